@@ -1,0 +1,72 @@
+"""The `prequential` command: its subcommands, and the exit status of every ending."""
+
+import io
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from prequential_cli import __version__
+from prequential_cli.commands.terminal import RemarkHandler, remark
+from prequential_cli.errors import InputError, RunError
+from prequential_cli.progress import log
+
+# Each is the function of that name in the module of that name, with _ for -.
+COMMANDS = ("run", "sweep-tau", "plot", "lags", "fit", "predict", "update")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"prequential {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Prequential (predict, then learn) model-list selection: studies, predictors and lag choice."""
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """The application, with only the command that `arguments` name, if they name one: it starts sooner."""
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        function = command.replace("-", "_")
+        app.command(command)(getattr(import_module(f"{__package__}.{function}"), function))
+    return app
+
+
+def main() -> None:
+    # The work is spread over cores by run or by row, so BLAS threads would only get in each other's way.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    log.setLevel(logging.INFO)
+    log.addHandler(RemarkHandler())
+    try:
+        build_app(sys.argv[1:])(prog_name="prequential")
+    except InputError as error:
+        _fail(str(error), status=2)
+    except (RunError, MemoryError) as error:
+        _fail(str(error) or "This machine has run out of memory.", status=1)
+    except OSError as error:
+        _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error), status=1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _fail(message: str, *, status: int) -> None:
+    remark(f"Error: {message}")
+    sys.exit(status)

@@ -1,0 +1,73 @@
+"""The one way in which kernels are compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+from prequential_cli.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba on first call: cached, free of the GIL, and in strict IEEE arithmetic."""
+    return _compile(function)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A small kernel for hot loops, merged into its callers so that its arrays are not reference-counted."""
+    return _compile(function, inline="always")
+
+
+def reordering_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, and so vectorised. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # numba raises RuntimeError when it can write to no folder; each process then compiles for itself.
+    with suppress(RuntimeError):
+        dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+class _KernelCache(FunctionCache):
+    """numba's cache, which also notices a change in another module that a kernel calls into."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = super().load_overload(sig, target_context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the time to compile again
+            super().save_overload(sig, data)
+
+
+@cache
+def _announce_compiling() -> None:
+    log.info("Compiling for this machine; later runs will start at once.")
+
+
+@cache
+def _source_digest(module_name: str) -> str:
+    """A digest of a module's source and that of the package modules from which it imports."""
+    module = sys.modules[module_name]
+    homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for home in sorted(homes - {module_name}):
+        if home.startswith(f"{__package__}."):
+            digest.update(_source_digest(home).encode())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""YAML configs: reading, checking and their JSON schema."""

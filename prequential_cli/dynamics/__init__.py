@@ -1,0 +1,1 @@
+"""The mathematics of dynamic systems: lags, free runs and stability."""

@@ -1,0 +1,1 @@
+"""Figures of a results folder, one module for each kind of result."""

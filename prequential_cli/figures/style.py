@@ -1,0 +1,59 @@
+"""The look that all figures share, and the record in which they are handed to `plot`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from prequential_cli.reports.blocks import Block
+
+# Okabe and Ito's palette, which readers with colour-blindness can tell apart.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+GREY = "#666666"
+BAND_OPACITY = 0.2
+
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.7,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "prequential",
+    "text.parse_math": False,  # users' names stay text, and drawing is faster
+}
+
+
+class Drawing(NamedTuple):
+    """A figure yet to be drawn. `draw` may be sent to another process, so it is a function or a partial."""
+
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+class Page(NamedTuple):
+    """All that `plot` shows of one results folder."""
+
+    title: str
+    settings: Mapping[str, object]
+    summary: Sequence[Block]
+    drawings: Sequence[Drawing]
+
+
+def panels(
+    count: int, *, columns: int = 3, size: tuple[float, float] = (3.0, 2.4)
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, each `size` inches. It needs no display."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    scale = 1.6 if count == 1 else 1.0
+    figure = Figure(figsize=(size[0] * columns * scale, size[1] * rows * scale + 0.4), layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [figure.add_subplot(grid[divmod(index, columns)]) for index in range(count)]

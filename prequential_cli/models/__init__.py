@@ -1,0 +1,1 @@
+"""Jobs on users' own data, and the folders that they write."""

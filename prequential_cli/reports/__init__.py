@@ -1,0 +1,1 @@
+"""Outcomes in words and tables, for the terminal and the HTML page."""

@@ -1,0 +1,1 @@
+"""Monte Carlo studies: methods, runner, store and statistics."""

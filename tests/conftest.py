@@ -1,0 +1,49 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-m", "prequential_cli"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+class Cli:
+    """Runs the real command in a scratch directory, and checks its exit status."""
+
+    def __init__(self, directory):
+        self.directory = directory
+
+    def __call__(self, *arguments, status=0, **options):
+        command = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.directory, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def start(self, *arguments, **options):
+        command = [*COMMAND, *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=self.directory, text=True, **pipes, **options)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of other people's data files, which the project may not carry."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the third-party data files are not beside this checkout")
+    return folder
