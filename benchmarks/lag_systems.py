@@ -8,7 +8,7 @@ TUNING = {
     "resonant": "1.5*y[t-1] - 0.7*y[t-2] + u[t-1] + 0.5*u[t-2]",
     "third order, late": "0.6*y[t-1] - 0.4*y[t-2] + 0.45*y[t-3] + u[t-3] - 0.6*u[t-4]",
     "fourth order": "0.4*y[t-1] - 0.3*y[t-2] + 0.2*y[t-3] - 0.5*y[t-4] + u[t-2]",
-    "direct feed": "0.5*y[t-1] + u[t] + 0.7*u[t-1] - 0.6*u[t-2]",
+    "direct feed": "0.5*y[t-1] + u[t] + 0.7*u[t-1] + 0.6*u[t-2]",
     "bilinear": "0.5*y[t-1] + 0.4*y[t-1]*u[t-2] + u[t-2]",
     "rational": "y[t-1]/(1 + y[t-1]^2) + u[t-1]^3",
     "rational, second order": "y[t-1]*y[t-2]*(y[t-1] + 2.5)/(1 + y[t-1]^2 + y[t-2]^2) + u[t-1]",
