@@ -1,0 +1,70 @@
+"""The options of every command that reads a table."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+from prequential_cli.tables.options import DateOrder, Decimal, TableOptions
+
+Target = Annotated[
+    str, Option("--target", metavar="COLUMN", help="The column to predict, by name or number from 1.")
+]
+Inputs = Annotated[
+    str | None,
+    Option(
+        "--inputs",
+        metavar="A,B",
+        help="Input columns, or none. [default: all but row numbers, IDs and dates]",
+    ),
+]
+
+_OPTIONS = {
+    "missing": Annotated[
+        list[str] | None,
+        Option("--missing", metavar="CODE", help="A code for a missing value. May be repeated."),
+    ],
+    "time": Annotated[
+        str | None,
+        Option("--time", metavar="COLUMN", help="The column that orders the rows, or none. [default: found]"),
+    ],
+    "decimal": Annotated[
+        Decimal | None, Option("--decimal", help="The decimal mark, if 1,234 could be either.")
+    ],
+    "dates": Annotated[DateOrder | None, Option("--dates", help="How to read 01/02/2024.")],
+    "categorical": Annotated[
+        list[str] | None, Option("--categorical", metavar="A,B", help="Columns whose numbers are labels.")
+    ],
+    "sheet": Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")],
+    "header": Annotated[bool, Option("--header", help="The first row holds names, though they are numbers.")],
+}
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the table options, which it receives as one keyword argument, `reading: TableOptions`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {name: value for name in _OPTIONS if (value := arguments.pop(name))}
+        tuples: dict[str, Any] = {
+            name: tuple(value) for name, value in given.items() if isinstance(value, list)
+        }
+        command(**arguments, reading=TableOptions(**given | tuples))
+
+    own = [
+        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
+    ]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if name == "header" else None,
+            annotation=annotation,
+        )
+        for name, annotation in _OPTIONS.items()
+    ]
+    vars(with_options)["__signature__"] = inspect.Signature([*own, *added])
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+    return with_options
