@@ -31,7 +31,7 @@ class Input:
             new = [text for text in dict.fromkeys(texts) if text not in codes]
             if len(codes) + len(new) > MAX_LEVELS:
                 raise InputError(
-                    f"the categorical input '{self.name}' has over {MAX_LEVELS} different values; leave it out."
+                    f"the categorical input '{self.name}' has over {MAX_LEVELS} values; leave it out."
                 )
             codes |= {text: float(len(self.levels) + position) for position, text in enumerate(new)}
             self.levels += new

@@ -1,0 +1,104 @@
+"""From rows to a posterior: search for the model list, and average over it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats
+from prequential_cli.learning.adaptive.pool import Data
+from prequential_cli.learning.adaptive.posterior import Posterior, Usage
+from prequential_cli.learning.adaptive.search import Effort, ModelList, search
+from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart
+from prequential_cli.learning.adaptive.surface import Features
+from prequential_cli.learning.adaptive.terms import MOST_FACTORS, Scaling, orientation
+
+THOROUGH = Effort(models=256, rounds=4, bumps=384)
+QUICK = Effort(models=96, rounds=2, bumps=96)
+RARE_PART = 0.03
+"""Models whose smooth part has a smaller share of the list are dropped, as its bumps are dear to evaluate."""
+
+
+class Rows(NamedTuple):
+    x: Floats
+    y: Floats
+    weights: Floats
+
+
+def fit_predict(x: Floats, y: Floats, at: Floats) -> Floats:
+    """The average's predictions `at` some points, given numeric inputs `x`: one column, or several."""
+    x, at = x.reshape(len(x), -1), at.reshape(len(at), -1)
+    return select(Rows(x, y, np.ones(len(y))), np.zeros(x.shape[1], bool), THOROUGH).mean(at)
+
+
+def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
+    """The posterior given these rows and nothing else. The same rows always give the same list."""
+    scaling = Scaling.of(rows.x, categorical)
+    centre, unit = _units(rows)
+    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights)
+    rng = np.random.default_rng(0)
+    return _average(
+        _without_rare_parts(search(data, categorical, effort, rng)), data, scaling, centre, unit, rng
+    )
+
+
+def _units(rows: Rows) -> tuple[float, float]:
+    """The mean of y, and its SD with a sign that makes the search blind to y's own."""
+    changes = rows.y - rows.y[0]
+    largest = np.abs(changes).max()
+    if largest <= 1e-15 * abs(rows.y[0]):
+        return rows.y[0], abs(rows.y[0]) or 1.0
+    shift = np.average(changes, weights=rows.weights)
+    spread = largest * np.sqrt(np.average(((changes - shift) / largest) ** 2, weights=rows.weights))
+    return rows.y[0] + shift, spread * orientation(rows.y[:, None])[0]
+
+
+def _without_rare_parts(found: ModelList) -> ModelList:
+    parts = found.draws.parts
+    kept = (parts == 0) | (np.bincount(parts)[parts] >= RARE_PART * len(parts))
+    return (
+        found if kept.all() else found._replace(draws=found.draws._make(each[kept] for each in found.draws))
+    )
+
+
+def _average(
+    found: ModelList, data: Data, scaling: Scaling, centre: float, unit: float, rng: np.random.Generator
+) -> Posterior:
+    """Each model's mean coefficients, and one draw about them, in the features that any of them uses."""
+    pool, draws = found.pool, found.draws
+    used = np.flatnonzero(draws.means.any(axis=0))
+    sparse = np.stack([draws.means[:, used], draws.deviations[:, used]])
+    parts = {index: part for index, part in enumerate(found.parts, 1) if (draws.parts == index).any()}
+    dense = [
+        _bump_coefficients(part, sparse, used, np.exp(draws.log_amplitudes) * (draws.parts == index), rng)
+        for index, part in parts.items()
+    ]
+    slopes = np.concatenate([sparse / pool.scales[used], *dense], axis=2)
+    intercepts = -slopes @ np.concatenate([pool.means[used], *(part.means for part in parts.values())])
+    intercepts[1] += rng.standard_normal(len(draws.parts)) / np.sqrt(data.weights.sum())
+    means, deviations = np.concatenate([intercepts[:, :, None], slopes], axis=2)
+
+    freedom = max(data.freedom, 3)
+    variances, mean = draws.residuals / (freedom - 2), means.mean(axis=0)
+    samples = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variances.sum())
+    no_bumps = Bumps(np.empty((0, len(data.v))), np.empty((0, len(data.v))))
+    bumps = Bumps(*map(np.concatenate, zip(no_bumps, *(part.bumps for part in parts.values()), strict=True)))
+    terms = np.concatenate([np.zeros((1, MOST_FACTORS, 4)), pool.candidates.terms[used]])
+    usage = Usage(
+        sparse[0] != 0, float(np.mean(draws.parts > 0)), data.v[:, :: 1 + len(data.y) // 256].copy()
+    )
+    features = Features(scaling, terms, bumps)
+    return Posterior(features, centre, unit, mean, samples, float(variances.mean()), freedom, usage)
+
+
+def _bump_coefficients(
+    part: SmoothPart, sparse: Floats, used: np.ndarray, amplitudes: Floats, rng: np.random.Generator
+) -> Floats:
+    """Means and deviations given those of the terms. Models without this part have amplitude 0."""
+    variances = amplitudes[:, None] / (1 + amplitudes[:, None] * part.eigenvalues)
+    unexplained = -sparse @ part.directions[:, used].T
+    unexplained[0] += part.directions[:, -1]
+    combined = unexplained * (variances * np.sqrt(part.eigenvalues))
+    combined[1] += np.sqrt(variances) * (
+        rng.standard_normal((len(amplitudes), len(part.means))) @ part.rotation.T
+    )
+    return combined @ part.combinations

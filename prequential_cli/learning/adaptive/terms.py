@@ -1,0 +1,163 @@
+"""Terms: products of up to three factors, each a shape applied to one scaled input v.
+
+A factor is the four numbers (input, shape, a, b), and an array of terms has the shape (terms, 3, 4).
+Scaled inputs are laid out (inputs, rows), and designs (terms, rows).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.compiled import inline_kernel, kernel
+
+INPUT, SHAPE, A, B = range(4)
+MOST_FACTORS = 3
+
+ONE = 0  # an unused factor
+POLYNOMIAL = 1  # the Legendre ensemble's element of degree a
+WAVE = 2  # cos(av + b); the Fourier ensemble's elements are those with a = jπ
+BUMP = 3  # a Gaussian with centre a and width b
+PEAK = 4  # exp(−|v − a| / b)
+HINGE = 5  # max(0, b(v − a)), with b = ±1
+STEP = 6  # from 0 to 1 across a gap in the data, of centre a and width b
+SIGMOID = 7  # logistic, with centre a and signed width b
+LOGARITHM = 8  # log(a + 1 + bv), with b = ±1
+EXPONENTIAL = 9  # exp(av − |a|)
+LEVEL = 10  # 1 at the category a
+SHAPES = 11
+
+REACH = 1.5
+"""Only lines and hinges on their own go on growing beyond this |v|; the data lie within 1."""
+_FAR = 1e50
+
+
+class Scaling(NamedTuple):
+    """v = (x − centres) · gains maps the data onto [−1, 1]. Categories keep their codes."""
+
+    centres: Floats
+    gains: Floats  # 0 for a constant input
+    categorical: Flags
+
+    @classmethod
+    def of(cls, x: Floats, categorical: Flags) -> "Scaling":
+        low, high = x.min(axis=0), x.max(axis=0)
+        # Differences in the last few bits of a number are rounding, not data.
+        varies = high - low > np.maximum(1e-15 * np.abs(high), 1e-150)
+        gains = np.divide(2 * orientation(x), high - low, out=np.zeros(len(low)), where=varies)
+        return cls(
+            np.where(categorical, 0.0, (low + high) / 2), np.where(categorical, 1.0, gains), categorical
+        )
+
+    def apply(self, x: Floats) -> Floats:
+        return np.clip((x - self.centres) * self.gains, -_FAR, _FAR).T.copy()
+
+
+def orientation(values: Floats) -> Floats:
+    """For each column, the sign of its first change. Scaling by it makes the search blind to sign."""
+    changes = values - values[0]
+    first = np.take_along_axis(changes, np.argmax(changes != 0, axis=0)[None], axis=0)[0]
+    return np.where(first < 0, -1.0, 1.0)
+
+
+def single_terms(column: int, shape: int, a: Floats | float, b: Floats | float = 0.0) -> Floats:
+    """A term of one factor for each pair of `a` and `b`."""
+    terms = np.zeros((max(np.size(a), np.size(b)) if np.size(a) else 0, MOST_FACTORS, 4))
+    terms[:, 0, INPUT], terms[:, 0, SHAPE], terms[:, 0, A], terms[:, 0, B] = column, shape, a, b
+    return terms
+
+
+def orders(terms: Floats) -> Ints:
+    """How many factors each term has."""
+    return np.count_nonzero(terms[:, :, SHAPE], axis=1)
+
+
+def is_polynomial(terms: Floats) -> Flags:
+    """Whether each term is made of polynomials and categories alone."""
+    shapes = terms[:, :, SHAPE]
+    return np.all((shapes <= POLYNOMIAL) | (shapes == LEVEL), axis=1)
+
+
+def is_linear(terms: Floats) -> Flags:
+    """Whether each term belongs to the plain linear model: an input itself, or a category."""
+    shape, degree = terms[:, 0, SHAPE], terms[:, 0, A]
+    return (terms[:, 1, SHAPE] == ONE) & ((shape == LEVEL) | ((shape == POLYNOMIAL) & (degree == 1)))
+
+
+@inline_kernel
+def _legendre(degree: int, v: float) -> float:
+    previous, value = 1.0, v
+    for j in range(1, degree):
+        previous, value = value, ((2 * j + 1) * v * value - j * previous) / (j + 1)
+    return value
+
+
+@inline_kernel
+def _limited(v: float, limit: float) -> float:
+    return min(max(v, -limit), limit)
+
+
+@kernel
+def multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -> None:
+    """Multiply `values` by the factor at each v. Each shape has its own loop, so that it can be vectorised."""
+    shape, a, b = int(factor[SHAPE]), factor[A], factor[B]
+    reach = _FAR if alone else REACH
+    if shape == POLYNOMIAL and a == 1:
+        for i in range(len(v)):
+            values[i] *= _limited(v[i], reach)
+    elif shape == POLYNOMIAL:
+        for i in range(len(v)):
+            values[i] *= _legendre(int(a), _limited(v[i], REACH if a <= 3 else 1.05))
+    elif shape == WAVE:
+        for i in range(len(v)):
+            values[i] *= math.cos(a * v[i] + b)
+    elif shape == BUMP:
+        for i in range(len(v)):
+            values[i] *= math.exp(-0.5 * _limited((v[i] - a) / b, 10.0) ** 2)
+    elif shape == PEAK:
+        for i in range(len(v)):
+            values[i] *= math.exp(-min(abs(v[i] - a) / b, 50.0))
+    elif shape == HINGE:
+        for i in range(len(v)):
+            values[i] *= max(b * (_limited(v[i], reach) - a), 0.0)
+    elif shape == STEP:
+        for i in range(len(v)):
+            values[i] *= _limited((v[i] - a) / b, 0.5) + 0.5
+    elif shape == SIGMOID:
+        for i in range(len(v)):
+            values[i] /= 1.0 + math.exp(_limited((a - v[i]) / b, 50.0))
+    elif shape == LOGARITHM:
+        for i in range(len(v)):
+            values[i] *= math.log(max(a + 1.0 + b * _limited(v[i], reach), 0.5 * a))
+    elif shape == EXPONENTIAL:
+        for i in range(len(v)):
+            values[i] *= math.exp(min(a * _limited(v[i], REACH) - abs(a), 0.7))
+    elif shape == LEVEL:
+        for i in range(len(v)):
+            values[i] *= v[i] == a
+
+
+@kernel
+def evaluate(terms: Floats, v: Floats) -> Floats:
+    """Each term at each row."""
+    design = np.empty((len(terms), v.shape[1]))
+    for index in range(len(terms)):
+        values, term = design[index], terms[index]
+        for row in range(len(values)):
+            values[row] = 1.0
+        for position in range(MOST_FACTORS):
+            if term[position, SHAPE] != ONE:
+                factor = term[position]
+                multiply_by_factor(values, v[int(factor[INPUT])], factor, term[1, SHAPE] == ONE)
+    return design
+
+
+def amplitudes(terms: Floats) -> Floats:
+    """How far each term can range over the box that holds the data, whether or not a row lies there."""
+    shape, a, b = terms[:, :, SHAPE], terms[:, :, A], terms[:, :, B]
+    spans = np.where((shape == POLYNOMIAL) | (shape == WAVE), 2.0, 1.0)
+    hinges, logarithms = shape == HINGE, shape == LOGARITHM
+    spans[hinges] = np.maximum(1 - a[hinges] * b[hinges], 1e-6)
+    spans[logarithms] = np.log1p(2 / a[logarithms])
+    return spans.prod(axis=1)
