@@ -12,3 +12,8 @@ def listed(names: Sequence[str], *, most: int = 20) -> str:
     """'a, b, c', cut short if there are very many."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def shortened(text: str, most: int = 36) -> str:
+    """A name that fits on an axis."""
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"

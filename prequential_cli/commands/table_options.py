@@ -1,11 +1,13 @@
 """The options of every command that reads a table."""
 
 import inspect
+import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from prequential_cli.tables.options import DateOrder, Decimal, TableOptions
 
@@ -18,6 +20,17 @@ Inputs = Annotated[
         "--inputs",
         metavar="A,B",
         help="Input columns, or none. [default: all but row numbers, IDs and dates]",
+    ),
+]
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `fit` wrote.")]
+OtherTarget = Annotated[
+    str | None, Option("--target", metavar="COLUMN", help="The target's column, if it has another name here.")
+]
+OtherInputs = Annotated[
+    str | None,
+    Option(
+        "--inputs", metavar="A,B", help="The inputs' columns in the model's order, if named otherwise here."
     ),
 ]
 
@@ -43,7 +56,7 @@ _OPTIONS = {
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the table options, which it receives as one keyword argument, `reading: TableOptions`."""
+    """Give a command the table options, which it receives as one argument, `reading: TableOptions`."""
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -68,3 +81,9 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     vars(with_options)["__signature__"] = inspect.Signature([*own, *added])
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
     return with_options
+
+
+def limit_cores(jobs: int | None) -> None:
+    """Hold the parsing and writing of tables to `--jobs`. It must be called before polars is imported."""
+    if jobs:
+        os.environ["POLARS_MAX_THREADS"] = str(jobs)

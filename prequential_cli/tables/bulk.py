@@ -20,7 +20,7 @@ _NEWLINE, _SPACE, _TAB, _QUOTE = b'\n \t"'
 
 
 def parse_rows(text: bytes, layout: Layout, plain: set[int]) -> tuple[pl.DataFrame, Ints]:
-    """A row for each line, and their line numbers. The `plain` columns are floats if they can be, the rest text."""
+    """The rows and their line numbers. The `plain` columns are floats if they can be, and the rest text."""
     body = text[layout.start : layout.stop]
     body = body if body.endswith(b"\n") else body + b"\n"
     separator, width = layout.shape.separator, layout.shape.width
@@ -103,10 +103,8 @@ def _tidy(body: bytes, separator: str, layout: Layout) -> tuple[bytes, Ints]:
             is_empty = not any(map(str.strip, fields))
             if not is_empty and (len(fields) < least or any(map(str.strip, fields[width:]))):
                 raise InputError(_wrong_width(line, len(fields), layout))
-            if layout.first_line + reader.line_num > line + 1 and any(
-                field.endswith("\n") for field in fields
-            ):
-                raise csv.Error
+            if any(field.count("\n") and field.count(separator) >= width - 1 > 0 for field in fields):
+                raise csv.Error  # whole rows have been swallowed
             writer.writerow((fields + [""] * width)[:width])
             lines.append(line)
             line = layout.first_line + reader.line_num

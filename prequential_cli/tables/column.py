@@ -1,4 +1,4 @@
-"""One column of a table, read as numbers or labels only when asked, so that a fault in an unused one is harmless."""
+"""One column of a table. It is converted only when asked, so that a fault in an unused one is harmless."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _KIND_SAMPLE = 1000
 
 @dataclass(frozen=True)
 class Source:
-    """What the columns of a table share. `decimal` is the user's word, and `usual_decimal` the file's habit."""
+    """What a table's columns share. `decimal` is the user's word, and `usual_decimal` the file's habit."""
 
     path: Path
     lines: Ints

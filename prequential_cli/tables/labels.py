@@ -7,13 +7,12 @@ import polars as pl
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
+from prequential_cli.learning.inputs import MAX_LEVELS
 from prequential_cli.tables.column import Column
-
-MAX_LEVELS = 1000
 
 
 def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, tuple[str, ...]]:
-    """Each row's level, NaN where missing, and the levels: the `known` ones, then the new in order of arrival."""
+    """Each row's level, NaN where missing, and the levels: the `known` ones, then new ones as they come."""
     if column.kind == "number":
         numbers = pl.Series(column.numbers, nan_to_null=True) if _are_numbers(column) else column.text()
         text = numbers.cast(pl.String).str.replace(r"\.0$", "")[order]

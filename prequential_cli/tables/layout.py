@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,9 +18,12 @@ _SAMPLE_LINES = 120
 _SAMPLE_BYTES = 1 << 15
 _LOOK_AHEAD = 40
 
+_OPEN_QUOTE = re.compile(r'(^|[,;\t|])"(?:[^"]|"")*$')
+_CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*"($|[,;\t|])')
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sums?|summe|gesamt|averages?|avg|mean):?")
 _UNIT = re.compile(
-    r"[\[(].*[\])]|.*[°%/].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?|min|h|ppm|rpm|deg ?[CF]?"
+    r"[\[(].*[\])]|.*[°%/].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?"
+    r"|min|h|ppm|rpm|deg ?[CF]?"
 )
 
 
@@ -53,13 +57,31 @@ def find_layout(text: bytes, options: TableOptions) -> Layout:
         raise InputError("found no rows of numbers in it.")
     above = sum(any(split(line, shape.separator)) for line in head[:first]) - (header is not None)
     notes = sum(any(split(line, shape.separator)) for line in tail[len(tail) - below :])
-    return Layout(shape, names, start, stop, first + 1, above, notes)
+    return Layout(shape, names, start, stop, text.count(b"\n", 0, start) + 1, above, notes)
 
 
 def _decoded(line: bytes) -> str:
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.")
     return line.removesuffix(b"\n").decode()
+
+
+def _joined(lines: Iterable[str]) -> Iterator[str]:
+    """Lines, of which those that a quoted field runs across are one."""
+    held: list[str] = []
+    for line in lines:
+        is_odd = line.count('"') % 2 == 1
+        if held or (is_odd and _OPEN_QUOTE.search(line)):
+            held.append(line)
+            if len(held) > 1 and is_odd and _CLOSING_QUOTE.match(line):
+                yield "\n".join(held)
+                held = []
+            elif len(held) > _LOOK_AHEAD:
+                yield from held
+                held = []
+        else:
+            yield line
+    yield from held
 
 
 def _last_lines(text: bytes) -> list[str]:
@@ -74,11 +96,11 @@ def _last_lines(text: bytes) -> list[str]:
         elif len(lines) > 1 << 21:  # more than a whole sheet of empty rows
             break
         stop = start - 1
-    return lines[::-1]
+    return list(_joined(reversed(lines)))
 
 
 def _sample(text: bytes, tail: list[str]) -> list[str]:
-    """Lines from both ends: a long preamble may fill the top, and a column may be left empty at the bottom."""
+    """Lines from both ends: a preamble may fill the top, and a column may be left empty at the bottom."""
     head: list[str] = []
     before_tail = len(text) - sum(len(line.encode()) + 1 for line in tail)
     stream = io.BytesIO(text)
@@ -86,13 +108,13 @@ def _sample(text: bytes, tail: list[str]) -> list[str]:
         head.append(_decoded(stream.readline()))
         if stream.tell() > _SAMPLE_BYTES and len(head) >= 8:
             break
-    return head + [line for line in tail if line.strip(' \t,;"')]
+    return [*_joined(head)] + [line for line in tail if line.strip(' \t,;"')]
 
 
 def _lines_to_first_rows(text: bytes, shape: Shape) -> list[str]:
     """The lines from the top to a little past the first that looks like a data row."""
     lines: list[str] = []
-    stream = map(_decoded, io.BytesIO(text))
+    stream = _joined(map(_decoded, io.BytesIO(text)))
     for line in islice(stream, MAX_LINES_ABOVE):
         lines.append(line)
         if _is_row(line, shape):
@@ -191,7 +213,7 @@ def _has_row_labels(shape: Shape) -> bool:
 
 
 def _are_units(lower: list[str], upper: list[str]) -> bool:
-    """Whether the lower of two heading lines gives units, and not the names under a line of groups or a title."""
+    """Whether the lower of two heading lines gives units, and not names under groups or a title."""
 
     def unit_count(fields: list[str]) -> int:
         return sum(not field or _UNIT.fullmatch(field) is not None for field in fields)
@@ -216,9 +238,7 @@ def _count_footer(lines: list[str], shape: Shape) -> int:
             or not any(fields)
             or is_comment(line)
             or _is_rule(line)
-        ):
-            count += 1
-        elif _is_note(
+        ) or _is_note(
             fields, shape, is_apart=not all(map(str.strip, lines[max(position - 3, 0) : position]))
         ):
             count += 1

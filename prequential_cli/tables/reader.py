@@ -11,13 +11,13 @@ import polars as pl
 
 from prequential_cli.arrays import Ints
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.words import counted
 from prequential_cli.tables.bulk import parse_rows
 from prequential_cli.tables.column import Column, Source
 from prequential_cli.tables.layout import Layout, find_layout
 from prequential_cli.tables.options import Decimal, TableOptions
 from prequential_cli.tables.source import read_text
 from prequential_cli.tables.spelling import MISSING_TEXT, evident_mark
+from prequential_cli.words import counted
 
 
 @dataclass(frozen=True)

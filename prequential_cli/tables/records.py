@@ -43,9 +43,13 @@ class Record:
     account: list[str]
 
     @property
+    def has_inputs(self) -> Flags:
+        return np.isnan(self.x).sum(axis=1) == 0
+
+    @property
     def complete(self) -> Flags:
         """The rows that have the target and every input."""
-        return ~(np.isnan(self.y) | np.isnan(self.x).any(axis=1))
+        return self.has_inputs & ~np.isnan(self.y)
 
 
 class Roles(NamedTuple):
@@ -62,14 +66,14 @@ def choose(
 ) -> Record:
     """The record of the columns that a user gave, or that the one rule gives.
 
-    `inputs` is a list, or comma-separated text; "" or "none" is no inputs. A `series` may have no inputs, has no
-    categorical ones, and has no two rows at one time.
+    `inputs` is a list, or comma-separated text; "" or "none" is no inputs. A `series` may have no inputs,
+    has no categorical ones, and has no two rows at one time.
     """
     output = table.column(target)
     given = None if inputs is None else given_columns(table, inputs)
     if given and output in given:
         raise InputError(f"{output.name} is the target, so it cannot also be an input.")
-    time = find_time(table, [output, *(given or [])], series=series)
+    time = find_time(table, output, given or [], series=series)
     left_out: dict[Column, str] = {}
     if given is None:
         given, left_out = default_inputs(table, output, _time_parts(table, time), series=series)
@@ -192,7 +196,8 @@ def _refuse_repeats(time: Column, times: Floats, order: Ints) -> None:
         first, second = np.sort(order[repeats[0] : repeats[0] + 2])
         time.refuse(
             np.arange(len(times)) == second,
-            f"repeats the time on line {time.source.lines[first]} ({counted(repeats.size, 'repeated time')} in all). "
+            f"repeats the time on line {time.source.lines[first]} "
+            f"({counted(repeats.size, 'repeated time')} in all). "
             "A series needs one row for each time: remove the repeats, name another column with --time, "
             "or give --time none to take the rows as they come.",
         )
@@ -200,7 +205,7 @@ def _refuse_repeats(time: Column, times: Floats, order: Ints) -> None:
 
 def _account(table: Table, remarks: list[str], used: Mapping[Column, Floats]) -> list[str]:
     """One line on what was read, and one on each value that looks like a code for missing."""
-    counts = {column: np.count_nonzero(np.isnan(values)) for column, values in used.items()}
+    counts = {column: int(np.isnan(values).sum()) for column, values in used.items()}
     if total := sum(counts.values()):
         where = listed([f"{column.name}: {count:,}" for column, count in counts.items() if count])
         remarks = [*remarks, f"{counted(total, 'missing value')} ({where})"]

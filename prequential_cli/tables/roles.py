@@ -19,27 +19,26 @@ _TIME_NAME = re.compile(
 )
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](ID|Id)")
 _ROW_NAME = re.compile(
-    r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*(no|nr|num|number|names?|index|idx|#)?\.?"
-    r"|unnamed: 0|\.\.\.1"
+    r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*"
+    r"(no|nr|num|number|names?|index|idx|#)?\.?|unnamed: 0|\.\.\.1"
 )
 _COUNTER_NAME = re.compile(r"(?i)[ikn]|step|tick|frame")
 
 
-def find_time(table: Table, taken: list[Column], *, series: bool) -> Column | None:
+def find_time(table: Table, target: Column | None, inputs: list[Column], *, series: bool) -> Column | None:
     """The named time column; else the first of dates; else one whose name and values are those of a time."""
     if wanted := table.options.time:
         return None if wanted.lower() == NO_TIME else table.column(wanted)
-    free = [column for column in table.columns if series or column not in taken or column.kind == "time"]
-    free = [column for column in free if column not in taken[:1]]
+    free = [column for column in table.columns if column is not target]
     if dated := [column for column in free if column.kind == "time"]:
         return dated[0]
-    numeric = [column for column in free if column.kind == "number"]
+    numeric = [column for column in free if column.kind == "number" and not (series and column in inputs)]
     for column in numeric:
         if _TIME_NAME.fullmatch(column.heading) and _runs_like_time(column, series=series):
             return column
     for column in numeric if series else []:
         could_count = _ROW_NAME.fullmatch(column.heading) or _COUNTER_NAME.fullmatch(column.heading)
-        if could_count and column not in taken and _is_regular(np.diff(_known(column))):
+        if could_count and _is_regular(np.diff(_known(column))):
             return column
     return None
 

@@ -22,7 +22,7 @@ def split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         fields = [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
     elif '"' in line and len(line) <= csv.field_size_limit():
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        fields = next(csv.reader([line.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
     else:
         fields = line.split(separator)
     return [unicodedata.normalize("NFKC", field).strip() for field in fields]
@@ -101,7 +101,7 @@ def _mostly_values(fields: tuple[str, ...]) -> bool:
 
 
 def _merit(shape: Shape, lines: list[str], most_rows: int) -> tuple[bool, bool, bool, bool, int]:
-    """A split is good if it reads most rows, leaves no numbers joined, has a header and explains most digits."""
+    """A good split reads most rows, leaves no numbers joined, has a header and explains most digits."""
     fields = [field for row in shape.rows[:20] for field in row]
     joined = sum(not is_value(field) and _holds_numbers(field, shape.separator) for field in fields)
     above = (split(line, shape.separator) for line in lines[:100])
@@ -122,7 +122,7 @@ def _holds_numbers(field: str, separator: str) -> bool:
 
 
 def _one_column_or_two(several: Shape, one: Shape, decimal: Decimal | None) -> Shape:
-    """Settle lines such as `12,5`, where no header says whether the comma is a separator or a decimal mark."""
+    """Settle lines such as `12,5`, where no header says whether the comma parts two fields."""
     if several.width > 2 or len(one.rows) < len(several.rows) or decimal == "point":
         return several
     if decimal == "comma" or any(re.match("0[0-9]", right) for _, right in several.rows):

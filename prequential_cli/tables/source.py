@@ -20,7 +20,8 @@ def read_text(path: Path, sheet: str | None) -> tuple[bytes, list[str]]:
     data = _read_bytes(path)
     if data.startswith(_GZIP):
         try:
-            data = _read_up_to(gzip.open(io.BytesIO(data)), unpacked_limit(len(data)), path)
+            with gzip.open(io.BytesIO(data)) as unpacking:
+                data = _read_up_to(unpacking, unpacked_limit(len(data)), path)
         except (OSError, EOFError, zlib.error):
             raise InputError(f"{path} is a damaged or unfinished gzip file.") from None
     if data.startswith((_ZIP, _OLD_EXCEL)):
@@ -60,7 +61,8 @@ def _read_bytes(path: Path) -> bytes:
 def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int, path: Path) -> bytes:
     content = io.BytesIO()
     while chunk := stream.read(1 << 22):
-        if content.write(chunk) and content.tell() > limit:
+        content.write(chunk)
+        if content.tell() > limit:
             raise too_large(path)
     return content.getvalue()
 

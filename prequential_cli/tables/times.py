@@ -120,7 +120,7 @@ def steps_between(times: Floats, *, is_dated: bool) -> Floats:
     if is_dated and len(times) > 10 and np.array_equal(days, np.round(days)):
         dates = days.astype("datetime64[D]")
         if np.is_busday(dates).all() and np.median(np.diff(days)) == 1:
-            return DAY * np.busday_count(dates[:-1], dates[1:])
+            return np.busday_count(dates[:-1], dates[1:]).astype(np.float64) * DAY
     return np.diff(times)
 
 

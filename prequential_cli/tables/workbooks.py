@@ -31,13 +31,14 @@ def read_sheet(data: bytes, path: Path, wanted: str | None) -> tuple[bytes, list
                 return text, [f"sheet '{name}'"] if len(names) > 1 else []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
         raise InputError(
-            f"{path} cannot be read as a workbook: it is damaged, locked by a password, or another kind of archive."
+            f"{path} cannot be read as a workbook: it is damaged, locked by a password, "
+            "or another kind of archive."
         ) from None
     raise InputError(f"{path} has no table of numbers" + (f" in sheet '{wanted}'." if wanted else "."))
 
 
 def _check_size(archive: zipfile.ZipFile, limit: int, path: Path) -> None:
-    """Refuse a workbook that is huge unpacked, or whose few cells lie so far apart that they span a huge grid."""
+    """Refuse a workbook that is huge unpacked, or whose few cells span a huge grid."""
     if sum(member.file_size for member in archive.infolist()) > limit:
         raise too_large(path)
     for member in archive.infolist():

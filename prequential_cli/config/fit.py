@@ -1,0 +1,54 @@
+"""A config of kind fit. Each key has the meaning of the option of `prequential fit` of the same name."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from prequential_cli.config.fields import Flag, Name, Number, Text, Whole, choice
+from prequential_cli.config.table import TableSection, Texts
+from prequential_cli.models.settings import FitSettings
+
+_METHODS = ("adaptive", "paper", "all_subsets")
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+Columns = Annotated[Text, BeforeValidator(lambda value: _joined(value) or "none")]
+"""A list of columns, or one text with commas."""
+
+
+class FitConfig(TableSection):
+    kind: Annotated[Literal["fit"], choice("fit")]
+    name: Name | None = Field(None, description="The folder under results/.")
+    data: Texts = Field(min_length=1, description="The table, or a list of them, relative to this config.")
+    target: Text = Field(description="The column to predict, by name or number from 1.")
+    inputs: Columns | None = Field(
+        None, description="Input columns; by default all but row numbers, IDs and dates."
+    )
+    method: Annotated[Literal["adaptive", "paper", "all_subsets"], choice(*_METHODS)] = Field(
+        "adaptive", description="How to choose and average terms."
+    )
+    lags: Annotated[Text, BeforeValidator(_joined)] | None = Field(
+        None, description="auto, or [output lags, input lags, delay], for a dynamic model."
+    )
+    half_life: Number | None = Field(None, description="adaptive: rows in which a row's weight halves.")
+    domain: tuple[Number, Number] | None = Field(None, description="paper: the range of the input.")
+    noise_sd: Number | None = Field(None, description="paper: the SD of the noise.")
+    ensemble: Text | None = Field(None, description="paper: the basis.")
+    tau: Number | None = Field(None, description="paper: the threshold for admitting a term.")
+    always: Columns | None = Field(None, description="all-subsets: inputs that every model has.")
+    max_size: Whole | None = Field(None, ge=0, description="all-subsets: the most inputs in one model.")
+    models: tuple[Columns, ...] | None = Field(
+        None, description="all-subsets: average over these models only."
+    )
+    top: Whole | None = Field(
+        None, ge=1, le=1000, description="all-subsets: how many of the best models to list."
+    )
+    force: Flag = Field(False, description="Replace the model in the folder.")
+
+    def settings(self) -> FitSettings:
+        given = {name: getattr(self, name) for name in FitSettings._fields}
+        given["method"] = self.method.replace("_", "-")
+        return FitSettings(**given)

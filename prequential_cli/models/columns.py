@@ -1,0 +1,125 @@
+"""The columns on which a model was fitted, and how they are found again in another file."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self, cast
+
+from prequential_cli.errors import InputError
+from prequential_cli.tables.column import Column
+from prequential_cli.tables.options import NO_TIME, DateOrder, TableOptions
+from prequential_cli.tables.reader import Table
+from prequential_cli.tables.records import Record, Roles, extract, given_columns
+from prequential_cli.tables.roles import find_time
+from prequential_cli.words import counted, listed
+
+
+class Variable(NamedTuple):
+    """`number` is its place in the fitted file, from 1. `levels` is None unless it is categorical."""
+
+    name: str
+    number: int
+    levels: list[str] | None = None
+
+
+class Naming(NamedTuple):
+    """The user's names for a file's columns, where they differ from the model's."""
+
+    target: str | None = None
+    inputs: str | None = None
+
+
+class Columns(NamedTuple):
+    """`missing`, `time` and `dates` are the options given to `fit`, which hold for later files too."""
+
+    target: Variable
+    inputs: list[Variable]
+    width: int
+    has_header: bool
+    missing: list[str]
+    time: str | None
+    dates: str | None
+
+    @classmethod
+    def of(cls, table: Table, record: Record) -> Self:
+        numbers = {column.name: column.number for column in table.columns}
+        target, *inputs = (Variable(name, numbers[name]) for name in (record.target, *record.inputs))
+        options = table.options
+        time = options.time and (record.time or NO_TIME)
+        columns = cls(
+            target, inputs, len(numbers), table.has_header, list(options.missing), time, options.dates
+        )
+        return columns.with_levels(record)
+
+    def with_levels(self, record: Record) -> Self:
+        levels = {name: list(labels) for name, labels in record.levels.items()}
+        return self._replace(inputs=[known._replace(levels=levels.get(known.name)) for known in self.inputs])
+
+    def reading(self, given: TableOptions) -> TableOptions:
+        dates = given.dates or cast(DateOrder | None, self.dates)
+        return given._replace(missing=(*self.missing, *given.missing), dates=dates)
+
+    def record(self, table: Table, naming: Naming, *, series: bool, needs_target: bool) -> Record:
+        """These columns of `table`, under the model's names. Without the target, y is all missing."""
+        target, inputs = self._find(table, naming)
+        if target is None and needs_target:
+            raise InputError(
+                f"{table.path} has no column '{self.target.name}'. Name the target with --target."
+            )
+        if self.time and not table.options.time and (self.time == NO_TIME or table.named(self.time)):
+            table = replace(table, options=table.options._replace(time=self.time))
+        time = find_time(table, target, inputs, series=series)
+        pairs = list(zip(self.inputs, inputs, strict=True))
+        known = {column: tuple(own.levels) for own, column in pairs if own.levels is not None}
+        record = extract(table, Roles(target, inputs, time, known), series=series)
+        return replace(
+            record,
+            target=self.target.name,
+            inputs=tuple(own.name for own in self.inputs),
+            levels={own.name: record.levels[column.name] for own, column in pairs if column in known},
+        )
+
+    def _find(self, table: Table, naming: Naming) -> tuple[Column | None, list[Column]]:
+        by_name = self.has_header and table.has_header
+        if naming.inputs is not None:
+            inputs = given_columns(table, naming.inputs)
+            if len(inputs) != len(self.inputs):
+                raise InputError(f"--inputs names {counted(len(inputs), 'column')}, but {self._needs()}.")
+            same_place = table.columns[self.target.number - 1] if len(table.columns) == self.width else None
+            target = table.named(self.target.name) if by_name else same_place
+        elif by_name:
+            target, inputs = table.named(self.target.name), [self._named(table, own) for own in self.inputs]
+        else:
+            target, inputs = self._by_place(table)
+        if naming.target is not None:
+            target = table.column(naming.target)
+            if target in inputs:
+                raise InputError(
+                    f"{target.name} is the target, so it cannot also be an input. Give --inputs too."
+                )
+        return (None if target in inputs else target), inputs
+
+    def _named(self, table: Table, own: Variable) -> Column:
+        if column := table.named(own.name):
+            return column
+        present = listed([column.name for column in table.columns])
+        raise InputError(
+            f"{table.path} has no column '{own.name}', only {present}. "
+            f"If the names differ, give them with --inputs: {self._needs()}."
+        )
+
+    def _by_place(self, table: Table) -> tuple[Column | None, list[Column]]:
+        """With no names to go by: the fitted file's columns, those less the target, or the inputs alone."""
+        columns, target = table.columns, self.target.number
+        if len(columns) == self.width:
+            return columns[target - 1], [columns[own.number - 1] for own in self.inputs]
+        if len(columns) == self.width - 1:
+            return None, [columns[own.number - 1 - (own.number > target)] for own in self.inputs]
+        if len(columns) == len(self.inputs):
+            return None, columns
+        raise InputError(
+            f"{table.path} has {counted(len(columns), 'column')} where the fitted file had {self.width}, and "
+            f"there are no names to match. Give their numbers with --inputs: {self._needs()}."
+        )
+
+    def _needs(self) -> str:
+        names = [own.name for own in self.inputs]
+        return f"the model takes {listed(names)}, in that order" if names else "the model takes no inputs"
