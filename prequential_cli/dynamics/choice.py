@@ -1,0 +1,123 @@
+"""The recommended lags, from the Lipschitz index and the one-step error of a nonlinear model."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.dynamics.one_step import one_step_error
+from prequential_cli.dynamics.series import Lags, LagSearch, Series
+
+MIN_ROWS = 12
+MAX_ROWS = 2000  # more are sampled: the model has only a few hundred features
+_NEGLIGIBLE = 1e-3  # of the output's SD: errors far below this count as equal
+_KNEE_CREDIT = 0.3  # of the price of one lag
+
+_Line = Callable[[Lags, LagSearch], Iterator[Lags]]
+
+
+class Opinion(NamedTuple):
+    """One-step errors, as shares of the output's SD. A choice is None if no lags predict the output."""
+
+    errors: dict[Lags, float]
+    best: Lags | None
+    chosen: Lags | None  # `best`, or the index's knee if the errors can hardly tell the two apart
+
+
+class ErrorSearch:
+    """A search for the lags of least one-step error, where each lag has to earn its place."""
+
+    def __init__(self, series: Series, search: LagSearch) -> None:
+        self.search, self.scaled = search, series.standardised()
+        self.rows = np.flatnonzero(search.usable(series))
+        if len(self.rows) > MAX_ROWS:
+            self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MAX_ROWS, replace=False))
+        self.price = 0.005 + 4 / max(len(self.rows), 1)  # what one lag must take off the log error
+        self.errors: dict[Lags, float] = {}
+
+    def opinion(self, knee: Lags | None = None, *, start: Lags | None = None) -> Opinion:
+        if len(self.rows) < MIN_ROWS:
+            return Opinion({}, None, knee)
+        best = self._descend(start)
+        if knee:
+            best = self._descend(min(best, knee, key=self.score))
+        # Two lags that act only together are found by no step that adds one of them.
+        wide = _widened(best, self.search)
+        if self.score(wide) - self.price * (wide.size - best.size - 1) < self.score(best):
+            best = min(best, self._descend(wide), key=self.score)
+        if self.score(best) > math.log(self._error_of_mean()):
+            return Opinion(self.errors, None, None)
+        is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
+        return Opinion(self.errors, best, knee if is_tie else best)
+
+    def _descend(self, start: Lags | None) -> Lags:
+        """Move to the best space along one line after another, until none has a better one."""
+        delays = tuple(tried[0] for tried in self.search.delays)
+        order = min(2, self.search.max_lag)
+        best = start or Lags(order, order if delays else 0, delays)
+        lines: list[_Line] = [partial(_shifts, position) for position in range(len(delays))]
+        lines += [_output_orders, _input_orders, _trims, _diagonals]
+        while True:
+            before = best
+            for line in lines:
+                best = min([best, *filter(self._is_tried, line(best, self.search))], key=self.score)
+            if best == before:
+                return best
+
+    def score(self, lags: Lags) -> float:
+        if lags not in self.errors:
+            regressors = self.scaled.regressors(lags, self.rows)
+            self.errors[lags] = one_step_error(regressors, self.scaled.output[self.rows])
+        return math.log(math.hypot(self.errors[lags], _NEGLIGIBLE)) + self.price * lags.size
+
+    def _error_of_mean(self) -> float:
+        output = self.scaled.output[self.rows]
+        errors = output[1:] - np.cumsum(output)[:-1] / np.arange(1, len(output))
+        return math.hypot(np.sqrt(np.mean(errors[len(output) // 4 - 1 :] ** 2)), _NEGLIGIBLE)
+
+    def _is_tried(self, lags: Lags) -> bool:
+        orders = (lags.output_lags, lags.input_lags) if lags.delays else (lags.output_lags,)
+        return all(1 <= order <= self.search.max_lag for order in orders) and all(
+            delay in tried for delay, tried in zip(lags.delays, self.search.delays, strict=True)
+        )
+
+
+def _widened(lags: Lags, search: LagSearch, by: int = 3) -> Lags:
+    delays = tuple(max(delay - by, tried[0]) for delay, tried in zip(lags.delays, search.delays, strict=True))
+    input_lags = min(lags.input_lags + 2 * by, search.max_lag) if delays else 0
+    return Lags(min(lags.output_lags + by, search.max_lag), input_lags, delays)
+
+
+def _moved(delays: Sequence[int], positions: Iterable[int], step: int) -> tuple[int, ...]:
+    moving = set(positions)
+    return tuple(delay + step * (position in moving) for position, delay in enumerate(delays))
+
+
+def _shifts(position: int, lags: Lags, search: LagSearch) -> Iterator[Lags]:
+    for delay in search.delays[position]:
+        yield lags._replace(delays=_moved(lags.delays, [position], delay - lags.delays[position]))
+
+
+def _output_orders(lags: Lags, search: LagSearch) -> Iterator[Lags]:
+    return (lags._replace(output_lags=order) for order in range(1, search.max_lag + 1))
+
+
+def _input_orders(lags: Lags, search: LagSearch) -> Iterator[Lags]:
+    return (lags._replace(input_lags=order) for order in range(1, search.max_lag + 1) if lags.delays)
+
+
+def _trims(lags: Lags, search: LagSearch) -> Iterator[Lags]:
+    """Other input orders, with the oldest lag kept in place for one input, or for all."""
+    inputs = range(len(lags.delays))
+    for other in _input_orders(lags, search):
+        step = lags.input_lags - other.input_lags
+        for positions in [inputs, *([position] for position in inputs if abs(step) == 1)]:
+            yield other._replace(delays=_moved(lags.delays, positions, step))
+
+
+def _diagonals(lags: Lags, search: LagSearch) -> Iterator[Lags]:
+    """One lag more or fewer of both kinds: an output lag can stand in for an input lag."""
+    for outputs, inputs in ((-1, -1), (-1, 1), (1, -1), (1, 1)) if lags.delays else ():
+        yield Lags(lags.output_lags + outputs, lags.input_lags + inputs, lags.delays)

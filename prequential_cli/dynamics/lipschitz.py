@@ -1,0 +1,205 @@
+"""He and Asada's Lipschitz index of a grid of lag spaces.
+
+For a regressor φ of n values, q_ij = |y_i − y_j| / ‖φ_i − φ_j‖, and the index is √n times the geometric mean
+of the largest quotients. It is large while a lag that matters is missing, and levels off once none is.
+"""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from itertools import product
+from queue import SimpleQueue
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.dynamics.knee import find_knee
+from prequential_cli.dynamics.quotients import TILE, Signals, Tally, sweep
+from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, Lags, LagSearch, Series
+from prequential_cli.errors import InputError
+from prequential_cli.progress import Progress, silent
+
+FRACTION = 0.02
+MAX_ROWS = 2_000_000
+MAX_KEPT_QUOTIENTS = 20_000_000
+_PAIRS_PER_TASK = 20_000_000  # small enough for Ctrl-C to be heard at once
+_ALL_COMBINATIONS = 36  # up to this many combinations of delays, every one is tried
+
+
+class Candidate(NamedTuple):
+    """The index of one lag space. It is NaN if too few pairs of its regressors differ."""
+
+    lags: Lags
+    value: float
+    spread: float  # the mean log ratio of the largest quotients to the least of them
+    identical_pairs: int  # left out, because their regressors are the same
+    conflicting_pairs: int  # those of them whose outputs differ: noise, or a missing lag
+
+
+class LipschitzIndex(NamedTuple):
+    candidates: list[Candidate]
+    rows: int
+    quotients: int  # how many of the largest are averaged
+
+    @property
+    def values(self) -> dict[Lags, float]:
+        return {candidate.lags: candidate.value for candidate in self.candidates}
+
+    @property
+    def knee(self) -> Lags | None:
+        """The lag space at which the index stops falling, or None if there is no clear one."""
+        return find_knee(self.values, {each.lags: each.spread for each in self.candidates})
+
+    def lowest_of_each_size(self) -> list[Lags]:
+        defined = [candidate for candidate in self.candidates if not math.isnan(candidate.value)]
+        falling = sorted(defined, key=lambda candidate: -candidate.value)
+        return [lags for _, lags in sorted({each.lags.size: each.lags for each in falling}.items())]
+
+
+def lipschitz_index(
+    y: ArrayLike,
+    u: ArrayLike | None = None,
+    *,
+    max_lag: int = 8,
+    delay: int | Sequence[int] | None = None,
+    max_delay: int = DEFAULT_MAX_DELAY,
+    fraction: float = FRACTION,
+    jobs: int | None = None,
+) -> LipschitzIndex:
+    """The exact index of every lag space with up to `max_lag` past values of `y` and of each column of `u`.
+
+    Delays from 0 to `max_delay` are searched unless `delay` is given, as one number or one for each input.
+    NaN marks a missing value, and no regressor reaches across one.
+    """
+    series = Series.of(y, u)
+    search = LagSearch.of(series.input_count, max_lag=max_lag, delay=delay, max_delay=max_delay)
+    return IndexSearch(series, search, fraction=fraction, jobs=jobs).run()
+
+
+class IndexSearch:
+    """The index of a series, worked out a grid at a time: all ny and nu for one delay of each input."""
+
+    def __init__(
+        self,
+        series: Series,
+        search: LagSearch,
+        *,
+        fraction: float = FRACTION,
+        names: Sequence[str] = (),
+        jobs: int | None = None,
+    ) -> None:
+        if not 0 < fraction <= 1:
+            raise InputError(f"The fraction of quotients must be above 0 and at most 1, not {fraction}.")
+        self.search, self.jobs = search, jobs
+        self.usable = search.usable(series)
+        self.rows = int(self.usable.sum())
+        self.quotients = math.ceil(Fraction(str(fraction)) * self.rows)
+        self._check_size(series)
+        for column, width in enumerate(np.nanmax(series.signals, axis=0) - np.nanmin(series.signals, axis=0)):
+            if width == 0:
+                name = f"'{names[column]}'" if names else f"Input {column}" if column else "The output"
+                raise InputError(f"{name} is constant, so it can tell nothing of the lags.")
+        self.scaled = series.standardised()
+        self.grids: dict[tuple[int, ...], list[Candidate]] = {}
+
+    def _check_size(self, series: Series) -> None:
+        if self.rows < 2 or math.comb(self.rows, 2) < self.quotients:
+            reach = self.search.largest(tuple(tried[-1] for tried in self.search.delays)).reach
+            raise InputError(
+                f"Too few rows: {self.rows} of {series.rows} have the {reach} unbroken rows before them that "
+                "the largest lags and delay need. Lower the largest lag or delay, or give more rows."
+            )
+        if self.rows > MAX_ROWS or self.quotients * self.search.max_lag**2 > MAX_KEPT_QUOTIENTS:
+            raise InputError(
+                f"The index takes up to {MAX_ROWS:,} rows, and {MAX_KEPT_QUOTIENTS:,} quotients in a grid. "
+                "Give part of the record, or lower the largest lag or the fraction."
+            )
+
+    def run(self, start: tuple[int, ...] | None = None, progress: Progress = silent) -> LipschitzIndex:
+        """Try all delays or, if there are too many combinations, each input's in turn from `start`."""
+        tried = self.search.delays
+        if math.prod(map(len, tried)) <= _ALL_COMBINATIONS:
+            self._add(list(product(*tried)), progress)
+        else:
+            best = start or tuple(delays[0] for delays in tried)
+            for position, delays in enumerate(tried):
+                varied = [(*best[:position], delay, *best[position + 1 :]) for delay in delays]
+                self._add(varied, progress)
+                best = min(varied, key=lambda key: np.fmin.reduce([c.value for c in self.grids[key]]))
+        return self.including(min(self.grids))
+
+    def including(self, delays: tuple[int, ...]) -> LipschitzIndex:
+        """All the grids so far, and that of `delays`."""
+        self._add([delays], silent)
+        candidates = [candidate for delays in sorted(self.grids) for candidate in self.grids[delays]]
+        if all(math.isnan(candidate.value) for candidate in candidates):
+            raise InputError(f"Too few rows differ: no lag space has the {self.quotients} quotients needed.")
+        return LipschitzIndex(candidates, self.rows, self.quotients)
+
+    def _add(self, combinations: list[tuple[int, ...]], progress: Progress) -> None:
+        from joblib import cpu_count
+
+        wanted = [delays for delays in combinations if delays not in self.grids]
+        for number, delays in enumerate(wanted):
+            largest = self.search.largest(delays)
+            signals = _signals(self.scaled, self.usable, largest)
+            shape = (largest.output_lags, max(largest.input_lags, 1), self.quotients)
+            tally = _tally(
+                signals,
+                shape,
+                self.jobs or cpu_count(),
+                lambda done, total, number=number: progress(number * total + done, len(wanted) * total),  # type: ignore[misc]
+            )
+            self.grids[delays] = self._candidates(tally, delays)
+
+    def _candidates(self, tally: Tally, delays: tuple[int, ...]) -> list[Candidate]:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(tally.largest) / 2
+            means, spreads = np.exp(logs.mean(axis=2)), logs.mean(axis=2) - logs[..., 0]
+        means[math.comb(self.rows, 2) - tally.identical < self.quotients] = np.nan
+        candidates = []
+        for cell, mean in np.ndenumerate(means):
+            lags = Lags(cell[0] + 1, cell[1] + 1 if delays else 0, delays)
+            value = math.sqrt(lags.size) * float(mean)
+            counts = int(tally.identical[cell]), int(tally.conflicting[cell])
+            candidates.append(Candidate(lags, value, float(spreads[cell]), *counts))
+        return candidates
+
+
+def _signals(scaled: Series, usable: Flags, largest: Lags) -> Signals:
+    """The signals as the sweep wants them, without the stretches that no usable row looks back on."""
+    depth = largest.output_lags
+    needed = np.convolve(usable[::-1], np.ones(depth))[: len(usable)] > 0
+
+    def laid_out(signal: Floats) -> Floats:
+        return np.concatenate([signal[::-1][needed], np.full(depth + TILE, np.nan)])
+
+    target = laid_out(np.where(usable, scaled.output, np.nan))
+    newest = [laid_out(column) for column in scaled.regressors(Lags(1, 1, largest.delays)).T]
+    return Signals(target, newest[0], np.reshape(newest[1:], (-1, len(target))))
+
+
+def _tally(signals: Signals, shape: tuple[int, int, int], jobs: int, progress: Progress) -> Tally:
+    """Sweep all pairs. Each thread keeps a tally of its own, and the sum does not depend on their number."""
+    length = len(signals.target) - TILE
+    tasks = math.ceil(length**2 / 2 / _PAIRS_PER_TASK)
+    threads = max(1, min(jobs, tasks, MAX_KEPT_QUOTIENTS // math.prod(shape)))
+    tallies = [Tally(np.zeros(shape), *np.zeros((2, *shape[:2]), np.int64)) for _ in range(threads)]
+    idle: SimpleQueue[Tally] = SimpleQueue()
+    for tally in tallies:
+        idle.put(tally)
+
+    def work(task: int) -> None:
+        offsets: Ints = np.arange(1 + task, length, tasks)
+        sweep(signals, offsets, tally := idle.get())
+        idle.put(tally)
+
+    with ThreadPoolExecutor(threads) as pool:
+        for done, _ in enumerate(pool.map(work, range(tasks)), start=1):
+            progress(done, tasks)
+    largest, identical, conflicting = zip(*tallies, strict=True)
+    merged = np.sort(np.concatenate(largest, axis=2), axis=2)[..., -shape[2] :]
+    return Tally(merged, np.sum(identical, axis=0), np.sum(conflicting, axis=0))

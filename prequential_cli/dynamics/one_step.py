@@ -1,0 +1,103 @@
+"""The prequential one-step error of a flexible model: the second opinion on a lag space.
+
+The model is Bayesian regression on four groups of features: linear, quadratic, bumps in each regressor, and
+a Gaussian kernel in all of them. The evidence sets how far each group is shrunk, and the kernel is turned
+towards the directions in which the fit bends (as in Radhakrishnan and others' recursive feature machines),
+so that a lag which acts only linearly, or not at all, costs little.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import lapack
+
+from prequential_cli.arrays import Floats, Ints
+
+_BUMPS = 8
+_CENTRES = 100
+_MOST_CURVED = 12  # regressors, past which the quadratic and bump groups would be too large
+_TURNS = 2
+_BLOCKS = 6
+_LEAST_RIDGE = 1e-7
+
+
+def one_step_error(regressors: Floats, output: Floats) -> float:
+    """The RMSE on the last three quarters of the rows, each block predicted from the rows before it.
+
+    The signals are standardised. The shrinkage and the kernel's shape are set once, from all the rows.
+    """
+    fixed, sizes = _fixed_features(regressors)
+    ridges, stretched = np.array([0.01, 1.0, 1.0, 1.0]), regressors
+    for turn in range(_TURNS + 1):
+        kernel = _Kernel(stretched)
+        design = np.hstack([fixed, kernel.features])
+        groups = np.repeat(np.arange(4), [*sizes, len(kernel.centres)])
+        ridges, weights = _shrink(design, output, groups, ridges)
+        if turn < _TURNS:
+            stretched = kernel.turned(weights[fixed.shape[1] :])
+    parts = slice(sizes[0]), slice(None)  # on few rows the linear part alone may do better
+    return min(_prequential_error(design[:, part], output, ridges[groups][part]) for part in parts)
+
+
+def _fixed_features(regressors: Floats) -> tuple[Floats, list[int]]:
+    rows, size = regressors.shape
+    curved = regressors[:, np.linspace(0, size - 1, min(size, _MOST_CURVED)).astype(int)]
+    first, second = np.triu_indices(curved.shape[1])
+    low, width = curved.min(axis=0), np.ptp(curved, axis=0)
+    steps = (curved - low) * ((_BUMPS - 1) / np.where(width > 0, width, 1.0))
+    groups = [
+        np.column_stack([np.ones(rows), regressors]),
+        curved[:, first] * curved[:, second],
+        np.exp(-0.5 * (steps[:, :, None] - np.arange(_BUMPS)) ** 2).reshape(rows, -1),
+    ]
+    return np.hstack(groups), [group.shape[1] for group in groups]
+
+
+class _Kernel:
+    """Nyström features of a Gaussian kernel whose width is the spread of the points."""
+
+    def __init__(self, points: Floats) -> None:
+        points = points - points.mean(axis=0)
+        self.points = points / (np.sqrt(np.sum(points**2) / len(points)) or 1.0)
+        chosen = np.linspace(0, len(points) - 1, min(_CENTRES, len(points) // 3 + 1)).astype(int)
+        self.centres, halves = self.points[chosen], np.sum(self.points**2, axis=1) / 2
+        self.similarities = np.exp(self.points @ self.centres.T - halves[:, None] - halves[chosen])
+        self.whitening = _inverse_root(self.similarities[chosen] + 1e-8 * np.eye(len(chosen)))
+        self.features = self.similarities @ self.whitening.T
+
+    def turned(self, weights: Floats) -> Floats:
+        """The points, stretched where the gradient of this fit varies and shrunk where it does not."""
+        pulls = self.similarities * (weights @ self.whitening)
+        gradients = pulls @ self.centres - pulls.sum(axis=1, keepdims=True) * self.points
+        gradients -= gradients.mean(axis=0)
+        variances, directions = np.linalg.eigh(gradients.T @ gradients)
+        return self.points @ (directions * np.maximum(variances, 0) ** 0.25)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """L⁻¹, where LLᵀ is the positive definite `matrix`."""
+    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=True)[0]
+
+
+def _shrink(design: Floats, output: Floats, groups: Ints, ridges: Floats) -> tuple[Floats, Floats]:
+    """Better ridges for the groups, by MacKay's updates, and the last fit's weights."""
+    gram, moment = design.T @ design, design.T @ output
+    least = _LEAST_RIDGE + 1e-13 * np.trace(gram)  # keeps the matrix definite after rounding
+    for _ in range(2):
+        each = np.maximum(ridges, least)[groups]
+        root = _inverse_root(gram + np.diag(each))
+        weights = root.T @ (root @ moment)
+        noise = (np.sum((output - design @ weights) ** 2) + each @ weights**2) / len(output)
+        determined = np.bincount(groups, 1 - each * np.sum(root**2, axis=0))
+        ridges = np.clip(determined * noise / (np.bincount(groups, weights**2) + 1e-30), least, 1e7)
+    return ridges, weights
+
+
+def _prequential_error(design: Floats, output: Floats, ridges: Floats) -> float:
+    edges = np.linspace(len(output) // 4, len(output), _BLOCKS + 1).astype(int)
+    gram, moment, squares = np.diag(ridges), np.zeros(len(ridges)), 0.0
+    for past, coming in pairwise(slice(*ends) for ends in pairwise([0, *edges])):
+        gram += design[past].T @ design[past]
+        moment += design[past].T @ output[past]
+        squares += np.sum((output[coming] - design[coming] @ lapack.dposv(gram, moment)[1]) ** 2)
+    return float(np.sqrt(squares / (edges[-1] - edges[0])))
