@@ -71,7 +71,7 @@ def _error_over_time(curves: dict[str, Floats], target: str) -> Figure:
     for (name, label), colour, dashes in zip(BASELINES.items(), (VERMILION, GREY), ("--", ":"), strict=True):
         error.plot(rows, curves[name], color=colour, linestyle=dashes, label=label)
     # The first few errors can be wild, and would flatten the rest.
-    top = 1.5 * max(np.median(curves[name]) for name in ("prediction", *BASELINES))
+    top = 1.3 * max(curves[name][len(rows) // 3 :].max() for name in ("prediction", *BASELINES))
     error.set(ylabel=f"recent RMSE of {shortened(target)}", ylim=(0, top or None))
     figure.legend(loc="outside upper left", ncols=3)
     chance = 1.96 * np.sqrt(TRACK_LEVEL * (1 - TRACK_LEVEL) / rows)
@@ -92,7 +92,10 @@ def _terms_over_time(history: list[Snapshot]) -> Figure:
     inclusion = np.zeros((len(names), len(history)))
     for column, snapshot in zip(inclusion.T, history, strict=True):
         column[[places[name] for name in snapshot.names]] = snapshot.inclusion
-    leading = np.sort(np.argsort(-inclusion[:, -1] - 2 * inclusion.mean(axis=1), kind="stable")[:SHOWN_TERMS])
+    # Half of them for what they are now, and the rest for what they have been.
+    ranks = np.argsort(np.argsort(-inclusion[:, -1], kind="stable"))
+    merit = inclusion.sum(axis=1) + len(history) * ((ranks < SHOWN_TERMS // 2) & (inclusion[:, -1] > 0))
+    leading = np.sort(np.argsort(-merit, kind="stable")[:SHOWN_TERMS])
     shown = inclusion[leading]
     order = np.argsort((shown >= shown.max(axis=1, keepdims=True) / 2).argmax(axis=1), kind="stable")
     rows = np.array([snapshot.rows for snapshot in history])

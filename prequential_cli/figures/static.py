@@ -120,7 +120,7 @@ def _draw_curve(axes: Axes, curve: Curve) -> None:
         axes.fill_between(
             curve.grid, *curve.band, color=BLUE, alpha=BAND_OPACITY, linewidth=0, label="95% band"
         )
-    size, opacity = (2.5, 0.4) if is_crowded else (4.5, 0.7)
+    size, opacity = (3.5, 0.5) if is_crowded else (5.5, 0.8)
     axes.plot(
         along, heights, ".", color=GREY, markersize=size, markeredgewidth=0, alpha=opacity, label="data"
     )

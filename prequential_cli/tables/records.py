@@ -14,8 +14,8 @@ from prequential_cli.tables.column import Column
 from prequential_cli.tables.labels import level_codes
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.roles import default_inputs, find_time
-from prequential_cli.tables.spelling import CLOCK
-from prequential_cli.tables.times import DAY, AmbiguousDates, find_gaps, seconds, steps_between
+from prequential_cli.tables.timeline import find_timeline
+from prequential_cli.tables.times import DAY, seconds
 from prequential_cli.words import counted, listed
 
 Levels = tuple[str, ...]
@@ -76,7 +76,7 @@ def choose(
     time = find_time(table, output, given or [], series=series)
     left_out: dict[Column, str] = {}
     if given is None:
-        given, left_out = default_inputs(table, output, _time_parts(table, time), series=series)
+        given, left_out = default_inputs(table, output, time, series=series)
     labelled = [column for wanted in table.options.categorical for column in table.listed(wanted)]
     categorical = {column: () for column in given if column.kind == "text" or column in labelled}
     if series and categorical:
@@ -104,7 +104,7 @@ def given_columns(table: Table, wanted: str | Sequence[str]) -> list[Column]:
 
 def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
     """The record of columns whose roles are settled. With no target, `y` is all missing."""
-    order, times, remarks = _put_in_order(table, roles.time, series=series)
+    order, times, segments, remarks = find_timeline(table, roles.time, series=series)
     in_file_order = bool((np.diff(order) > 0).all())
     x = np.empty((len(table), len(roles.inputs)), order="F")
     levels = {}
@@ -114,10 +114,6 @@ def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
         else:
             x[:, position] = _quantities(column, table)[slice(None) if in_file_order else order]
     y = roles.target.numbers[order] if roles.target else np.full(len(table), np.nan)
-    segments = np.zeros(len(table), np.int64)
-    if series and roles.time and times is not None:
-        segments[1:] = np.cumsum(find_gaps(steps_between(times, is_dated=roles.time.kind == "time")))
-        remarks += [f"{counted(int(segments[-1]), 'gap')} in {roles.time.name}"] if segments[-1] else []
     used = dict(zip(roles.inputs, x.T, strict=True)) | ({roles.target: y} if roles.target else {})
     return Record(
         path=table.path,
@@ -137,70 +133,6 @@ def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
 def _quantities(column: Column, table: Table) -> Floats:
     """A date that is asked for as an input counts in days."""
     return seconds(column, table.options.dates) / DAY if column.kind == "time" else column.numbers
-
-
-def _time_parts(table: Table, time: Column | None) -> list[Column]:
-    """The time column and, if it has only dates, the times of day beside it."""
-
-    def is_clock(column: Column) -> bool:
-        return column.kind == "time" and bool(column.text().head(20).str.contains(f"^{CLOCK}$").any())
-
-    if time is None or time.kind != "time" or time.text().head(20).str.contains(CLOCK).any():
-        return [time] if time else []
-    return [time, *filter(is_clock, table.columns[time.number : time.number + 1])]
-
-
-def _put_in_order(
-    table: Table, time: Column | None, *, series: bool
-) -> tuple[Ints, Floats | None, list[str]]:
-    """The rows in time order, their times, and a remark if that is not the order of the file."""
-    if time is None:
-        return np.arange(len(table)), None, []
-    try:
-        parts = _time_parts(table, time)
-        times = (
-            np.sum([seconds(part, table.options.dates) for part in parts], axis=0)
-            if time.kind == "time"
-            else time.numbers
-        )
-    except AmbiguousDates as ambiguity:
-        # A plain table needs only the order, which is often the same either way.
-        order, other = map(_order_of, ambiguity.readings)
-        if series or not np.array_equal(order, other):
-            raise
-        return order, None, _order_remarks(order, time)
-    order = _order_of(times)
-    if series:
-        _refuse_repeats(time, times, order)
-    return order, times[order], _order_remarks(order, time)
-
-
-def _order_of(times: Floats) -> Ints:
-    """Rows of one time, and rows of none, keep their places among their neighbours."""
-    known = np.flatnonzero(~np.isnan(times))
-    if not known.size:
-        return np.arange(len(times))
-    filled = times[known[np.maximum(np.searchsorted(known, np.arange(len(times)), "right") - 1, 0)]]
-    if filled[0] > filled[-1] and (np.diff(filled) <= 0).all():
-        return np.arange(len(times))[::-1]
-    return np.argsort(filled, kind="stable")
-
-
-def _order_remarks(order: Ints, time: Column) -> list[str]:
-    return [] if (np.diff(order) > 0).all() else [f"rows put in the order of {time.name}"]
-
-
-def _refuse_repeats(time: Column, times: Floats, order: Ints) -> None:
-    repeats = np.flatnonzero(np.diff(times[order]) == 0)
-    if repeats.size:
-        first, second = np.sort(order[repeats[0] : repeats[0] + 2])
-        time.refuse(
-            np.arange(len(times)) == second,
-            f"repeats the time on line {time.source.lines[first]} "
-            f"({counted(repeats.size, 'repeated time')} in all). "
-            "A series needs one row for each time: remove the repeats, name another column with --time, "
-            "or give --time none to take the rows as they come.",
-        )
 
 
 def _account(table: Table, remarks: list[str], used: Mapping[Column, Floats]) -> list[str]:

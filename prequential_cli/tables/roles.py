@@ -9,7 +9,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.reader import Table
-from prequential_cli.tables.times import usual_step
+from prequential_cli.tables.timeline import time_parts, usual_step
 
 MAX_DEFAULT_LEVELS = 100
 
@@ -36,6 +36,8 @@ def find_time(table: Table, target: Column | None, inputs: list[Column], *, seri
     for column in numeric:
         if _TIME_NAME.fullmatch(column.heading) and _runs_like_time(column, series=series):
             return column
+        if series and len(time_parts(table, column)) > 1:
+            return column
     for column in numeric if series else []:
         could_count = _ROW_NAME.fullmatch(column.heading) or _COUNTER_NAME.fullmatch(column.heading)
         if could_count and _is_regular(np.diff(_known(column))):
@@ -44,12 +46,13 @@ def find_time(table: Table, target: Column | None, inputs: list[Column], *, seri
 
 
 def default_inputs(
-    table: Table, target: Column, time: list[Column], *, series: bool
+    table: Table, target: Column, time: Column | None, *, series: bool
 ) -> tuple[list[Column], dict[Column, str]]:
     """Every column that could explain the target, and the reason for leaving out each of the rest."""
+    clock = time_parts(table, time) if time else []
     others = [column for column in table.columns if column is not target]
     reasons = {
-        column: "the time" if column in time else _objection(column, table, series) for column in others
+        column: "the time" if column in clock else _objection(column, table, series) for column in others
     }
     inputs = [column for column in others if not reasons[column]]
     if not inputs and not series:

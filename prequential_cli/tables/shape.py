@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
@@ -123,12 +124,15 @@ def _holds_numbers(field: str, separator: str) -> bool:
 
 def _one_column_or_two(several: Shape, one: Shape, decimal: Decimal | None) -> Shape:
     """Settle lines such as `12,5`, where no header says whether the comma parts two fields."""
-    if several.width > 2 or len(one.rows) < len(several.rows) or decimal == "point":
+    is_plain = all(field.lstrip("-").isdecimal() for row in several.rows for field in row)
+    if several.width > 2 or not is_plain or len(one.rows) < len(several.rows) or decimal == "point":
         return several
     if decimal == "comma" or any(re.match("0[0-9]", right) for _, right in several.rows):
         return one
     if len(one.rows) > len(several.rows):
         return one
+    if len(several.rows) > 3 and {int(b[0]) - int(a[0]) for a, b in pairwise(several.rows[:20])} == {1}:
+        return several  # the first field counts the rows
     raise InputError(
         f"'{one.rows[0][0]}' could be one number or two, and there is no header to tell. "
         "Give --decimal comma for one, or --decimal point for two."

@@ -5,15 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import DateOrder
 from prequential_cli.tables.spelling import CLOCK, DATE, MISSING_NUMBER, ZONE
 
 DAY = 86_400.0
-GAP = 1.5
-"""A step more than this many times the usual one is a gap."""
 
 _PARTS = rf"^(?:(?P<date>{DATE})(?:T|,? +|$))?(?:(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?)?$"
 _CLOCK_PARTS = r"(?P<h>\d+):(?P<m>\d+)(?::(?P<s>\d+))?(?:[.,](?P<fraction>\d+))? ?(?P<half>[ap])?"
@@ -49,7 +47,7 @@ def seconds(column: Column, order: DateOrder | None) -> Floats:
     has_dates = 2 * parts["date"].count() >= is_present.sum()
     column.refuse(is_present & parts["date" if has_dates else "clock"].is_null().to_numpy(), _NOT_A_TIME)
     if not has_dates:
-        return np.where(is_present, clock, np.nan)
+        return _past_midnight(np.where(is_present, clock, np.nan))
     readings = _day_readings(parts["date"], order)
     fewest = min(np.isnan(days).sum() for days in readings)
     readings = [days * DAY + clock for days in readings if np.isnan(days).sum() == fewest]
@@ -67,6 +65,29 @@ def seconds(column: Column, order: DateOrder | None) -> Floats:
 
 
 _NOT_A_TIME = "is not a date or time like the others. Correct it, or give --time none to ignore the times."
+
+
+def _past_midnight(clock: Floats) -> Floats:
+    """Times of day that run one way, but for wrapping round at midnight, made to run on."""
+    known = ~np.isnan(clock)
+    unwrapped = np.unwrap(clock[known], period=DAY)
+    steps = np.diff(unwrapped)
+    if (clock[known] < DAY).all() and ((steps >= 0).all() or (steps <= 0).all()):
+        clock[known] = unwrapped
+    return clock
+
+
+def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats | None:
+    """Seconds since 1970, if all of these are dates or missing."""
+    parts = np.array([year, month, day])
+    known = ~np.isnan(parts).any(axis=0)
+    parts = parts[:, known]
+    if not ((parts >= [[1000], [1], [1]]) & (parts <= [[2999], [12], [31]]) & (parts % 1 == 0)).all():
+        return None
+    months = (12 * (parts[0] - 1970) + parts[1] - 1).astype(np.int64).astype("datetime64[M]")
+    times = np.full(len(year), np.nan)
+    times[known] = DAY * (months.astype("datetime64[D]").astype(np.int64) + parts[2] - 1)
+    return times
 
 
 def _day_readings(dates: pl.Series, order: DateOrder | None) -> list[Floats]:
@@ -112,24 +133,3 @@ def _zone_seconds(zones: pl.Series) -> pl.Series:
     parts = zones.str.extract_groups(r"(?P<sign>[-+])(?P<h>\d\d):?(?P<m>\d\d)?").struct.unnest()
     offset = 3600 * parts["h"].cast(pl.Float64) + 60 * parts["m"].cast(pl.Float64).fill_null(0)
     return offset.zip_with(parts["sign"] == "+", -offset).fill_null(0)
-
-
-def steps_between(times: Floats, *, is_dated: bool) -> Floats:
-    """The steps between ordered times. A daily record that has no weekends steps over them."""
-    days = times / DAY
-    if is_dated and len(times) > 10 and np.array_equal(days, np.round(days)):
-        dates = days.astype("datetime64[D]")
-        if np.is_busday(dates).all() and np.median(np.diff(days)) == 1:
-            return np.busday_count(dates[:-1], dates[1:]).astype(np.float64) * DAY
-    return np.diff(times)
-
-
-def usual_step(steps: Floats) -> float:
-    """The median, or the lower of two; NaN if there is no step."""
-    known = steps[steps > 0]
-    return float(np.quantile(known, 0.5, method="lower")) if known.size else np.nan
-
-
-def find_gaps(steps: Floats) -> Flags:
-    """A step from or to an unknown time is a gap too."""
-    return ~(steps <= GAP * usual_step(steps))

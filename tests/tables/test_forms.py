@@ -1,0 +1,328 @@
+"""Every ordinary form of one table reads as that table, and every fault gets a message that points at it."""
+
+import gzip
+import io
+import zipfile
+from datetime import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from prequential_cli.errors import InputError
+from prequential_cli.tables import bulk
+from prequential_cli.tables.reader import read_table
+from prequential_cli.tables.records import choose
+
+NAMES = ["value", "load", "y"]
+VALUES = (np.random.default_rng(0).normal(size=(300, 3)) * [1, 2000, 5]).round(3)
+
+
+def text(separator=",", *, header=NAMES, number=str, end="\n"):
+    rows = [separator.join(map(number, row)) for row in VALUES.tolist()]
+    return "".join(line + end for line in [*([separator.join(header)] if header else []), *rows])
+
+
+def with_line(content, position, line):
+    lines = content.splitlines()
+    return "\n".join([*lines[:position], line, *lines[position:]]) + "\n"
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for number, rows in enumerate(sheets, 1):
+        sheet = book.create_sheet(f"Sheet {number}")
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def european(number):
+    return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+FORMS = {
+    "commas": text(),
+    "tabs": text("\t"),
+    "semicolons": text(";"),
+    "bars": text("|"),
+    "aligned": text(" ", number="{:12}".format),
+    "single spaces": text(" "),
+    "padded": text(" , "),
+    "trailing separator": text(end=",\n"),
+    "trailing separator on the rows only": text(end=",\n").replace("y,", "y"),
+    "trailing separator on the header only": text().replace("y", "y,"),
+    "trailing separator on one row": text().replace(f"{VALUES[7, 2]}\n", f"{VALUES[7, 2]},\n"),
+    "quoted": text(number='"{}"'.format),
+    "quoted and padded": text(", ", number='"{}"'.format),
+    "decimal commas": text(";").replace(".", ","),
+    "decimal commas and spaces": text(" ").replace(".", ","),
+    "quoted decimal commas": text(number=lambda number: f'"{number}"'.replace(".", ",")),
+    "thousands commas": text(number='"{:,}"'.format),
+    "thousands points": text(";", number=european),
+    "thousands spaces": text(";", number=lambda number: european(number).replace(".", "\xa0")),
+    "exponents": text(number="{:.10E}".format),
+    "Fortran exponents": text(" ", number=lambda number: f"{number:.10E}".replace("E", "D")),
+    "minus signs": text().replace("-", "−"),
+    "brackets": text(number=lambda number: f"({-number})" if number < 0 else str(number)),
+    "currency": text(number=lambda number: f"-${-number}" if number < 0 else f"${number}"),
+    "CRLF": text(end="\r\n"),
+    "CR": text(end="\r"),
+    "CR CR LF": text(end="\r\r\n"),
+    "no last line end": text().rstrip(),
+    "BOM": text().encode("utf-8-sig"),
+    "UTF-16": text("\t").encode("utf-16"),
+    "Windows-1252": ("Größe in µm\n" + text()).encode("cp1252"),
+    "gzip": gzip.compress(text().encode()),
+    "xlsx": workbook([["Notes only"]], [["Trial 3"], [], NAMES, *VALUES.tolist()]),
+    "title": "Trial 3,,\n,,\n" + text(),
+    "prose": "Measured on 3 May, 2024, by the night shift.\nIn all, 300 rows.\n\n" + text(),
+    "settings": "Rate,100\nGain,2.5\n" + text(),
+    "comments": "# made by a logger\n# 1,2,3\n" + text(),
+    "long preamble": "# a note, 1 of many\n" * 2000 + text(),
+    "commented header": "# a note\n# " + text(" "),
+    "comment below the header": with_line(text(), 1, "# started"),
+    "comment among the rows": with_line(text(), 150, "# paused, 5 minutes"),
+    "separator hint": "sep=;\n" + text(";"),
+    "units": with_line(text(), 1, "mm,kN,°C"),
+    "units in brackets": with_line(text(), 1, "[-],[N],[K]"),
+    "groups": "Inputs,,Output\n" + text(),
+    "ruled header": with_line(text(" "), 1, "----- ----- -----"),
+    "empty rows": with_line(with_line(with_line(text(), 150, ""), 9, ",,"), 1, "  ") + "\n,,\n",
+    "empty first row": with_line(text(), 1, ""),
+    "totals": text() + "Total,1,2\n",
+    "footer": text() + "\nSource: the night shift\n",
+    "code fence": "```csv\n" + text() + "```\n",
+    "header over two lines": text(header=['"value\n"', "load", "y"]),
+    "header case and padding": text(header=[" Value ", "LOAD", "Y "]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(read, form):
+    record = read(FORMS[form])
+    assert [name.lower() for name in (*record.inputs, record.target)] == NAMES
+    np.testing.assert_array_equal(np.column_stack([record.x, record.y]), VALUES)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "   "])
+@pytest.mark.parametrize(
+    "above", ["", "Trial\n\n", "# first note\n# a second, longer note, of many, words\n"]
+)
+def test_without_a_header_columns_go_by_number(read, separator, above):
+    record = read(above + text(separator, header=None), "3", "2,1")
+    np.testing.assert_array_equal(np.column_stack([record.x, record.y]), VALUES[:, [1, 0, 2]])
+    assert "no header" in record.account[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("value\n1.5\n2\n3\n", [1.5, 2, 3]),
+        ("1.5\n2\n3\n", [1.5, 2, 3]),
+        ("flow rate\n0,435\n1,234\n3,5\n", [0.435, 1.234, 3.5]),
+        ("0,435\n1,05\n3,5\n", [0.435, 1.05, 3.5]),
+        ("0,435\n1\n3,5\n", [0.435, 1, 3.5]),
+        ("value\n1\n\n3\n\n", [1, np.nan, 3]),
+        ('value\n1\n""\nNA\n3\n', [1, np.nan, np.nan, 3]),
+    ],
+)
+def test_one_column(read, content, expected):
+    np.testing.assert_array_equal(read(content, "1", series=True).y, expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "point", "comma"),
+    [
+        ("x;y\n1;1,234\n2;5,678\n4;12\n", [1234, 5678, 12], [1.234, 5.678, 12]),
+        ('x,y\n1,"1,234"\n2,"5,678"\n', [1234, 5678], [1.234, 5.678]),
+        ("y\n1,234\n5,678\n", [1234, 5678], [1.234, 5.678]),
+    ],
+)
+def test_an_ambiguous_comma_is_not_guessed(read, content, point, comma):
+    with pytest.raises(InputError, match=r"line 2.*1,234.*--decimal"):
+        read(content)
+    assert read(content, decimal="point").y.tolist() == point
+    assert read(content, decimal="comma").y.tolist() == comma
+
+
+def test_a_comma_that_could_part_two_fields_is_not_guessed(read):
+    with pytest.raises(InputError, match="--decimal"):
+        read("7,5\n2,25\n4,1\n", "1")
+    assert read("7,5\n2,25\n4,1\n", "1", decimal="comma").y.tolist() == [7.5, 2.25, 4.1]
+    assert read("7,5\n2,25\n4,1\n", "1", decimal="point").y.tolist() == [7, 2, 4]
+    assert read("0,5\n1,25\n2,1\n3,7\n", "2").y.tolist() == [5, 25, 1, 7]
+
+
+@pytest.mark.parametrize("position", [1, 2, 150, 301])
+@pytest.mark.parametrize("separator", [",", ";", " "])
+@pytest.mark.parametrize(
+    ("fields", "column"),
+    [("1 2 3 4", 4), ("1 2", 3), ("1 oops 3", 2), ("oops 2 3", 1), ("1 2 inf", 3), ("1 2 -1e999", 3)],
+)
+def test_a_faulty_row_is_pointed_at(read, position, separator, fields, column):
+    with pytest.raises(InputError, match=rf"line {position + 1}\b.*column {column}\b"):
+        read(with_line(text(separator), position, fields.replace(" ", separator)))
+
+
+@pytest.mark.parametrize("position", [2, 5])
+def test_a_word_in_a_lone_column_is_a_fault(read, position):
+    with pytest.raises(InputError, match=f"line {position + 1}, column 1"):
+        read(with_line("y\n1\n2\n3\n4\n", position, "oops"), series=True)
+
+
+def test_a_fault_in_an_unused_column_is_harmless(read):
+    assert len(read(with_line(text(), 5, "1,oops,3"), inputs="value").y) == 301
+
+
+def test_line_numbers_count_what_was_skipped(read):
+    content = 'Title\n\nnote,y\n"two\nlines",1\n\nplain,2\nplain,oops\nplain,3\n'
+    with pytest.raises(InputError, match="line 8, column 2"):
+        read(content)
+
+
+def test_an_unclosed_quote_swallows_no_rows(read):
+    with pytest.raises(InputError, match="line 3"):
+        read('site,y\na,1\n"b,2\nc,3\nd,4\n')
+    assert read('pipe,y\na,1\n5" wide,2\nc,3\n6" wide,4\n').y.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("position", [1, 150, 301])
+@pytest.mark.parametrize("mark", ["", "NA", "?", "nan", "#N/A", "n/a", "null"])
+def test_missing_values_are_counted(read, mark, position):
+    record = read(with_line(text(), position, f"{mark},{mark},7"))
+    assert np.flatnonzero(~record.complete).tolist() == [position - 1]
+    assert "2 missing values (value: 1, load: 1)" in record.account[0]
+
+
+@pytest.mark.parametrize("position", [1, 150, 301])
+def test_a_row_of_missing_values_is_a_row(read, position):
+    assert np.flatnonzero(np.isnan(read(with_line(text(), position, "NA,NA,NA")).y)).tolist() == [
+        position - 1
+    ]
+
+
+def test_a_missing_value_code(read):
+    content = with_line(text(), 5, "1,2,-999.00")
+    assert "--missing=-999" in read(content).account[1]
+    assert np.isnan(read(content, missing=("-999",)).y[4])
+    assert np.isnan(read("# -999 marks missing data\n" + content).y[4])
+    assert np.isnan(read(content.replace("-999.00", "Lost"), missing=("lost",)).y[4])
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ('""', lambda row: f'"{row + 1}"'),
+        ("", lambda row: str(7 * row % 31)),
+        ("Unnamed: 0", str),
+        ("trial", lambda row: str(row + 1)),
+        ("patient_id", lambda row: str(1000 + row % 7)),
+        ("when", lambda row: f"2024-01-{row + 1:02}"),
+        ("time (s)", lambda row: str(row / 10)),
+        ("name", lambda row: f"car {row}"),
+    ],
+)
+def test_row_numbers_ids_and_dates_are_inputs_only_if_asked(read, name, field):
+    content = f"{name},x,y\n" + "".join(
+        f"{field(row)},{x},{y}\n" for row, (x, _, y) in enumerate(VALUES[:30])
+    )
+    record = read(content)
+    assert record.inputs == ("x",)
+    assert "Not used" in record.account[-1]
+    assert len(read(content, inputs="1,x").inputs) == 2
+
+
+def test_a_count_or_a_year_is_the_input_if_there_is_no_other(read):
+    for name, start in [("x", 1), ("dose", 1), ("year", 1990)]:
+        assert read(f"{name},y\n" + "".join(f"{start + row},{row % 3}\n" for row in range(9))).inputs == (
+            name,
+        )
+
+
+def test_row_labels_with_no_name_above_them(read):
+    record = read('"x" "y"\n"1" 0.5 3\n"2" 0.7 4\n"3" 0.1 5\n')
+    assert (record.inputs, record.y.tolist()) == (("x",), [3, 4, 5])
+
+
+def test_names_that_are_numbers(read):
+    assert read("x,2019,2020\n1.5,2,3\n2.5,4,5\n", "2020").y.tolist() == [3, 5]
+    assert read("400,410\n1.5,2\n2.5,4\n", "410", header=True).y.tolist() == [2, 4]
+    assert read("0,1,2\n0.5,1.5,2.5\n0.1,0.2,0.3\n", "3").y.tolist() == [2.5, 0.3]
+
+
+def test_choosing_columns(read):
+    content = 'a,A,"b, in m",y\n1,2,3,4\n5,7,6,9\n'
+    assert read(content, "Y", "B, in m,A,1").inputs == ("b, in m", "A", "a")
+    for inputs, message in [
+        ("yy", "Did you mean 'y'"),
+        ("0", "from 1 to 4"),
+        ("y", "target"),
+        ("a,1", "twice"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(content, inputs=inputs)
+
+
+def test_labels_are_numbered_as_they_come(read):
+    labels = ["South", "north", " south ", "NA", "North", "Aa", "AA"] * 3
+    record = read("site,y\n" + "".join(f"{label},1.5\n" for label in labels))
+    assert record.levels == {"site": ("South", "north", "Aa", "AA")}
+    np.testing.assert_array_equal(record.x[:7, 0], [0, 1, 0, np.nan, 1, 2, 3])
+    assert read("k,y\n4,1\n6,2\n4.0,3\n", categorical=("k",)).levels == {"k": ("4", "6")}
+    assert read("k,y\n1,1\n2,2\n3+,3\n", categorical=("k",)).levels == {"k": ("1", "2", "3+")}
+
+
+def test_workbooks(read):
+    book = workbook([["y"], [1]], [["day", "y"], *([datetime(2024, 1, day), day] for day in (3, 1, 2))])
+    assert read(book, series=True, sheet="sheet 2").y.tolist() == [1, 2, 3]
+    with pytest.raises(InputError, match=r"line 4, column 1.*#DIV/0!"):
+        read(workbook([[], ["y"], [1], ["#DIV/0!"], [2]]))
+    with pytest.raises(InputError, match="damaged"):
+        read(book[: len(book) // 2])
+
+
+def test_files_made_to_exhaust_memory_are_refused(read, monkeypatch):
+    with pytest.raises(InputError, match="too large"):
+        read(gzip.compress(b"1\n" * 2**20) * 3000)
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", bytes(70 << 20))
+    with pytest.raises(InputError, match="too large"):
+        read(packed.getvalue())
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(sparse := io.BytesIO())
+    with pytest.raises(InputError, match="limit"):
+        read(sparse.getvalue())
+    with pytest.raises(InputError, match="limit"):
+        read("1," * 2**20)
+    monkeypatch.setattr(bulk, "MAX_ROWS", 299)
+    with pytest.raises(InputError, match="limit"):
+        read(text())
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rows", "inputs", "first", "last"),
+    [
+        ("gas_furnace.csv", "co2", 296, 1, 53.8, 57.0),
+        ("dryer.dat", "2", 1000, 1, 4.7660989, 4.6830789),
+        ("dataBenchmark.csv", "yEst", 1024, 3, 5.205, 3.6831),
+        ("sunspots.csv", "sunactivity", 309, 1, 5, 2.9),
+        ("SN_y_tot_V2.0.csv", "2", 321, 4, 8.3, 8.6),
+        ("co2_mm_mlo.txt", "4", 719, 6, 315.71, 407.98),
+        ("mcycle.csv", "accel", 133, 1, 0, 10.7),
+        ("Concrete_Data.csv", "9", 1030, 8, 79.99, 32.4),
+        ("Concrete_Data.xls", "9", 1030, 8, 79.98611076, 32.40123514),
+        ("auto-mpg.data", "1", 398, 7, 18, 31),
+        ("Longley.dat", "y", 16, 6, 60323, 70551),
+        ("ENSO.dat", "y", 168, 1, 12.9, 14.8),
+        ("uscrime_log.csv", "y", 47, 15, 6.67329797, 6.74405919),
+    ],
+)
+def test_real_files_open_as_they_are(real_data, name, target, rows, inputs, first, last):
+    record = choose(read_table(real_data / name), target)
+    assert record.x.shape == (rows, inputs)
+    assert record.y[[0, -1]] == pytest.approx([first, last])
+    assert np.nanmin(record.y) != -99.99
