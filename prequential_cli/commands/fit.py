@@ -30,6 +30,8 @@ def fit(
     lags: Annotated[
         str | None, Option(metavar="auto|NY,NU,D", help="Fit a dynamic model, on past values of the columns.")
     ] = None,
+    max_lag: Annotated[int | None, Option(help="--lags auto: the most lags to try. [default: 8]")] = None,
+    max_delay: Annotated[int | None, Option(help="--lags auto: the longest delay. [default: 5]")] = None,
     half_life: Annotated[
         float | None,
         Option(metavar="ROWS", help="adaptive: forget, halving a row's weight in this many rows."),
@@ -68,6 +70,8 @@ def fit(
         method=method,
         half_life=half_life,
         lags=lags,
+        max_lag=max_lag,
+        max_delay=max_delay,
         domain=None if domain is None else _parse_domain(domain),
         noise_sd=noise_sd,
         ensemble=ensemble,

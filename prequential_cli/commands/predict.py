@@ -31,7 +31,7 @@ def predict(
     ] = False,
     horizon: Annotated[
         int | None,
-        Option(min=1, metavar="STEPS", help="A series with no inputs: forecast past the file's end."),
+        Option(min=1, metavar="STEPS", help="Dynamic models: forecast past the last known value."),
     ] = None,
     target: OtherTarget = None,
     inputs: OtherInputs = None,

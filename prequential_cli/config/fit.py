@@ -33,6 +33,8 @@ class FitConfig(TableSection):
     lags: Annotated[Text, BeforeValidator(_joined)] | None = Field(
         None, description="auto, or [output lags, input lags, delay], for a dynamic model."
     )
+    max_lag: Whole | None = Field(None, description="lags auto: the most lags to try.")
+    max_delay: Whole | None = Field(None, description="lags auto: the longest delay to try.")
     half_life: Number | None = Field(None, description="adaptive: rows in which a row's weight halves.")
     domain: tuple[Number, Number] | None = Field(None, description="paper: the range of the input.")
     noise_sd: Number | None = Field(None, description="paper: the SD of the noise.")

@@ -23,6 +23,8 @@ class FitSettings(NamedTuple):
     method: Method = "adaptive"
     half_life: float | None = None
     lags: str | None = None
+    max_lag: int | None = None
+    max_delay: int | None = None
     domain: tuple[float, float] | None = None
     noise_sd: float | None = None
     ensemble: str | None = None
@@ -41,6 +43,8 @@ class FitSettings(NamedTuple):
         for name, value in self._asdict().items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise InputError(f"--{name.replace('_', '-')} must be a finite number.")
+        if (self.max_lag, self.max_delay) != (None, None) and str(self.lags).strip().lower() != "auto":
+            raise InputError("--max-lag and --max-delay limit the search of --lags auto.")
         if self.method == "paper" and None in (self.domain, self.noise_sd):
             raise InputError(
                 "--method paper needs the input's range and the SD of the noise, such as "
