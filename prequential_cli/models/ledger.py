@@ -19,7 +19,8 @@ _CHANCE = 1e-6
 """A match is no accident if its probability, for rows drawn like the old ones, is under this."""
 _SHORTEST_FILE = 5
 """An earlier file of this many rows is recognised at the start of a new one, however common its rows."""
-_MOSTLY = 0.9
+_MOSTLY = 0.85
+_FEWEST_TO_COMPARE = 20
 
 
 class Ledger(NamedTuple):
@@ -55,29 +56,23 @@ class Ledger(NamedTuple):
         counts = _occurrences(new, old)
         if not counts.any():
             return counts == 0
-        fresh = _ranks(new) >= counts
-        if (is_timed and self._continues_in_time(file)) or self._is_edited(old, counts):
-            return fresh
-        # The probability of each row is judged from its other appearances, and from how often any row recurs.
         recurrence = (len(old) - len(np.unique(old)) + 1) / len(old)
+        is_shared = np.count_nonzero(counts) >= _MOSTLY * max(min(len(old), len(new)), _FEWEST_TO_COMPARE)
+        if (is_shared and recurrence < 1 - _MOSTLY) or (is_timed and self._shares_clock(file, counts)):
+            return _ranks(new) >= counts  # the old rows, perhaps reordered or with a few corrected
+        # The probability of each row is judged from its other appearances, and from how often any row recurs.
         chance = np.cumsum(np.log(np.maximum(counts - 1, recurrence) / len(old)))
         known = max(_overlap(old, new, chance), self._earlier_file(file, counts, chance))
-        if not known and len(new) >= len(old) >= 20 and np.mean(new[: len(old)] == old) >= _MOSTLY:
-            return np.append(new[: len(old)] != old, np.ones(len(new) - len(old), bool))
+        if not known and len(new) >= len(old) >= _FEWEST_TO_COMPARE:
+            corrected = new[: len(old)] != old
+            if corrected.mean() < (1 - _MOSTLY) * (1 - counts.max() / len(old)):
+                return np.append(corrected, np.ones(len(new) - len(old), bool))
         return np.arange(len(new)) >= known
 
-    def _continues_in_time(self, file: "Ledger") -> bool:
-        """Whether the two are on one clock, and not runs that each count their time from the start."""
-        shared = np.isin(file.times, self.times)
-        agreeing = np.isin(_mixed(file.digests, file.times), _mixed(self.digests, self.times))
-        return bool(agreeing.sum() >= _MOSTLY * shared.sum())
-
-    def _is_edited(self, old: Digests, counts: Ints) -> bool:
-        """Whether rows hardly ever recur, and yet the file has most of the rows of an earlier one."""
-        shared = np.count_nonzero(counts)
-        sizes = self.file_lengths[self.file_lengths >= 20]
-        is_most = sizes.size and shared >= _MOSTLY * min(sizes.min(), max(len(counts), 20))
-        return bool(is_most) and len(np.unique(old)) >= _MOSTLY * len(old)
+    def _shares_clock(self, file: "Ledger", counts: Ints) -> bool:
+        """Whether a time names a row: none recurs, and the files are not runs that each start at 0."""
+        is_unique = len(np.unique(self.times)) == len(self.times)
+        return is_unique and np.count_nonzero(counts) >= _MOSTLY * np.isin(file.times, self.times).sum()
 
     def _earlier_file(self, file: "Ledger", counts: Ints, chance: Floats) -> int:
         """The length of the longest earlier file with which this one begins."""

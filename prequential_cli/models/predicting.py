@@ -12,7 +12,7 @@ from prequential_cli.models import store
 from prequential_cli.models.columns import Naming
 from prequential_cli.models.engine import Prediction
 from prequential_cli.models.settings import PredictSettings
-from prequential_cli.tables.options import TableOptions
+from prequential_cli.tables.options import NO_TIME, TableOptions
 from prequential_cli.tables.reader import read_table
 
 COLUMNS = ("row", "prediction", "lower", "upper", "outside")
@@ -53,7 +53,9 @@ def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableO
     if not 0 < settings.level < 1:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {settings.level:g}.")
     columns, engine = store.load_for_prediction(folder)
-    table = read_table(file, columns.reading(reading))
+    if not engine.series:
+        reading = reading._replace(time=NO_TIME)  # the order of the rows makes no difference
+    table = read_table(file, columns.reading(reading), open_ended=settings.free_run)
     naming = Naming(settings.target, settings.inputs)
     record = columns.record(table, naming, series=engine.series, needs_target=engine.series)
     made = engine.predict(record, settings)

@@ -111,10 +111,11 @@ def _term_blocks(model: Model) -> list[Block]:
     learner = model.engine.learner
     terms = learner.terms()
     rows = [[term.name, f"{term.coefficient:.6g}", f"{term.inclusion:.3f}"] for term in terms[:SHOWN_TERMS]]
-    hidden = len(terms) - len(rows)
+    hidden, unused = len(terms) - len(rows), len(model.track.row) - learner.rows
+    source = counted(learner.rows, "row") + (f" ({unused:,} more lacked a value)" if unused else "")
     return [
         "",
-        f"The model, from {counted(learner.rows, 'row')}, with noise SD {learner.predictor().noise_sd:.4g}:",
+        f"The model, from {source}, with noise SD {learner.predictor().noise_sd:.4g}:",
         Table(["term", "coefficient", "inclusion"], rows),
         *([f"--json lists {counted(hidden, 'less probable term')} too."] if hidden else []),
     ]

@@ -92,7 +92,7 @@ def _tidy(body: bytes, separator: str, layout: Layout) -> tuple[bytes, Ints]:
     """Rewrite irregular rows one by one, or say which of them is at fault."""
     width = max(layout.shape.width, len(layout.names))
     # Only text or empty fields may be left off the end of a row.
-    least = layout.shape.valued[-1] + 1
+    least = max(layout.shape.valued, default=0) + 1
     source = ("\n" if is_comment(line) else line for line in io.StringIO(body.decode()))
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     tidied = io.StringIO()

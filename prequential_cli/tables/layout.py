@@ -7,8 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
+from prequential_cli.tables.footers import count_footer
 from prequential_cli.tables.options import TableOptions
-from prequential_cli.tables.shape import ONE_COLUMN, SPACES, Shape, find_shape, is_comment, split
+from prequential_cli.tables.shape import ONE_COLUMN, SPACES, Shape, find_shape, is_comment, is_rule, split
 from prequential_cli.tables.spelling import CLOCK, is_missing, is_value
 
 MAX_COLUMNS = 20_000
@@ -20,7 +21,6 @@ _LOOK_AHEAD = 40
 
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|])"(?:[^"]|"")*$')
 _CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*"($|[,;\t|])')
-_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sums?|summe|gesamt|averages?|avg|mean):?")
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?"
     r"|min|h|ppm|rpm|deg ?[CF]?"
@@ -39,18 +39,18 @@ class Layout(NamedTuple):
     lines_below: int
 
 
-def find_layout(text: bytes, options: TableOptions) -> Layout:
+def find_layout(text: bytes, options: TableOptions, *, open_ended: bool) -> Layout:
     if not re.search(rb"\S", text):
         raise InputError("the file is empty.")
     tail = _last_lines(text)
     shape = find_shape(_sample(text, tail), options.decimal)
     if shape is None:
-        raise InputError("found no rows of numbers in it.")
+        return _labels_only(text)
     if shape.width > MAX_COLUMNS:
         raise InputError(f"it has {shape.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     head = _lines_to_first_rows(text, shape)
     first, header, names = _find_start(head, shape, options)
-    below = _count_footer(tail, shape)
+    below = count_footer(tail, shape, open_ended=open_ended)
     start = sum(len(line.encode()) + 1 for line in head[:first])
     stop = len(text) + 1 - sum(len(line.encode()) + 1 for line in tail[len(tail) - below :])
     if stop <= start + 1:
@@ -58,6 +58,17 @@ def find_layout(text: bytes, options: TableOptions) -> Layout:
     above = sum(any(split(line, shape.separator)) for line in head[:first]) - (header is not None)
     notes = sum(any(split(line, shape.separator)) for line in tail[len(tail) - below :])
     return Layout(shape, names, start, stop, text.count(b"\n", 0, start) + 1, above, notes)
+
+
+def _labels_only(text: bytes) -> Layout:
+    """A table with no number in it, such as categories to predict for, is headed by its first line."""
+    header = _decoded(io.BytesIO(text).readline())
+    start, stop = len(header.encode()) + 1, len(text.rstrip())
+    if stop <= start:
+        raise InputError("found no rows of numbers in it.")
+    separator = max((ONE_COLUMN, *",;\t|"), key=header.count)
+    names = split(header, separator)
+    return Layout(Shape(separator, len(names), (), []), names, start, stop, 2, 0, 0)
 
 
 def _decoded(line: bytes) -> str:
@@ -142,7 +153,7 @@ def _find_start(lines: list[str], shape: Shape, options: TableOptions) -> tuple[
     while first and _is_faulty_row(lines[first - 1], shape):
         first -= 1
     fields = split(lines[first], shape.separator)
-    if shape.spans(fields) and (options.header or not shape.fits(fields) or _counts_columns(fields, shape)):
+    if shape.spans(fields) and (options.header or _has_numbers_as_names(fields, shape)):
         return first + 1, first, fields
     return first, None, []
 
@@ -158,7 +169,7 @@ def _header_above(lines: list[str], row: int, shape: Shape) -> tuple[int, int, l
                 return position + 1, position - 1, above
             return first, position, names
         fields = split(line, shape.separator)
-        if _is_rule(line) or (shape.width > 1 and set(fields) <= {"", "-"}):
+        if is_rule(line) or (shape.width > 1 and set(fields) <= {"", "-"}):
             continue
         if is_comment(line) and not all(map(is_comment, filter(None, lines[:position]))):
             continue
@@ -172,21 +183,19 @@ def _lacks_values(fields: list[str], shape: Shape) -> bool:
     return shape.spans(fields) and all(is_missing(fields[column]) for column in shape.valued)
 
 
-def _is_rule(line: str) -> bool:
-    return re.fullmatch(r"[-=_+:|,; \t]*", line) is not None and re.search("--|==|__", line) is not None
-
-
 def _is_faulty_row(line: str, shape: Shape) -> bool:
     fields = split(line, shape.separator)
     if is_comment(line) or abs(len(fields) - shape.width) > max(2, shape.width // 2):
         return False
+    if len(fields) == shape.width and shape.has_label(fields):
+        return True
     values = sum(map(is_value, fields))
     return values > 0 and 2 * values >= len(shape.valued) and (len(fields) == shape.width or values > 1)
 
 
 def _as_header(line: str, shape: Shape) -> list[str] | None:
     """The names on a line, one to a column, in any of the ways in which programs write them."""
-    if _is_rule(line):
+    if is_rule(line):
         return None
     bare = re.sub(r"^\s*(#+|%|//)\s*(?=[^\s,;|])", "", line)
     fields = split(bare, shape.separator)
@@ -221,44 +230,10 @@ def _are_units(lower: list[str], upper: list[str]) -> bool:
     return all(upper[1:-1]) and 2 * unit_count(lower) >= len(lower) and unit_count(lower) > unit_count(upper)
 
 
-def _counts_columns(fields: list[str], shape: Shape) -> bool:
-    """Whether a line is the header `0,1,2` that pandas writes for unnamed columns."""
-    names = fields[1:] if not fields[0] else fields
+def _has_numbers_as_names(fields: list[str], shape: Shape) -> bool:
+    """Whether a line is a header such as `region,2019,2020`, or the `0,1,2` of pandas for unnamed columns."""
+    if not shape.fits(fields):
+        return all(field.isdecimal() for field in fields if is_value(field))
+    names = fields if fields[0] else fields[1:]
     is_count = len(fields) > 2 and names == [str(number) for number in range(len(names))]
-    return is_count and any(not field.isdigit() for row in shape.rows for field in row[1:])
-
-
-def _count_footer(lines: list[str], shape: Shape) -> int:
-    """How many of the last lines are no rows: empty ones, notes and totals."""
-    count = 0
-    for position in reversed(range(len(lines))):
-        line, fields = lines[position], split(lines[position], shape.separator)
-        if (
-            _is_summary(fields, lines[:position], shape)
-            or not any(fields)
-            or is_comment(line)
-            or _is_rule(line)
-        ) or _is_note(
-            fields, shape, is_apart=not all(map(str.strip, lines[max(position - 3, 0) : position]))
-        ):
-            count += 1
-        else:
-            break
-    return count
-
-
-def _is_summary(fields: list[str], above: list[str], shape: Shape) -> bool:
-    """A row labelled Total or the like, unless that is an ordinary label in its column."""
-    labels = [field for field in fields if _SUMMARY.fullmatch(field)]
-    return shape.width > 1 and bool(labels) and not any(labels[0] in line for line in above[-20:][1:])
-
-
-def _is_note(fields: list[str], shape: Shape, *, is_apart: bool) -> bool:
-    """Words with no data beside them. Under one column, a word that is not set apart may be a fault."""
-    if shape.fits(fields) or all(map(is_missing, fields)) or is_value(fields[0]):
-        return False
-    if shape.separator == SPACES:
-        return is_apart or not any(map(is_value, fields))
-    if shape.width == 1:
-        return is_apart and " " in fields[0]
-    return len(fields) < shape.width or (0 in shape.valued and not any(map(is_value, fields)))
+    return is_count and any(not field.isdecimal() for row in shape.rows for field in row[1:])

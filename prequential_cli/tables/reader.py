@@ -57,6 +57,10 @@ class Table:
             advice = f"They are numbered from 1 to {len(self.columns)}."
         elif self.has_header:
             advice = suggestion(wanted, (column.name for column in self.columns))
+            if self.lines[0] > 2:
+                advice += (
+                    f" The names were taken from just above line {self.lines[0]}, the first row of numbers."
+                )
         else:
             advice = f"It has no header, so give a number from 1 to {len(self.columns)}."
         raise InputError(f"{self.path} has no column '{wanted}'. {advice}")
@@ -74,12 +78,15 @@ class Table:
         return columns
 
 
-def read_table(path: Path, options: TableOptions | None = None) -> Table:
-    """Read a text, gzip or Excel file as it is."""
+def read_table(path: Path, options: TableOptions | None = None, *, open_ended: bool = False) -> Table:
+    """Read a text, gzip or Excel file as it is.
+
+    If `open_ended`, the empty lines that end a single column are rows: values that are yet to be predicted.
+    """
     options = options or TableOptions()
     text, remarks = read_text(path, options.sheet)
     try:
-        layout = find_layout(text, options)
+        layout = find_layout(text, options, open_ended=open_ended)
         decimal = _usual_decimal(layout)
         frame, lines = parse_rows(text, layout, _plain_columns(layout, options.decimal or decimal))
     except InputError as error:
@@ -91,6 +98,8 @@ def read_table(path: Path, options: TableOptions | None = None) -> Table:
     if empty.size:
         keep = np.delete(np.arange(frame.height), empty)
         frame, lines = frame[keep], lines[keep]
+    if not frame.height:
+        raise InputError(f"{path}: found no rows of numbers in it.")
     declared = _declared_codes(text[: layout.start])
     source = Source(path, lines, (*options.missing, *declared), options.decimal, decimal)
     repeated = {name for name, count in Counter(names).items() if name and count > 1}

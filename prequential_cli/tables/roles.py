@@ -9,7 +9,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.reader import Table
-from prequential_cli.tables.timeline import time_parts, usual_step
+from prequential_cli.tables.timeline import has_dates, time_parts, usual_step
 
 MAX_DEFAULT_LEVELS = 100
 
@@ -30,8 +30,8 @@ def find_time(table: Table, target: Column | None, inputs: list[Column], *, seri
     if wanted := table.options.time:
         return None if wanted.lower() == NO_TIME else table.column(wanted)
     free = [column for column in table.columns if column is not target]
-    if dated := [column for column in free if column.kind == "time"]:
-        return dated[0]
+    if dated := [column for column in free if column.kind == "time" and (series or has_dates(column))]:
+        return max(dated, key=has_dates)
     numeric = [column for column in free if column.kind == "number" and not (series and column in inputs)]
     for column in numeric:
         if _TIME_NAME.fullmatch(column.heading) and _runs_like_time(column, series=series):

@@ -34,6 +34,11 @@ def is_comment(line: str) -> bool:
     return re.match(r"\s*(#(?![A-Z/0]+[!?]|N/A|\w+[,;\t|])|%|//|```)", line) is not None
 
 
+def is_rule(line: str) -> bool:
+    """Whether a line is drawn under a header, or above a total."""
+    return re.fullmatch(r"[-=_+:|,; \t]*", line) is not None and re.search("---|===|___", line) is not None
+
+
 class Shape(NamedTuple):
     """`rows` are the sampled rows of this `width`; `valued` are the columns that mostly hold values."""
 
@@ -59,7 +64,15 @@ class Shape(NamedTuple):
             return False
         above = [fields[column] for column in self.valued]
         words = sum(not is_missing(field) for field in above)
-        return 2 * words >= len(above) and not any(map(is_value, above))
+        return 2 * words >= len(above) and not any(map(is_value, above)) and not self.has_label(fields)
+
+    def has_label(self, fields: list[str]) -> bool:
+        """Whether a line has, in a column of text, a label that the rows have too."""
+        texts = (column for column in range(min(self.width, len(fields))) if column not in self.valued)
+        return any(
+            fields[column] and any(row[column] == fields[column] for row in self.rows if row != fields)
+            for column in texts
+        )
 
 
 def find_shape(lines: list[str], decimal: Decimal | None) -> Shape | None:

@@ -51,8 +51,8 @@ def time_parts(table: Table, time: Column) -> list[Column]:
     """The time column and those that complete it: a date's time of day, or a year's month and day."""
     following = table.columns[time.number : time.number + 2]
     if time.kind == "time":
-        is_date_only = not _has_clock(time, CLOCK)
-        return [time, *(after for after in following[:1] if is_date_only and _has_clock(after, f"^{CLOCK}$"))]
+        clocks = [after for after in following[:1] if after.kind == "time" and not has_dates(after)]
+        return [time] if _first_rows_have(time, CLOCK) else [time, *clocks]
     names = [column.heading.lower() if column.kind == "number" else "" for column in (time, *following)]
     length = max(length for length in (0, 1, 2, 3) if names[:length] == ["year", "month", "day"][:length])
     return [time, *following[: max(length - 1, 0)]]
@@ -64,10 +64,13 @@ def usual_step(steps: Floats) -> float:
     return float(np.quantile(known, 0.5, method="lower")) if known.size else np.nan
 
 
-def _has_clock(column: Column, pattern: str) -> bool:
-    return column.kind == "time" and bool(
-        column.fields.drop_nulls().head(20).str.strip_chars().str.contains(pattern).any()
-    )
+def has_dates(column: Column) -> bool:
+    """Whether a column of times has more than times of day, which could as well be durations."""
+    return not _first_rows_have(column, f"^{CLOCK}$")
+
+
+def _first_rows_have(column: Column, pattern: str) -> bool:
+    return bool(column.fields.drop_nulls().head(20).str.strip_chars().str.contains(pattern).any())
 
 
 def _times(table: Table, parts: list[Column]) -> tuple[Floats, bool]:

@@ -25,16 +25,18 @@ def read_sheet(data: bytes, path: Path, wanted: str | None) -> tuple[bytes, list
             _check_size(zipfile.ZipFile(io.BytesIO(data)), limit, path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        labels_only = b""
         for name in [_find_sheet(wanted, names, path)] if wanted else names:
             text = _as_text(book.get_sheet_by_name(name, load_merged_cells=False), limit, path)
             if re.search(rb"(?m)(^|\t)-?[\d.,]+(\t|$)", text):
                 return text, [f"sheet '{name}'"] if len(names) > 1 else []
+            labels_only = labels_only or text
+        return labels_only, []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
         raise InputError(
             f"{path} cannot be read as a workbook: it is damaged, locked by a password, "
             "or another kind of archive."
         ) from None
-    raise InputError(f"{path} has no table of numbers" + (f" in sheet '{wanted}'." if wanted else "."))
 
 
 def _check_size(archive: zipfile.ZipFile, limit: int, path: Path) -> None:

@@ -326,3 +326,16 @@ def test_real_files_open_as_they_are(real_data, name, target, rows, inputs, firs
     assert record.x.shape == (rows, inputs)
     assert record.y[[0, -1]] == pytest.approx([first, last])
     assert np.nanmin(record.y) != -99.99
+
+
+def test_a_fault_in_the_first_row_is_not_taken_for_a_header(read):
+    with pytest.raises(InputError, match="line 2, column 2"):
+        read("site,y\nnorth,oops\nsouth,1\nnorth,2\nsouth,3\n")
+    with pytest.raises(InputError, match="line 1, column 2"):
+        read("0.5,oops,1.5\n" + text(header=None), "3")
+
+
+def test_a_last_row_is_not_taken_for_a_footer(read):
+    assert len(read("grade,y\nGood,1\nPoor,2\nAverage,3\n").y) == 3
+    assert len(read("part,y\nTotal,1\nHalf,2\nTotal,3\n").y) == 3
+    assert len(read('y\n1\n2\n""\n""\n', series=True).y) == 4
