@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prequential_cli.config.fields import KeyProblem, Name, Number, Section, Text, Whole, choice
-from prequential_cli.config.table import TableSection
+from prequential_cli.config.table import TableSection, Texts
 from prequential_cli.errors import InputError
 from prequential_cli.expressions import parse
 
@@ -32,16 +32,13 @@ class SystemSection(Section):
     seed: Whole = Field(0, ge=0, description="Seed of the input and the noise.")
 
 
-class LagsConfig(Section):
+class LagsConfig(TableSection):
     """Settings of `prequential lags`."""
 
     kind: Annotated[Literal["lags"], choice("lags")] = "lags"
     name: Name | None = Field(None, description="Names the results folder.")
     system: SystemSection | None = Field(None, description="A system to simulate, in place of `data`.")
-    data: Annotated[list[Text], BeforeValidator(_as_list)] = Field(
-        [], description="A table, or one for each recording, relative to this file."
-    )
-    table: TableSection = Field(default_factory=TableSection, description="How to read the tables.")
+    data: Texts = Field((), description="A table, or one for each recording, relative to this config.")
     target: Text | None = Field(None, description="The output column, by name or number.")
     inputs: list[Text] | Text | None = Field(None, description="The input columns, or none.")
     max_lag: Whole = Field(8, ge=1, description="The most past values of each signal to try.")
@@ -57,7 +54,7 @@ class LagsConfig(Section):
             raise InputError("give either `data`, a file, or `system`, an expression to simulate.")
         if self.data and self.target is None:
             raise KeyProblem("data", "a data file needs a `target` column.")
-        for key in ("target", "inputs", "table"):
+        for key in ("target", "inputs", *TableSection.model_fields):
             if self.system and key in self.model_fields_set:
                 raise KeyProblem(key, "this key belongs with `data`; a system's signals are y and u.")
         if self.delay is not None and self.max_delay is not None:

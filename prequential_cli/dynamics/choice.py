@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from prequential_cli.dynamics.lipschitz import IndexSearch, LipschitzIndex
 from prequential_cli.dynamics.one_step import one_step_error
 from prequential_cli.dynamics.series import Lags, LagSearch, Series
+from prequential_cli.errors import InputError
+from prequential_cli.progress import Progress, silent
 
 MIN_ROWS = 12
 MAX_ROWS = 2000  # more are sampled: the model has only a few hundred features
+_MOST_INDEXED_ROWS = 10_000
 _NEGLIGIBLE = 1e-3  # of the output's SD: errors far below this count as equal
 _KNEE_CREDIT = 0.3  # of the price of one lag
 
@@ -26,6 +31,33 @@ class Opinion(NamedTuple):
     chosen: Lags | None  # `best`, or the index's knee if the errors can hardly tell the two apart
 
 
+def both_opinions(
+    indexing: IndexSearch, errors: "ErrorSearch", progress: Progress = silent
+) -> tuple[LipschitzIndex, Lags | None, Opinion]:
+    """The index, its knee, and the recommendation. The index always covers the recommended delays."""
+    first = errors.opinion().best
+    index = indexing.run(first.delays if first else None, progress)
+    knee = index.knee
+    opinion = errors.opinion(knee)
+    return indexing.including(opinion.chosen.delays) if opinion.chosen else index, knee, opinion
+
+
+def recommended_lags(series: Series, search: LagSearch) -> Lags:
+    """Lags to fit a model on: the smallest if none predict, and without the index where it would be slow."""
+    rows = np.count_nonzero(search.usable(series))
+    if rows < MIN_ROWS:
+        raise InputError(
+            f"Too few rows to choose lags: {rows} of {series.rows} have enough unbroken rows before them, and "
+            f"{MIN_ROWS} are needed. Give the lags, or lower the largest lag or delay."
+        )
+    errors = ErrorSearch(series, search)
+    opinion = errors.opinion()
+    if rows <= _MOST_INDEXED_ROWS:
+        with suppress(InputError):  # a constant signal has no index, but may have a model
+            opinion = both_opinions(IndexSearch(series, search), errors)[2]
+    return opinion.chosen or Lags(1, min(len(search.delays), 1), tuple(tried[0] for tried in search.delays))
+
+
 class ErrorSearch:
     """A search for the lags of least one-step error, where each lag has to earn its place."""
 
@@ -37,22 +69,22 @@ class ErrorSearch:
         self.price = 0.005 + 4 / max(len(self.rows), 1)  # what one lag must take off the log error
         self.errors: dict[Lags, float] = {}
 
-    def opinion(self, knee: Lags | None = None, *, start: Lags | None = None) -> Opinion:
+    def opinion(self, knee: Lags | None = None) -> Opinion:
         if len(self.rows) < MIN_ROWS:
             return Opinion({}, None, knee)
-        best = self._descend(start)
+        best = self.descend()
         if knee:
-            best = self._descend(min(best, knee, key=self.score))
+            best = self.descend(min(best, knee, key=self.score))
         # Two lags that act only together are found by no step that adds one of them.
         wide = _widened(best, self.search)
         if self.score(wide) - self.price * (wide.size - best.size - 1) < self.score(best):
-            best = min(best, self._descend(wide), key=self.score)
+            best = min(best, self.descend(wide), key=self.score)
         if self.score(best) > math.log(self._error_of_mean()):
             return Opinion(self.errors, None, None)
         is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
         return Opinion(self.errors, best, knee if is_tie else best)
 
-    def _descend(self, start: Lags | None) -> Lags:
+    def descend(self, start: Lags | None = None) -> Lags:
         """Move to the best space along one line after another, until none has a better one."""
         delays = tuple(tried[0] for tried in self.search.delays)
         order = min(2, self.search.max_lag)

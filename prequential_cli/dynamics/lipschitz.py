@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.dynamics.knee import find_knee
 from prequential_cli.dynamics.quotients import TILE, Signals, Tally, sweep
-from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, Lags, LagSearch, Series
+from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, Lags, LagSearch, Series
 from prequential_cli.errors import InputError
 from prequential_cli.progress import Progress, silent
 
@@ -63,7 +63,7 @@ def lipschitz_index(
     y: ArrayLike,
     u: ArrayLike | None = None,
     *,
-    max_lag: int = 8,
+    max_lag: int = DEFAULT_MAX_LAG,
     delay: int | Sequence[int] | None = None,
     max_delay: int = DEFAULT_MAX_DELAY,
     fraction: float = FRACTION,

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
 
+DEFAULT_MAX_LAG = 8
 DEFAULT_MAX_DELAY = 5
 MAX_LAG = 100
 MAX_DELAY = 1000
@@ -20,6 +21,31 @@ class Lags(NamedTuple):
     output_lags: int
     input_lags: int = 0
     delays: tuple[int, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str, inputs: int) -> Self:
+        """From NY,NU,D, with one delay or one for each input. With no inputs, NY is enough."""
+        form = (
+            "NY,NU,D (output lags, input lags, delay), such as 2,2,1"
+            if inputs
+            else "the output lags, such as 2"
+        )
+        rule = f"Lags are auto or {form}"
+        numbers = whole_numbers(text, rule)
+        if not inputs and len(numbers) == 3 and numbers[1] > 0:
+            raise InputError(
+                f"The lags {text} include input lags, but there are no inputs. Give {numbers[0]}."
+            )
+        if len(numbers) not in ((3, 2 + inputs) if inputs else (1, 3)):
+            raise InputError(f"{rule}, not '{text}'.")
+        lags = (
+            cls(numbers[0], numbers[1], tuple((numbers[2:] * inputs)[:inputs])) if inputs else cls(numbers[0])
+        )
+        if inputs and lags.input_lags == 0:
+            raise InputError(f"The lags {text} leave out the inputs. To use none, give --inputs none.")
+        if min(numbers) < 0 or not lags.size or max(lags[:2]) > MAX_LAG or max(numbers) > MAX_DELAY:
+            raise InputError(f"Lags go from 1 to {MAX_LAG}, and delays from 0 to {MAX_DELAY}; not '{text}'.")
+        return lags
 
     def __str__(self) -> str:
         return ",".join(map(str, (*self[:2], *self.delays) if self.delays else self[:1]))
@@ -52,6 +78,11 @@ def whole_numbers(text: str, rule: str) -> list[int]:
         return [int(part) for part in text.strip(" ()[]").split(",")]
     except ValueError:
         raise InputError(f"{rule}, not '{text}'.") from None
+
+
+def steps_since(starts: Flags) -> Ints:
+    rows = np.arange(len(starts))
+    return rows - np.maximum.accumulate(np.where(starts, rows, 0))
 
 
 class Series(NamedTuple):
@@ -95,13 +126,17 @@ class Series(NamedTuple):
     def input_count(self) -> int:
         return self.signals.shape[1] - 1
 
+    @property
+    def known_rows(self) -> int:
+        """The number of rows up to the last that has its output."""
+        return int(np.flatnonzero(~np.isnan(self.output)).max(initial=-1)) + 1
+
     def part(self, start: int, stop: int | None = None) -> Self:
         return type(self)(self.signals[start:stop], self.starts[start:stop])
 
     def ages(self) -> Ints:
         """For each row, the number of rows that lead up to it without a break."""
-        rows = np.arange(self.rows)
-        return rows - np.maximum.accumulate(np.where(self.starts, rows, 0))
+        return steps_since(self.starts)
 
     def regressors(self, lags: Lags, rows: Ints | None = None) -> Floats:
         """The regressors of `rows` (by default all), with NaN where a lag would reach across a break."""
@@ -139,7 +174,7 @@ class LagSearch(NamedTuple):
         cls,
         inputs: int,
         *,
-        max_lag: int = 8,
+        max_lag: int = DEFAULT_MAX_LAG,
         delay: int | Sequence[int] | None = None,
         max_delay: int | None = None,
     ) -> Self:

@@ -50,9 +50,13 @@ def _curve(axes: Axes, values: dict[Lags, float], outcome: LagOutcome, label: st
     axes.plot(
         orders, [heights[sizes == k].min() for k in orders], "o-", color=BLUE, label="lowest of its order"
     )
-    for name, lags, look in (("knee", outcome.knee, _KNEE), ("recommended", outcome.opinion.chosen, _CHOSEN)):
+    looks: dict[str, Any]
+    for name, lags, looks in (
+        ("knee", outcome.knee, _KNEE),
+        ("recommended", outcome.opinion.chosen, _CHOSEN),
+    ):
         if lags and lags in shown:
-            axes.plot(lags.size, shown[lags], label=name, **look)
+            axes.plot(lags.size, shown[lags], label=name, **looks)
     axes.set(xlabel="order (number of regressors)", ylabel=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if shown:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from prequential_cli import __version__, files
-from prequential_cli.dynamics.choice import ErrorSearch, Opinion
+from prequential_cli.dynamics.choice import ErrorSearch, Opinion, both_opinions
 from prequential_cli.dynamics.lipschitz import Candidate, IndexSearch, LipschitzIndex
 from prequential_cli.dynamics.series import Lags, LagSearch
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
@@ -35,7 +35,7 @@ class LagJob(NamedTuple):
             name, recordings = "simulated", _simulated(config.system)
         else:
             paths = [base / path for path in config.data]
-            recordings = read_recordings(paths, str(config.target), config.inputs, config.table.options())
+            recordings = read_recordings(paths, str(config.target), config.inputs, config.options())
             name = folder_name(paths[0])
         limits = config.model_dump(include={"max_lag", "delay", "max_delay"})
         search = LagSearch.of(recordings.series.input_count, **limits)
@@ -94,13 +94,7 @@ class LagOutcome(NamedTuple):
 def choose_lags(job: LagJob, *, jobs: int | None = None, progress: Progress = silent) -> LagOutcome:
     series, signals, *_ = job.recordings
     indexing = IndexSearch(series, job.search, fraction=job.fraction, names=signals, jobs=jobs)
-    errors = ErrorSearch(series, job.search)
-    first_opinion = errors.opinion().best
-    index = indexing.run(first_opinion and first_opinion.delays, progress)
-    knee = index.knee
-    opinion = errors.opinion(knee)
-    if opinion.chosen:
-        index = indexing.including(opinion.chosen.delays)
+    index, knee, opinion = both_opinions(indexing, ErrorSearch(series, job.search), progress)
     at_edge = opinion.chosen is not None and job.search.at_edge(opinion.chosen)
     return LagOutcome(signals, index, knee, opinion, at_edge)
 

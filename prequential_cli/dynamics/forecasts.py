@@ -1,0 +1,75 @@
+"""Predictions for each row of a series: one step ahead, or in free runs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.dynamics.runs import Runs
+from prequential_cli.dynamics.series import Lags, Series
+from prequential_cli.errors import InputError
+from prequential_cli.learning.learner import Forecast
+from prequential_cli.words import counted
+
+if TYPE_CHECKING:
+    from prequential_cli.dynamics.model import DynamicModel
+
+MAX_HORIZON = 1_000_000
+
+
+def one_step(model: "DynamicModel", series: Series) -> Forecast:
+    regressors = series.regressors(model.lags)
+    rows = np.flatnonzero(~np.isnan(regressors).any(axis=1))
+    return _spread(model.learner.predict(regressors[rows]), rows, series.rows)
+
+
+def free_run(model: "DynamicModel", series: Series) -> Forecast:
+    """Each unbroken stretch is one run, which takes from the record only the outputs before its first row."""
+    return _run(model, series, running_rows(series, model.lags))
+
+
+def from_last_output(model: "DynamicModel", series: Series) -> Forecast:
+    """A run over the rows that follow the last known output."""
+    return _run(model, series, running_rows(series, model.lags, first=series.known_rows))
+
+
+def running_rows(series: Series, lags: Lags, *, first: int = 0) -> Flags:
+    """The rows from `first` on that a free run reaches: it begins where it can, and ends with its inputs."""
+    known = ~np.isnan(series.regressors(lags))
+    rows = np.arange(series.rows)
+    is_driven = known[:, lags.output_lags :].all(axis=1) & (series.ages() >= lags.reach) & (rows >= first)
+    last_stop = np.maximum.accumulate(np.where(is_driven, -1, rows))
+    return np.maximum.accumulate(np.where(is_driven & known.all(axis=1), rows, -1)) > last_stop
+
+
+def checked_horizon(horizon: int) -> int:
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"The horizon must be from 1 to {MAX_HORIZON:,} steps, not {horizon}.")
+    return horizon
+
+
+def _run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
+    lags, (simulator, growth, _) = model.lags, model.runner()
+    if not running.any():
+        raise InputError(
+            f"A free run needs {model.tracker.signals[0]} in the {counted(lags.reach, 'row')} before it starts, "
+            "with no gap, and the inputs from those rows on. No row to be predicted has that."
+        )
+    rows = np.flatnonzero(running)
+    runs = Runs.of(series, lags, rows)
+    mean, path = simulator.run(runs)
+    is_held = ~np.isnan(mean)
+    step = model.learner.predict(path[is_held])
+    # No run is surer than one step from the same place would be, and none grows surer as it goes.
+    sd = growth.after(runs.ages())
+    sd[is_held] = np.maximum(sd[is_held], step.sd)
+    for run in np.split(sd, np.flatnonzero(runs.restarts)):
+        np.maximum.accumulate(run, out=run)
+    return _spread(step._replace(mean=mean[is_held], sd=sd[is_held]), rows[is_held], series.rows)
+
+
+def _spread(forecast: Forecast, rows: Ints, count: int) -> Forecast:
+    values: Floats = np.full((2, count), np.nan)
+    outside = np.zeros(count, bool)
+    values[:, rows], outside[rows] = (forecast.mean, forecast.sd), forecast.outside
+    return Forecast(values[0], values[1], forecast.freedom, outside)
