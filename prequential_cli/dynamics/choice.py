@@ -47,8 +47,8 @@ def recommended_lags(series: Series, search: LagSearch) -> Lags:
     rows = np.count_nonzero(search.usable(series))
     if rows < MIN_ROWS:
         raise InputError(
-            f"Too few rows to choose lags: {rows} of {series.rows} have enough unbroken rows before them, and "
-            f"{MIN_ROWS} are needed. Give the lags, or lower the largest lag or delay."
+            f"Too few rows to choose lags: {rows} of {series.rows} have enough unbroken rows before them, "
+            f"and {MIN_ROWS} are needed. Give the lags, or lower the largest lag or delay."
         )
     errors = ErrorSearch(series, search)
     opinion = errors.opinion()
@@ -84,8 +84,8 @@ class ErrorSearch:
         is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
         return Opinion(self.errors, best, knee if is_tie else best)
 
-    def descend(self, start: Lags | None = None) -> Lags:
-        """Move to the best space along one line after another, until none has a better one."""
+    def descend(self, start: Lags | None = None, *, stride: float = math.inf) -> Lags:
+        """Move to the best space along one line after another, adding at most `stride` regressors a move."""
         delays = tuple(tried[0] for tried in self.search.delays)
         order = min(2, self.search.max_lag)
         best = start or Lags(order, order if delays else 0, delays)
@@ -94,7 +94,8 @@ class ErrorSearch:
         while True:
             before = best
             for line in lines:
-                best = min([best, *filter(self._is_tried, line(best, self.search))], key=self.score)
+                near = [lags for lags in line(best, self.search) if lags.size <= best.size + stride]
+                best = min([best, *filter(self._is_tried, near)], key=self.score)
             if best == before:
                 return best
 

@@ -109,7 +109,7 @@ class _Trial:
         return float(np.log(np.mean(errors**2, axis=1) + _EXACT**2).mean() / 2)
 
     def member_shares(self, entries: Sequence[_Entry], shares: Floats) -> list[float]:
-        """Each family's share is split among its networks, less to those that run worse on the whole record."""
+        """Each family's share is split among its networks, by how well each runs on the whole record."""
         whole, split = self.scaled.cut(self.horizons[-1]), []
         for entry, share in zip(entries[1:], shares[1:], strict=True):
             precisions = [

@@ -52,8 +52,8 @@ def _run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
     lags, (simulator, growth, _) = model.lags, model.runner()
     if not running.any():
         raise InputError(
-            f"A free run needs {model.tracker.signals[0]} in the {counted(lags.reach, 'row')} before it starts, "
-            "with no gap, and the inputs from those rows on. No row to be predicted has that."
+            f"A free run needs {model.tracker.signals[0]} in the {counted(lags.reach, 'row')} before it "
+            "starts, with no gap, and any inputs from those rows on. No row to be predicted has that."
         )
     rows = np.flatnonzero(running)
     runs = Runs.of(series, lags, rows)

@@ -8,12 +8,12 @@ from prequential_cli.arrays import Floats, Ints
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.simulator import ESCAPED, Simulator
 
-_ROWS, _LONGEST, _PHASES = 4000, 256, 24
+_ROWS, _LONGEST, _PHASES = 4000, 256, 12
 _WORST = 100.0  # SDs of the output, for a run that escapes
 
 
 class ErrorGrowth(NamedTuple):
-    """RMS errors after 1, 2, … steps, measured along the record, and the mean linear model that extends them."""
+    """RMS errors after 1, 2, … steps, along the record, and the mean linear model that extends them."""
 
     measured: Floats
     feedback: Floats

@@ -110,7 +110,7 @@ class DynamicModel:
         return self.learner.terms()
 
     def update(self, y: ArrayLike, u: ArrayLike | None = None, *, new_recording: bool = False) -> Track:
-        """Learn rows that follow on from the last, or a new recording. Returns what was predicted for each."""
+        """Learn rows that follow on from the last, or a new recording. Returns their predictions."""
         series = self._series_of(y, u)
         series.starts[:1] = new_recording
         return self.learn(series)
@@ -158,12 +158,10 @@ class DynamicModel:
             rows = np.flatnonzero(self.series.complete(lags))
             if len(rows) < _FEWEST_ROWS:
                 raise InputError(
-                    f"Too few rows: {len(rows)} of {self.series.rows} have the {counted(lags.reach, 'unbroken row')} "
-                    f"before them that the lags {lags} need."
+                    f"Too few rows: {len(rows)} of {self.series.rows} have the "
+                    f"{counted(lags.reach, 'unbroken row')} before them that the lags {lags} need."
                 )
-            learner = None if lags == self.tracker.lags else self.tracker.new_learner(lags)
-            if learner:
-                learner.learn(self.series.regressors(lags, rows), self.series.output[rows])
+            learner = None if lags == self.tracker.lags else self.tracker.learner_of(lags, self.series)
             self.one_step = OneStep(str(lags), learner)
         return self.one_step
 

@@ -11,11 +11,11 @@ from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.simulator import Simulator
 
-TRIAL_STEPS = 4000
+TRIAL_STEPS = 3000
 _POLE_POINTS = 400
 _RATE_ROWS, _RATE_STEPS, _RATE_RUN = 5000, 20_000, 200
 _LEAST_MARGIN = 0.002
-_HOLDS = (1, 4, 20, 200)  # steps for which the random test inputs keep a value
+_HOLDS = (1, 10, 100)  # steps for which the random test inputs keep a value
 
 
 class Stability(NamedTuple):
@@ -45,7 +45,8 @@ def assess(simulator: Simulator, all_runs: Runs, series: Series, lags: Lags) -> 
     if abs(rate) <= margin:
         verdict = "marginal"
     else:
-        verdict = "stable" if rate < 0 else "chaotic" if bounded else "unstable"
+        is_confined = bounded and np.ptp(reached) < 3 * np.ptp(runs.output)
+        verdict = "stable" if rate < 0 else "chaotic" if is_confined else "unstable"
     return Stability(verdict, rate, margin, _poles(feedback), _poles(feedback.mean(axis=0)), bounded, reached)
 
 
@@ -119,7 +120,7 @@ def _bounds(simulator: Simulator, series: Series, lags: Lags, runs: Runs) -> tup
     random, rows = np.random.default_rng(0), TRIAL_STEPS + lags.reach
     low, high = np.nanmin(series.signals, axis=0), np.nanmax(series.signals, axis=0)
     jumps = [random.uniform(size=(rows // hold + 1, len(low))).repeat(hold, axis=0)[:rows] for hold in _HOLDS]
-    tests = [np.zeros((rows, len(low))), np.ones((rows, len(low))), jumps[2].round(), *jumps]
+    tests = [np.zeros((rows, len(low))), np.ones((rows, len(low))), jumps[1].round(), *jumps]
     starts = np.linspace(0, len(runs.output) - 1, len(tests)).astype(int)
     outputs = []
     for shares, start in zip(tests, starts, strict=True):

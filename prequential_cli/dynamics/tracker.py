@@ -14,6 +14,9 @@ from prequential_cli.learning.learner import Track
 from prequential_cli.progress import Progress
 
 _FIRST_CHOICE = 32  # rows; the lags are chosen again each time that the rows have doubled
+_STRIDE = (
+    2  # lags that one move of those searches may add: they start from the last choice, and must be quick
+)
 
 
 @dataclass(kw_only=True)
@@ -47,7 +50,7 @@ class Tracker:
             if start in choices:
                 self._choose(self.series.part(0, start))
             if lags := self.lags:
-                self.learner = self.learner or self.new_learner(lags)
+                self.learner = self.learner or self.learner_of(lags, self.series.part(0, start))
                 context = self.series.part(offset := max(start - lags.reach, 0), stop)
                 rows = np.flatnonzero(context.complete(lags))
                 rows = rows[rows >= start - offset]
@@ -58,18 +61,22 @@ class Tracker:
                 )
         return Track(*track)
 
-    def new_learner(self, lags: Lags) -> AdaptiveLearner:
+    def learner_of(self, lags: Lags, past: Series) -> AdaptiveLearner:
+        """A learner on other lags, which has learned `past` and carries on the history of the terms."""
         inputs = [Input(name) for name in lags.names(self.signals)]
-        return AdaptiveLearner(inputs=inputs, half_life=self.half_life)
+        learner = AdaptiveLearner(inputs=inputs, half_life=self.half_life)
+        rows = np.flatnonzero(past.complete(lags))
+        learner.absorb(past.regressors(lags, rows), past.output[rows])
+        history = self.learner.snapshots if self.learner else []
+        learner.snapshots = [snapshot for snapshot in history if snapshot.rows < learner.rows]
+        return learner
 
     def _choose(self, past: Series) -> None:
         if np.count_nonzero(self.search.usable(past)) < MIN_ROWS:
             return
-        lags = ErrorSearch(past, self.search).descend(self.lags)
+        lags = ErrorSearch(past, self.search).descend(self.lags, stride=_STRIDE * max(past.input_count, 1))
         if lags != self.lags:
-            rows = np.flatnonzero(past.complete(lags))
-            self.lags_text, self.learner = str(lags), self.new_learner(lags)
-            self.learner.absorb(past.regressors(lags, rows), past.output[rows])
+            self.lags_text, self.learner = str(lags), self.learner_of(lags, past)
 
 
 def _within(progress: Progress, before: int, total: int) -> Progress:

@@ -17,8 +17,8 @@ from prequential_cli.models.lags import LagOutcome, load_outcome
 from prequential_cli.reports.lags import lags_in_words, lags_report
 
 _RING: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 1.4, "zorder": 3}
-_CHOSEN = _RING | {"marker": "o", "markersize": 10, "color": VERMILION}
-_KNEE = _RING | {"marker": "D", "markersize": 10, "color": ORANGE}
+_CHOSEN: dict[str, Any] = _RING | {"marker": "o", "markersize": 10, "color": VERMILION}
+_KNEE: dict[str, Any] = _RING | {"marker": "D", "markersize": 10, "color": ORANGE}
 
 
 def page(folder: Path) -> Page:
@@ -50,13 +50,12 @@ def _curve(axes: Axes, values: dict[Lags, float], outcome: LagOutcome, label: st
     axes.plot(
         orders, [heights[sizes == k].min() for k in orders], "o-", color=BLUE, label="lowest of its order"
     )
-    looks: dict[str, Any]
-    for name, lags, looks in (
+    for name, lags, look in (
         ("knee", outcome.knee, _KNEE),
         ("recommended", outcome.opinion.chosen, _CHOSEN),
     ):
         if lags and lags in shown:
-            axes.plot(lags.size, shown[lags], label=name, **looks)
+            axes.plot(lags.size, shown[lags], label=name, **look)
     axes.set(xlabel="order (number of regressors)", ylabel=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if shown:

@@ -106,7 +106,7 @@ class DynamicEngine:
         return Prediction(forecast.mean, *forecast.interval(settings.level), forecast.outside, notes)
 
     def _ahead(self, series: Series, horizon: int | None) -> tuple[Forecast, Flags]:
-        """One step ahead while the output is known and, given a `horizon`, a run for that many steps after."""
+        """One step ahead while the output is known and, given a `horizon`, a run of that many steps."""
         forecast, running = forecasts.one_step(self.model, series), np.zeros(series.rows, bool)
         if horizon:
             first = series.known_rows
@@ -134,8 +134,8 @@ class DynamicEngine:
         if is_far.any():
             lost = np.flatnonzero(running & np.isnan(forecast.mean))
             yield (
-                f"Warning: the free run diverges. At row {numbers[is_far.argmax()]} it is over {_FAR:g} times the "
-                "learned range away from the data."
+                f"Warning: the free run diverges. At row {numbers[is_far.argmax()]} it is over {_FAR:g} "
+                "times the learned range away from the data."
                 + (f" From row {numbers[lost[0]]} it is left empty." if lost.size else "")
             )
 

@@ -77,13 +77,13 @@ def _free_run_lines(dynamic: DynamicModel) -> Iterator[str]:
     simulator, growth, _ = dynamic.runner()
     target = dynamic.tracker.signals[0]
     yield (
-        f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {target}. Expect an RMSE of about "
-        f"{growth.measured[-1]:.3g} after {counted(len(growth.measured), 'step')}."
+        f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {target}. "
+        f"Expect an RMSE of about {growth.measured[-1]:.3g} after {counted(len(growth.measured), 'step')}."
     )
     if simulator.share < 1:
         yield (
-            f"Free runs give {1 - simulator.share:.0%} of the weight to models fitted for them, which beat the "
-            "terms above on held-out rows."
+            f"Free runs give {1 - simulator.share:.0%} of the weight to models fitted for them, which "
+            "did better on held-out rows than the terms above alone."
         )
     if simulator.level:
         yield f"The level of {target} drifts, so free runs keep its latest offset, {simulator.level:+.3g}."
@@ -111,7 +111,7 @@ def _rate_in_words(stability: Stability) -> str:
         return f"{opening} meet at once: the model does not feed on its own past."
     figure = f"the gap changes by a factor of {math.exp(rate):.3f} a step (rate {rate:+.4f})"
     if stability.verdict == "marginal":
-        return f"{opening} neither meet nor part: {figure}, and a rate within {stability.margin:.2g} counts as 0."
+        return f"{opening} neither meet nor part: {figure}; within {stability.margin:.2g} counts as 0."
     steps = f"{math.log(2) / abs(rate):.3g} steps"
     return (
         f"{opening} meet: {figure}, halving in {steps}."
