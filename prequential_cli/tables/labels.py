@@ -1,6 +1,7 @@
 """A categorical column as numbered levels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,15 +14,15 @@ from prequential_cli.tables.column import Column
 
 def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, tuple[str, ...]]:
     """Each row's level, NaN where missing, and the levels: the `known` ones, then new ones as they come."""
-    if column.kind == "number":
-        numbers = pl.Series(column.numbers, nan_to_null=True) if _are_numbers(column) else column.text()
-        text = numbers.cast(pl.String).str.replace(r"\.0$", "")[order]
-    else:
-        text = column.text()[order]
-    spellings = text.drop_nulls().unique(maintain_order=True)
+    fields = pl.Series(column.numbers, nan_to_null=True) if _are_numbers(column) else column.fields
+    fields = fields[order]
+    distinct = fields.unique(maintain_order=True)
+    spellings = replace(column, fields=distinct).text()
+    if fields.dtype == pl.Float64:
+        spellings = spellings.str.replace(r"\.0$", "")
     levels = list(known)
     codes = {_identity(level): code for code, level in enumerate(levels)}
-    for spelling in spellings:
+    for spelling in spellings.drop_nulls():
         if codes.setdefault(_identity(spelling), len(levels)) == len(levels):
             levels.append(spelling)
         if len(levels) > MAX_LEVELS:
@@ -29,15 +30,13 @@ def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floa
                 f"{column.source.path}: {column.name} has more than {MAX_LEVELS:,} different labels, "
                 "which is the limit. Leave it out of --inputs."
             )
-    if spellings.is_empty():
-        return np.full(len(text), np.nan), tuple(levels)
-    numbered = [float(codes[_identity(spelling)]) for spelling in spellings]
-    return text.replace_strict(spellings, numbered, default=None).to_numpy(), tuple(levels)
+    numbered = [np.nan if spelling is None else float(codes[_identity(spelling)]) for spelling in spellings]
+    return fields.replace_strict(distinct, numbered).to_numpy(), tuple(levels)
 
 
 def _are_numbers(column: Column) -> bool:
     try:
-        return column.numbers is not None
+        return column.kind == "number" and column.numbers.size > 0
     except InputError:
         return False
 

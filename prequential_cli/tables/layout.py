@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from prequential_cli.errors import InputError
 from prequential_cli.tables.footers import count_footer
+from prequential_cli.tables.headers import find_start, is_row
 from prequential_cli.tables.options import TableOptions
-from prequential_cli.tables.shape import ONE_COLUMN, SPACES, Shape, find_shape, is_comment, is_rule, split
-from prequential_cli.tables.spelling import CLOCK, is_missing, is_value
+from prequential_cli.tables.shape import ONE_COLUMN, Shape, find_shape, split
 
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 1 << 20
@@ -21,10 +21,6 @@ _LOOK_AHEAD = 40
 
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|])"(?:[^"]|"")*$')
 _CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*"($|[,;\t|])')
-_UNIT = re.compile(
-    r"[\[(].*[\])]|.*[°%/].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?"
-    r"|min|h|ppm|rpm|deg ?[CF]?"
-)
 
 
 class Layout(NamedTuple):
@@ -49,7 +45,7 @@ def find_layout(text: bytes, options: TableOptions, *, open_ended: bool) -> Layo
     if shape.width > MAX_COLUMNS:
         raise InputError(f"it has {shape.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     head = _lines_to_first_rows(text, shape)
-    first, header, names = _find_start(head, shape, options)
+    first, header, names = find_start(head, shape, options)
     below = count_footer(tail, shape, open_ended=open_ended)
     start = sum(len(line.encode()) + 1 for line in head[:first])
     stop = len(text) + 1 - sum(len(line.encode()) + 1 for line in tail[len(tail) - below :])
@@ -128,112 +124,6 @@ def _lines_to_first_rows(text: bytes, shape: Shape) -> list[str]:
     stream = _joined(map(_decoded, io.BytesIO(text)))
     for line in islice(stream, MAX_LINES_ABOVE):
         lines.append(line)
-        if _is_row(line, shape):
+        if is_row(line, shape):
             break
     return lines + list(islice(stream, _LOOK_AHEAD))
-
-
-def _is_row(line: str, shape: Shape) -> bool:
-    return not is_comment(line) and shape.fits(split(line, shape.separator))
-
-
-def _find_start(lines: list[str], shape: Shape, options: TableOptions) -> tuple[int, int | None, list[str]]:
-    """The positions of the first row and of the header, and the names in it."""
-    rows = [position for position, line in enumerate(lines) if _is_row(line, shape)]
-    if not rows:
-        rows = [n for n, line in enumerate(lines) if split(line, shape.separator) in shape.rows][-1:]
-    if not rows:
-        raise InputError(f"found no row of numbers in its first {MAX_LINES_ABOVE:,} lines.")
-    # Among text columns, a setting such as `Rate,100` above the header can pass for a row.
-    tried = rows if len(shape.valued) < shape.width else rows[:1]
-    for row in tried:
-        if found := _header_above(lines, row, shape):
-            return found
-    first = rows[0]
-    while first and _is_faulty_row(lines[first - 1], shape):
-        first -= 1
-    fields = split(lines[first], shape.separator)
-    if shape.spans(fields) and (options.header or _has_numbers_as_names(fields, shape)):
-        return first + 1, first, fields
-    return first, None, []
-
-
-def _header_above(lines: list[str], row: int, shape: Shape) -> tuple[int, int, list[str]] | None:
-    """Faulty rows between the header and the first good row belong to the table, and so get their error."""
-    first = row
-    for position in reversed(range(row)):
-        line = lines[position]
-        if names := _as_header(line, shape):
-            above = _as_header(lines[position - 1], shape) if position else None
-            if above and not is_comment(lines[position - 1]) and _are_units(names, above):
-                return position + 1, position - 1, above
-            return first, position, names
-        fields = split(line, shape.separator)
-        if is_rule(line) or (shape.width > 1 and set(fields) <= {"", "-"}):
-            continue
-        if is_comment(line) and not all(map(is_comment, filter(None, lines[:position]))):
-            continue
-        if not (_is_faulty_row(line, shape) or _lacks_values(fields, shape)):
-            break
-        first = position
-    return None
-
-
-def _lacks_values(fields: list[str], shape: Shape) -> bool:
-    return shape.spans(fields) and all(is_missing(fields[column]) for column in shape.valued)
-
-
-def _is_faulty_row(line: str, shape: Shape) -> bool:
-    fields = split(line, shape.separator)
-    if is_comment(line) or abs(len(fields) - shape.width) > max(2, shape.width // 2):
-        return False
-    if len(fields) == shape.width and shape.has_label(fields):
-        return True
-    values = sum(map(is_value, fields))
-    return values > 0 and 2 * values >= len(shape.valued) and (len(fields) == shape.width or values > 1)
-
-
-def _as_header(line: str, shape: Shape) -> list[str] | None:
-    """The names on a line, one to a column, in any of the ways in which programs write them."""
-    if is_rule(line):
-        return None
-    bare = re.sub(r"^\s*(#+|%|//)\s*(?=[^\s,;|])", "", line)
-    fields = split(bare, shape.separator)
-    readings = [fields]
-    if shape.separator == SPACES:
-        readings.append(split(re.sub(r"\s{2,}|\t", "\t", bare.strip()), "\t"))
-        if fields and fields[0].endswith(":"):
-            readings.insert(0, fields[1:])
-        clocks = [column for column, field in enumerate(shape.rows[0]) if re.fullmatch(CLOCK, field)]
-        readings += [[*fields[:column], "", *fields[column:]] for column in clocks if column]
-    if _has_row_labels(shape) and len(fields) == shape.width - 1 and bare.startswith(('"', " ")):
-        readings.append(["", *fields])
-    is_headed = shape.separator in (SPACES, ONE_COLUMN)
-    for names in readings:
-        if shape.is_heading(names) and (len(names) == shape.width or not is_headed):
-            return names
-    return None
-
-
-def _has_row_labels(shape: Shape) -> bool:
-    """R and pandas write no name above their row labels."""
-    labels = [row[0] for row in shape.rows[:_LOOK_AHEAD]]
-    return len(set(labels)) == len(labels) and not any(re.fullmatch(r"-?\d*\.\d+", label) for label in labels)
-
-
-def _are_units(lower: list[str], upper: list[str]) -> bool:
-    """Whether the lower of two heading lines gives units, and not names under groups or a title."""
-
-    def unit_count(fields: list[str]) -> int:
-        return sum(not field or _UNIT.fullmatch(field) is not None for field in fields)
-
-    return all(upper[1:-1]) and 2 * unit_count(lower) >= len(lower) and unit_count(lower) > unit_count(upper)
-
-
-def _has_numbers_as_names(fields: list[str], shape: Shape) -> bool:
-    """Whether a line is a header such as `region,2019,2020`, or the `0,1,2` of pandas for unnamed columns."""
-    if not shape.fits(fields):
-        return all(field.isdecimal() for field in fields if is_value(field))
-    names = fields if fields[0] else fields[1:]
-    is_count = len(fields) > 2 and names == [str(number) for number in range(len(names))]
-    return is_count and any(not field.isdecimal() for row in shape.rows for field in row[1:])

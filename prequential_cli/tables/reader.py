@@ -16,7 +16,7 @@ from prequential_cli.tables.column import Column, Source
 from prequential_cli.tables.layout import Layout, find_layout
 from prequential_cli.tables.options import Decimal, TableOptions
 from prequential_cli.tables.source import read_text
-from prequential_cli.tables.spelling import MISSING_TEXT, evident_mark
+from prequential_cli.tables.spelling import evident_mark
 from prequential_cli.words import counted
 
 
@@ -88,7 +88,7 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     try:
         layout = find_layout(text, options, open_ended=open_ended)
         decimal = _usual_decimal(layout)
-        frame, lines = parse_rows(text, layout, _plain_columns(layout, options.decimal or decimal))
+        frame, lines = parse_rows(text, layout, options.decimal or decimal)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     names = [_tidy(name) for name in layout.names] + [""] * frame.width
@@ -118,19 +118,6 @@ def _usual_decimal(layout: Layout) -> Decimal | None:
     mark = evident_mark(row[column] for row in shape.rows for column in shape.valued)
     # Semicolons are the sign of a country that writes decimal commas, so a point elsewhere settles nothing.
     return None if (mark, shape.separator) == ("point", ";") else mark
-
-
-def _plain_columns(layout: Layout, decimal: Decimal | None) -> set[int]:
-    """The columns that polars can probably parse as floats at once."""
-    if decimal == "comma":
-        return set()
-    plain = re.compile(r"[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?")
-    rows = layout.shape.rows
-    return {
-        column
-        for column in layout.shape.valued
-        if all(plain.fullmatch(row[column]) or row[column] in MISSING_TEXT for row in rows)
-    }
 
 
 def _is_blank(fields: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """The one rule for which column is the time, and which columns are inputs, when the user does not say."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -87,11 +88,11 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
 
 
 def _objection_to_labels(column: Column) -> str | None:
-    labels = column.text().drop_nulls()
-    if 2 * len(labels) < len(column.fields):
+    present = column.fields.count()
+    if 2 * present < len(column.fields):
         return "mostly empty"
-    count = labels.n_unique()
-    return "names or free text" if count > min(MAX_DEFAULT_LEVELS, max(len(labels) // 2, 2)) else None
+    count = replace(column, fields=column.fields.unique()).text().drop_nulls().n_unique()
+    return "names or free text" if count > min(MAX_DEFAULT_LEVELS, max(present // 2, 2)) else None
 
 
 def _runs_like_time(column: Column, *, series: bool) -> bool:

@@ -1,6 +1,7 @@
 """Dates and times as numbers, and the gaps between them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from prequential_cli.tables.spelling import CLOCK, DATE, MISSING_NUMBER, ZONE
 
 DAY = 86_400.0
 
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[-+ .:TZ0-9]*$"
 _PARTS = rf"^(?:(?P<date>{DATE})(?:T|,? +|$))?(?:(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?)?$"
 _CLOCK_PARTS = r"(?P<h>\d+):(?P<m>\d+)(?::(?P<s>\d+))?(?:[.,](?P<fraction>\d+))? ?(?P<half>[ap])?"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y")
@@ -40,6 +42,10 @@ class AmbiguousDates(InputError):
 
 def seconds(column: Column, order: DateOrder | None) -> Floats:
     """Seconds since 1970 (since midnight, for times of day); NaN where missing."""
+    if column.fields.str.contains(_ISO).all():
+        with suppress(pl.exceptions.PolarsError):  # nearly all long logs are in this form throughout
+            stamps = column.fields.str.to_datetime(time_unit="us", time_zone="UTC", cache=False)
+            return stamps.cast(pl.Int64).to_numpy() / 1e6
     text = column.text(MISSING_NUMBER)
     parts = text.str.extract_groups(_PARTS).struct.unnest()
     clock = _per_distinct(parts["clock"], _clock_seconds) - _per_distinct(parts["zone"], _zone_seconds)

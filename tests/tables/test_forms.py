@@ -245,6 +245,12 @@ def test_a_count_or_a_year_is_the_input_if_there_is_no_other(read):
 def test_row_labels_with_no_name_above_them(read):
     record = read('"x" "y"\n"1" 0.5 3\n"2" 0.7 4\n"3" 0.1 5\n')
     assert (record.inputs, record.y.tolist()) == (("x",), [3, 4, 5])
+    assert read("x,y\n1,0.5,3\n2,0.7,4\n3,0.1,5\n").y.tolist() == [3, 4, 5]
+
+
+def test_decimal_commas_between_commas_get_a_message(read):
+    with pytest.raises(InputError, match="line 1 has 3 names, but the rows have 6 fields"):
+        read(text().replace(".", ","), "2")
 
 
 def test_names_that_are_numbers(read):
