@@ -6,18 +6,35 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from prequential_cli.dynamics.lipschitz import lipschitz_index
+    from prequential_cli.dynamics.model import DynamicModel, fit_dynamic
     from prequential_cli.errors import InputError
+    from prequential_cli.estimator import PrequentialRegressor
+    from prequential_cli.learning.subsets import average_models
+    from prequential_cli.studies.results import load_results
+    from prequential_cli.studies.runner import run_study
 
 # Imported on first use, so that the command line starts without numba or scikit-learn.
 _HOMES = {
+    "DynamicModel": "dynamics.model",
     "InputError": "errors",
     "PrequentialRegressor": "estimator",
     "average_models": "learning.subsets",
+    "fit_dynamic": "dynamics.model",
     "lipschitz_index": "dynamics.lipschitz",
     "load_results": "studies.results",
     "run_study": "studies.runner",
 }
-__all__ = ["InputError"]
+__all__ = [
+    "DynamicModel",
+    "InputError",
+    "PrequentialRegressor",
+    "average_models",
+    "fit_dynamic",
+    "lipschitz_index",
+    "load_results",
+    "run_study",
+]
 
 
 def __getattr__(name: str) -> Any:

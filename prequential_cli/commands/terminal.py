@@ -28,6 +28,14 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def tell(text: str, *, as_json: bool) -> None:
+    """A line of the outcome that comes before the work. It must not spoil the output of --json."""
+    if as_json:
+        remark(text)
+    else:
+        show([text])
+
+
 class RemarkHandler(logging.Handler):
     """Shows the library's log as remarks."""
 

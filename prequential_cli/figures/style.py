@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from prequential_cli.reports.blocks import Block
 
@@ -57,3 +58,28 @@ def panels(
     figure = Figure(figsize=(size[0] * columns * scale, size[1] * rows * scale + 0.4), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[divmod(index, columns)]) for index in range(count)]
+
+
+def log_scale(axes: Axes) -> None:
+    """A logarithmic y axis with plain numbers, dense enough however few decades it spans. Call it last."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 2.5 * low:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        steps = (1, 2, 3, 4, 6) if high < 12 * low else (1, 2, 5) if high < 400 * low else (1,)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=9))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def legend_below(figure: Figure) -> None:
+    """One legend for all the panels."""
+    entries = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    columns = max(1, int(figure.get_figwidth() / (0.075 * max(map(len, entries)) + 0.5)))
+    figure.legend(
+        entries.values(), entries.keys(), loc="outside lower center", ncols=min(columns, len(entries))
+    )

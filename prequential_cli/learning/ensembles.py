@@ -1,7 +1,8 @@
 """Ensembles: the families of basis functions from which models take their terms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +63,14 @@ def family(text: str) -> Family:
     return Family(values, lambda j: f"{text} at j = {j}")
 
 
+def split_families(text: str) -> tuple[str, ...]:
+    """The families in 'Fourier + Chebyshev'. All that is not a family's name is one expression."""
+    parts = text.split("+")
+    named = dict.fromkeys(part.strip().lower() for part in parts if part.strip().lower() in FAMILIES)
+    others = [part for part in parts if part.strip().lower() not in FAMILIES]
+    return (*named, "+".join(others).strip()) if others else tuple(named)
+
+
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """The distinct, non-constant elements of some families on a domain. `build_ensemble` makes one."""
@@ -90,12 +99,13 @@ class Ensemble:
         return design if len(self) == design.shape[-1] - 1 else design.take([0, *self.kept + 1], axis=-1)
 
 
-def build_ensemble(families: Sequence[str], size: int, domain: tuple[float, float]) -> Ensemble:
+@lru_cache(maxsize=16)
+def build_ensemble(families: tuple[str, ...], size: int, domain: tuple[float, float]) -> Ensemble:
     """The union of `families`, each a name or an expression, in which a shared function counts once."""
     count = len(families) * size
     if count > MAX_ELEMENTS:
         raise InputError(f"the ensemble has {count} elements, and the limit is {MAX_ELEMENTS}.")
-    everything = Ensemble(tuple(families), size, domain, np.arange(count))
+    everything = Ensemble(families, size, domain, np.arange(count))
     # Evenly spaced probes would make different frequencies look alike.
     probes = np.concatenate([[0.0, 0.5, 1.0], np.arange(1, 510) * (5**0.5 - 1) / 2 % 1])
     values = everything.design(np.clip(domain[0] + probes * (domain[1] - domain[0]), *domain))[:, 1:].T
@@ -112,4 +122,4 @@ def build_ensemble(families: Sequence[str], size: int, domain: tuple[float, floa
     ]
     if not kept:
         raise InputError("the ensemble has no element that varies with x.")
-    return Ensemble(tuple(families), size, domain, np.array(kept))
+    return Ensemble(families, size, domain, np.array(kept))

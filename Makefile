@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PREQUENTIAL := $(BIN)/prequential
+
+.PHONY: demo test lint paper-figures bench schema
+
+demo: $(VENV)/.base
+	$(PREQUENTIAL) run configs/hill_sine.yaml
+	$(PREQUENTIAL) plot
+	$(PREQUENTIAL) sweep-tau
+	$(PREQUENTIAL) plot
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+paper-figures: $(VENV)/.base
+	@for config in configs/paper/*.yaml; do \
+		$(PREQUENTIAL) sweep-tau $$config --out results/paper/$$(basename $$config .yaml) || exit; \
+	done
+	$(PREQUENTIAL) run configs/lags_example.yaml --out results/paper/lags
+	$(PREQUENTIAL) plot results/paper
+	$(BIN)/python -m benchmarks.replication results/paper docs/replication.md
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+schema: $(VENV)/.base
+	$(BIN)/python -m prequential_cli.config.schema > configs/schema.json
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@ $(VENV)/.base

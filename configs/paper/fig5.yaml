@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=../schema.json
+# Fig. 5: Hill in the Chebyshev basis, AS = 2.
+
+paper_figure: 5
+target: hill
+ensemble: chebyshev
+as: 2
+cases:
+  - {tf: 1}
+  - {tf: [2, 3], admit: [best, all]}
+
+min_models: 100     # keeps small classes whole, which fits the published curves best
+tau_grid: {start: 0.1, stop: 2, step: 0.1}
+runs: 1000

@@ -1,0 +1,13 @@
+# yaml-language-server: $schema=../schema.json
+# Does choosing the list again at each step beat one list, drawn once from the whole ensemble?
+
+method: [paper, fixed_list]
+tau: 1.4
+cases:
+  - {target: hill, ensemble: sine}
+  - {target: valley, ensemble: fourier}
+  - {target: [mexican_hat, tooth], ensemble: chebyshev}
+
+min_models: 100
+tau_grid: [1.4]
+runs: 1000

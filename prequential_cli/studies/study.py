@@ -1,0 +1,79 @@
+"""A checked study, and the folder that its results belong in."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from prequential_cli.config.document import Document
+from prequential_cli.config.study import StudyConfig
+from prequential_cli.errors import InputError
+from prequential_cli.files import MANIFEST, RESULTS, holds_other_files, read_manifest, short_digest
+from prequential_cli.studies.cells import Cell, expand
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    config: StudyConfig
+    is_sweep: bool
+    cells: list[Cell]
+
+    @classmethod
+    def of(cls, config: StudyConfig, document: Document, *, sweep: bool) -> "Study":
+        with document.blaming():
+            cells = expand(config, config.tau_grid if sweep else config.tau)
+        name = config.name or re.sub(r"[^\w+-]+", "_", Path(document.source).stem)
+        return cls(name, config, sweep, cells)
+
+    @property
+    def command(self) -> str:
+        return "sweep-tau" if self.is_sweep else "run"
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        return [cell.record() for cell in self.cells]
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with everything that determines the results, except the number of runs."""
+        return short_digest([self.command, *(record["key"] for record in self.records)])
+
+    def manifest(self) -> dict[str, Any]:
+        config = self.config.model_dump(by_alias=True, exclude={"cases"})
+        config["cases"] = [case.model_dump(by_alias=True, exclude_unset=True) for case in self.config.cases]
+        return {
+            "name": self.name,
+            "command": self.command,
+            "key": self.key,
+            "runs": self.config.runs,
+            "seed": self.config.seed,
+            "config": config,
+            "cells": self.records,
+        }
+
+    def folder(self, out: Path | None) -> Path:
+        """Where the results go: `out`, or a folder named for the study. Never one with other results."""
+        if out is not None:
+            return self.checked(out)
+        folder = RESULTS / self.name / f"{self.command}-{self.key[:8]}"
+        if self._stored(folder).get("runs", 0) > self.config.runs:
+            folder = folder.with_name(f"{folder.name}-{self.config.runs}-runs")
+        return self.checked(folder)
+
+    def checked(self, folder: Path) -> Path:
+        stored, remedy = self._stored(folder), "Give another --out, or delete that folder."
+        if holds_other_files(folder):
+            raise InputError(f"{folder} holds other files, and is not a results folder. Give another --out.")
+        if stored and stored.get("key") != self.key:
+            raise InputError(
+                f"{folder} holds the results of another config, command or method version. {remedy}"
+            )
+        if stored.get("runs", 0) > self.config.runs:
+            raise InputError(f"{folder} holds this study with more runs ({stored['runs']:,}). {remedy}")
+        return folder
+
+    def _stored(self, folder: Path) -> Mapping[str, Any]:
+        return read_manifest(folder) if (folder / MANIFEST).exists() else {}
