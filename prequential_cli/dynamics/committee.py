@@ -1,8 +1,8 @@
 """Which model to run freely.
 
 A model fitted one step ahead leans on the measured outputs, and can be poor without them. So it competes with
-networks fitted to their free runs, on stretches of the record that each has not seen, and those that do
-well there are averaged. Unless it is clearly beaten, the one-step model runs alone.
+a committee of networks fitted to their free runs, on stretches of the record that each has not seen. Unless
+it is beaten there, the one-step model is the one that runs.
 """
 
 from collections.abc import Sequence
@@ -19,19 +19,21 @@ from prequential_cli.learning.adaptive.surface import Surface
 
 _FAMILIES = (
     Family(0, (16,)),
+    Family(4, (8, 64), 100.0, 300.0),
     Family(4, (8, 64), 20.0, 300.0),
+    Family(4, (32, 128), 20.0, 300.0),
     Family(6, (8, 32), 5.0, 100.0),
     Family(3, (8, 64, 256), 1.0, 100.0),
 )
 _HORIZONS = (16, 64, 256)
-_UNDRIVEN_HORIZON = 12  # with no input to follow, a long run tells only of the mean
+_UNDRIVEN_HORIZONS = (4, 12)  # with no input to follow, a long run tells only of the mean
 _FOLDS = 5
 _FEWEST_ROWS, _MOST_ROWS = 50, 5000
 _MOST_NETWORK_REGRESSORS = 40
 _EXACT = 1e-4  # of the output's SD
 _WORST = 10.0  # SDs: a larger error counts as this, so that one escape does not outweigh all else
-_CLEAR_GAIN = 0.03  # in log RMSE
-_SHARPNESS = 10.0  # a family whose RMSE is 10% higher gets 1/e of the weight
+_CLEAR_GAIN = 0.01  # in log RMSE
+_SHARPNESS = 8.0  # a family's weight is its RMSE to the power of minus this
 
 
 class Choice(NamedTuple):
@@ -40,38 +42,47 @@ class Choice(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """A competitor: its network for each fold, and its held-out errors by horizon and row."""
+    """Networks with their shares, and their held-out errors by horizon and row."""
 
     networks: list[Floats]
+    shares: Floats
     errors: Floats
 
 
 def choose_simulator(surface: Surface, all_runs: Runs) -> Choice:
     runs = all_runs.at_most(_MOST_ROWS)
-    alone, is_driven = Simulator.of(surface, Units.of(runs)), runs.regressors.shape[1] > runs.output_lags
-    horizons = _HORIZONS if is_driven else (_UNDRIVEN_HORIZON // 3, _UNDRIVEN_HORIZON)
-    trial = _Trial(runs, alone.units, horizons)
-    if len(runs.output) < _FEWEST_ROWS or trial.rms(alone) < _EXACT:
-        return Choice(alone, 1.0)
-    families = _FAMILIES if runs.regressors.shape[1] <= _MOST_NETWORK_REGRESSORS else _FAMILIES[:1]
-    entries = [trial.one_step_entry(), *map(trial.network_entry, families if runs.output_lags else ())]
-    shares = _shares(np.array([trial.score(entry.errors) for entry in entries]))
-    networks = [network for entry in entries for network in entry.networks]
-    network = weighted_sum(networks, trial.member_shares(entries, shares), len(alone.network))
-    simulator = alone._replace(share=float(shares[0]), network=network)
-    held_out = np.tensordot(shares, [entry.errors for entry in entries], axes=1)
+    simulator, size = Simulator.of(surface, Units.of(runs)), runs.regressors.shape[1]
+    is_driven = size > runs.output_lags
+    trial = _Trial(runs, simulator.units, _HORIZONS if is_driven else _UNDRIVEN_HORIZONS)
+    if len(runs.output) < _FEWEST_ROWS or trial.rms(simulator) < _EXACT:
+        return Choice(simulator, 1.0)
+    held_out = trial.one_step_errors()
+    if runs.output_lags:
+        families = _FAMILIES if size <= _MOST_NETWORK_REGRESSORS else _FAMILIES[:1]
+        committee = _merged([trial.entry(family) for family in families])
+        if _score(committee.errors) < _score(held_out) - _CLEAR_GAIN:
+            network = weighted_sum(committee.networks, committee.shares, size + 1)
+            simulator, held_out = simulator._replace(network=network), committee.errors
     optimism = max(1.0, float(np.sqrt(np.mean(held_out**2))) / trial.rms(simulator))
-    if is_driven:
-        simulator = simulator._replace(level=_level(simulator, all_runs))
-    return Choice(simulator, optimism)
+    return Choice(simulator._replace(level=_level(simulator, all_runs) if is_driven else 0.0), optimism)
 
 
-def _shares(scores: Floats) -> Floats:
-    if scores[0] <= scores.min() + _CLEAR_GAIN:
-        return np.eye(len(scores))[0]
-    shares = np.exp(-_SHARPNESS * (scores - scores.min()))
-    shares[shares < 0.05] = 0.0
-    return shares / shares.sum()
+def _merged(entries: Sequence[_Entry]) -> _Entry:
+    scores = np.array([_score(entry.errors) for entry in entries])
+    weights = np.exp(-_SHARPNESS * (scores - scores.min()))
+    weights[weights < 0.05] = 0.0
+    weights /= weights.sum()
+    return _Entry(
+        [network for entry in entries for network in entry.networks],
+        np.concatenate([weight * entry.shares for weight, entry in zip(weights, entries, strict=True)]),
+        np.tensordot(weights, [entry.errors for entry in entries], axes=1),
+    )
+
+
+def _score(errors: Floats) -> float:
+    """The mean log RMSE over horizons and folds."""
+    squares = [np.mean(fold**2, axis=1) for fold in np.array_split(errors, _FOLDS, axis=1)]
+    return float(np.log(np.add(squares, _EXACT**2)).mean() / 2)
 
 
 def _capped(errors: Floats) -> Floats:
@@ -86,15 +97,15 @@ class _Trial:
         rows = np.arange(len(runs.output))
         self.folds = [(np.delete(rows, held), held) for held in np.array_split(rows, _FOLDS) if len(held)]
 
-    def one_step_entry(self) -> _Entry:
+    def one_step_errors(self) -> Floats:
         errors = []
         for kept, held in self.folds:
             x, y = self.runs.regressors[kept], self.runs.output[kept]
             surface = select(Rows(x, y, np.ones(len(y))), np.zeros(x.shape[1], bool), QUICK).surface()
             errors.append(self._errors(Simulator.of(surface, self.units), self.runs.taken(held)))
-        return _Entry([], np.hstack(errors))
+        return np.hstack(errors)
 
-    def network_entry(self, family: Family) -> _Entry:
+    def entry(self, family: Family) -> _Entry:
         family = family._replace(horizons=tuple(sorted({min(h, self.horizons[-1]) for h in family.horizons})))
         networks, errors = [], []
         for seed, (kept, held) in enumerate(self.folds):
@@ -102,21 +113,10 @@ class _Trial:
             errors.append(
                 [network_errors(networks[-1], self.scaled.taken(held).cut(h)) for h in self.horizons]
             )
-        return _Entry(networks, _capped(np.hstack(errors)))
-
-    def score(self, errors: Floats) -> float:
-        """The mean log RMSE over the horizons."""
-        return float(np.log(np.mean(errors**2, axis=1) + _EXACT**2).mean() / 2)
-
-    def member_shares(self, entries: Sequence[_Entry], shares: Floats) -> list[float]:
-        """Each family's share is split among its networks, by how well each runs on the whole record."""
-        whole, split = self.scaled.cut(self.horizons[-1]), []
-        for entry, share in zip(entries[1:], shares[1:], strict=True):
-            precisions = [
-                1 / (np.mean(_capped(network_errors(n, whole)) ** 2) + _EXACT**2) for n in entry.networks
-            ]
-            split += [share * precision / sum(precisions) for precision in precisions]
-        return split
+        whole = self.scaled.cut(self.horizons[-1])
+        squares = np.array([np.mean(_capped(network_errors(network, whole)) ** 2) for network in networks])
+        shares = 1 / (squares + _EXACT**2)
+        return _Entry(networks, shares / shares.sum(), _capped(np.hstack(errors)))
 
     def rms(self, simulator: Simulator) -> float:
         errors = np.hstack([self._errors(simulator, self.runs.taken(held)) for _, held in self.folds])

@@ -60,12 +60,12 @@ def _run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
     mean, path = simulator.run(runs)
     is_held = ~np.isnan(mean)
     step = model.learner.predict(path[is_held])
-    # No run is surer than one step from the same place would be, and none grows surer as it goes.
-    sd = growth.after(runs.ages())
-    sd[is_held] = np.maximum(sd[is_held], step.sd)
-    for run in np.split(sd, np.flatnonzero(runs.restarts)):
-        np.maximum.accumulate(run, out=run)
-    return _spread(step._replace(mean=mean[is_held], sd=sd[is_held]), rows[is_held], series.rows)
+    # A run is no surer than one step is from its start or, outside the data, from where it is.
+    step_sd, ages = np.zeros(len(rows)), runs.ages()
+    step_sd[is_held] = step.sd
+    sd = np.maximum(growth.after(ages), step_sd[np.arange(len(rows)) - ages])[is_held]
+    sd = np.maximum(sd, step.sd * step.outside)
+    return _spread(step._replace(mean=mean[is_held], sd=sd), rows[is_held], series.rows)
 
 
 def _spread(forecast: Forecast, rows: Ints, count: int) -> Forecast:

@@ -55,7 +55,7 @@ def network_errors(weights: Floats, runs: Runs) -> Floats:
     return _run_errors(weights, runs, _NO_JACOBIAN)
 
 
-def weighted_sum(networks: Sequence[Floats], shares: Sequence[float], width: int) -> Floats:
+def weighted_sum(networks: Sequence[Floats], shares: Floats, width: int) -> Floats:
     """One network that holds the units of all."""
     linear, directions, amplitudes = np.zeros(width), [], []
     for weights, share in zip(networks, shares, strict=True):

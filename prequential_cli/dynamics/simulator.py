@@ -35,17 +35,16 @@ class Units(NamedTuple):
 
 
 class Simulator(NamedTuple):
-    """The one-step model, with weight `share`, plus a network that carries the rest of the weight."""
+    """A `network` fitted to free runs or, if that is empty, the one-step model."""
 
     surface: Surface
-    share: float
     network: Floats
     units: Units
     level: float = 0.0  # how far the output had drifted from the model by the end of the record
 
     @classmethod
     def of(cls, surface: Surface, units: Units) -> Self:
-        return cls(surface, 1.0, np.zeros(len(units.centres)), units)
+        return cls(surface, np.empty(0), units)
 
     def run(self, runs: Runs) -> tuple[Floats, Floats]:
         """The predictions, NaN once a run has escaped, and the regressors from which they were made."""
@@ -81,11 +80,10 @@ def _run(simulator: Simulator, runs: Runs) -> Floats:
         for column in range(size):
             row[column] = path[t, column] - (simulator.level if column < runs.output_lags else 0.0)
             scaled[column] = (row[column] - centres[column]) / scales[column]
-        deviation = (
-            network_at(simulator.network, scaled, activations) * scales[-1]
-        )  # NaN if the row holds one
-        if simulator.share and not np.isnan(deviation):
-            deviation += simulator.share * (value_at(simulator.surface, row) - centres[-1])
-        is_held = abs(deviation) < ESCAPED * scales[-1]
-        predictions[t] = centres[-1] + simulator.level + deviation if is_held else np.nan
+        if len(simulator.network):
+            value = centres[-1] + scales[-1] * network_at(simulator.network, scaled, activations)
+        else:
+            value = np.nan if np.isnan(scaled.sum()) else value_at(simulator.surface, row)
+        is_held = abs(value - centres[-1]) < ESCAPED * scales[-1]
+        predictions[t] = value + simulator.level if is_held else np.nan
     return predictions

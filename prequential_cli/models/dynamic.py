@@ -67,7 +67,10 @@ class DynamicEngine:
             action = "continue the last recording" if is_continued else "start a new recording"
             record.account.append(f"The new rows {action}: {reason}.")
         self.clock = _clock_after(record, int(rows[-1]), self.clock)
-        return self.model.learn(added, progress)
+        track = self.model.learn(added, progress)
+        if not self.separate_files:
+            self.model.runner()  # now, so that too few rows are refused before anything is written
+        return track
 
     def _follows_on(self, record: Record, first: int, added: Series) -> tuple[bool, str]:
         """Whether the row `first` comes straight after the last one learned, and how that is known."""
@@ -140,7 +143,6 @@ class DynamicEngine:
             )
 
     def state(self) -> Arrays:
-        self.model.runner()  # saved too, so that a prediction need not work it out
         return to_arrays(self)
 
     @classmethod

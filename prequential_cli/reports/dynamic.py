@@ -41,7 +41,7 @@ def summary(model: Model) -> dict[str, Any]:
         "starting_values": dynamic.lags.reach,
         "recordings": np.count_nonzero(dynamic.series.starts),
         "free_run": {
-            "one_step_share": simulator.share,
+            "model": "committee" if simulator.network.size else "one-step",
             "level": simulator.level,
             "rmse_by_step": growth.measured,
         },
@@ -80,11 +80,8 @@ def _free_run_lines(dynamic: DynamicModel) -> Iterator[str]:
         f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {target}. "
         f"Expect an RMSE of about {growth.measured[-1]:.3g} after {counted(len(growth.measured), 'step')}."
     )
-    if simulator.share < 1:
-        yield (
-            f"Free runs give {1 - simulator.share:.0%} of the weight to models fitted for them, which "
-            "did better on held-out rows than the terms above alone."
-        )
+    if simulator.network.size:
+        yield "Free runs use an average of models fitted for them: it beat the terms above on held-out rows."
     if simulator.level:
         yield f"The level of {target} drifts, so free runs keep its latest offset, {simulator.level:+.3g}."
 

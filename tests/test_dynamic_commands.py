@@ -1,0 +1,159 @@
+"""`lags`, and `fit`, `update` and `predict` with lags, as users type them."""
+
+import io
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prequential_cli import InputError, lipschitz_index
+from prequential_cli.dynamics.series import Lags
+from prequential_cli.models import fitting, predicting
+from prequential_cli.models.columns import Naming
+from prequential_cli.models.settings import FitSettings, PredictSettings
+from prequential_cli.tables.options import TableOptions
+from tests.conftest import ROOT
+from tests.test_dynamics import linear
+
+
+def log(rows=120, *, feedback=(0.9,), seed=0):
+    y, u = linear(feedback, rows, seed=seed)
+    return pd.DataFrame({"time": np.arange(rows) * 0.1, "u": u, "y": y})
+
+
+def saved(frame, path):
+    frame.to_csv(path, index=False)
+    return path
+
+
+def fit(folder, *frames, lags="1,1,1"):
+    paths = [saved(frame, folder.with_name(f"{folder.name}{k}.csv")) for k, frame in enumerate(frames)]
+    return fitting.fit(fitting.FitJob(paths, FitSettings("y", lags=lags), out=folder))
+
+
+def update(folder, frame):
+    return fitting.update(folder, saved(frame, folder.with_name("more.csv")), Naming(), TableOptions())
+
+
+def predict(folder, frame, **settings):
+    path = saved(frame, folder.with_name("new.csv"))
+    return predicting.predict(folder, path, PredictSettings(**settings), TableOptions()).made
+
+
+def test_lags_reports_the_index_keeps_other_work_and_draws(cli, tmp_path):
+    frame = log(300)
+    saved(frame[::-1], tmp_path / "log.csv")
+    outcome = cli.json("lags", "log.csv", "--target", "y", "--max-lag", 2, "--out", "mine")
+    assert outcome["chosen"] == {"output_lags": 1, "input_lags": 1, "delay": 1}
+    found = {
+        Lags(each["output_lags"], each["input_lags"], (each["delay"],)): each["value"]
+        for each in outcome["index"]
+    }
+    assert found == pytest.approx(lipschitz_index(frame.y, frame.u, max_lag=2).values)
+    before = (tmp_path / "mine" / "lags.json").read_bytes()
+    assert "other work" in cli("lags", "log.csv", "--target", "y", "--out", "mine", status=2).stderr
+    assert (tmp_path / "mine" / "lags.json").read_bytes() == before
+    assert "edge of the search" in cli("lags", "log.csv", "--target", "y", "--max-delay", 1).stdout
+
+
+def test_dropped_rows_are_gaps_and_several_inputs_have_a_list_of_delays(cli, tmp_path):
+    frame = log(200).assign(v=np.random.default_rng(5).normal(size=200))
+    saved(frame.drop(index=[90, 91]), tmp_path / "log.csv")
+    outcome = cli.json("lags", "log.csv", "--target", "y", "--max-lag", 2, "--delay", "1,0")
+    frame.loc[[90, 91]] = np.nan
+    expected = lipschitz_index(frame.y, frame[["u", "v"]], max_lag=2, delay=[1, 0])
+    assert [each["value"] for each in outcome["index"]] == pytest.approx(list(expected.values.values()))
+    assert outcome["chosen"]["delay"] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["gas_furnace.csv", "dryer.dat"])
+def test_real_records_get_their_known_delay(cli, real_data, name):
+    assert abs(cli.json("lags", real_data / name, "--target", 2)["chosen"]["delay"] - 3) <= 1
+
+
+def test_the_bundled_config_finds_its_systems_lags(cli):
+    outcome = cli.json("run", ROOT / "configs" / "lags_example.yaml")
+    assert outcome["chosen"] == outcome["knee"] == {"output_lags": 2, "input_lags": 1, "delay": 1}
+
+
+@pytest.mark.parametrize("columns", [["time", "u", "y"], ["u", "y"]])
+@pytest.mark.parametrize("grown", [False, True])
+def test_update_continues_a_recording(tmp_path, columns, grown):
+    frame = log(48)[columns]
+    fit(tmp_path / "whole", frame)
+    fit(tmp_path / "parts", frame[:30])
+    outcome = update(tmp_path / "parts", frame if grown else frame[30:])
+    assert (outcome.new_rows, outcome.skipped_rows) == (18, 30 * grown)
+    assert "continue the last recording" in outcome.account[-1]
+    tracks = [(tmp_path / name / "prequential.csv").read_text() for name in ("whole", "parts")]
+    assert tracks[0] == tracks[1]
+    np.testing.assert_equal(*(predict(tmp_path / name, frame, free_run=True) for name in ("whole", "parts")))
+
+
+@pytest.mark.parametrize("columns", [["time", "u", "y"], ["u", "y"]])
+def test_update_starts_a_new_recording_if_the_file_does_not_follow_on(tmp_path, columns):
+    fit(tmp_path / "model", log(40)[columns])
+    later = log(20, seed=1)
+    outcome = update(tmp_path / "model", later.assign(y=later.y + 10 * 0.9 ** np.arange(20))[columns])
+    assert "start a new recording" in outcome.account[-1]
+    assert outcome.model.engine.learner.rows == 39 + 19
+
+
+def test_fit_never_joins_files(tmp_path):
+    frame = log(40)
+    assert fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.learner.rows == 24 + 14
+
+
+def test_a_free_run_that_diverges_says_where_and_writes_only_numbers(cli, tmp_path):
+    fit(tmp_path / "model", log(100, feedback=[1.1]))
+    frame = log(9000)
+    frame.loc[1:, "y"], frame.loc[0, "y"] = np.nan, 100.0
+    done = cli("predict", "model", saved(frame, tmp_path / "new.csv"), "--free-run")
+    assert re.search(r"diverges\. At row \d+ .* From row \d+ it is left empty", done.stderr)
+    assert not re.search("nan|inf", done.stdout, re.IGNORECASE)
+    made = pd.read_csv(io.StringIO(done.stdout))
+    assert len(made) == 9000
+    assert made.prediction[60] / made.prediction[59] == pytest.approx(1.1, abs=0.01)
+
+
+def test_a_horizon_counts_from_the_last_known_value(tmp_path):
+    frame = log(45)
+    model = fit(tmp_path / "model", frame[:35]).model.engine.model
+    frame.loc[35:, "y"] = np.nan
+    made = predict(tmp_path / "model", frame, horizon=10)
+    np.testing.assert_allclose(made.prediction[35:], model.forecast(10, frame.u[35:]).mean)
+    assert "--horizon 10" in predict(tmp_path / "model", frame).notes[-1]
+    with pytest.raises(InputError, match="needs the inputs"):
+        predict(tmp_path / "model", frame, horizon=20)
+
+
+@pytest.mark.parametrize(
+    ("lags", "message"),
+    [
+        ("2", "NY,NU,D"),
+        ("a,b,c", "NY,NU,D"),
+        ("1,0,1", "--inputs none"),
+        ("1,1,-1", "delays from 0"),
+        ("90,1,1", "Too few rows"),
+    ],
+)
+def test_bad_lags_are_refused_and_no_model_is_written(tmp_path, lags, message):
+    with pytest.raises(InputError, match=message):
+        fit(tmp_path / "model", log(40), lags=lags)
+    assert not (tmp_path / "model").exists()
+
+
+def test_the_tutorial_runs(cli, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    commands = re.findall(r"^prequential (.*)$", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
+    said = "".join(cli(*shlex.split(command)).stdout for command in commands)
+    assert "delay 2" in said
+    assert "Stability in free run: stable" in said
+    drawn = {path.stem for path in tmp_path.rglob("*.png")}
+    assert drawn >= {"knee", "map", "free-run", "residuals", "poles"}
+    actual = pd.read_csv(ROOT / "examples" / "simulated_heater_next_day.csv", comment="#").temperature
+    assert (pd.read_csv(tmp_path / "free_run.csv").prediction - actual).std() < 0.2
+    assert len(pd.read_csv(tmp_path / "forecast.csv")) == 309 + 11
