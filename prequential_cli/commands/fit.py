@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @reads_tables
 def fit(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables to learn from, in turn.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Tables to learn from, in turn.")],
     *,
     target: Target,
     inputs: Inputs = None,

@@ -10,7 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, VERMILION, Drawing, Page, panels
+from prequential_cli.figures.style import (
+    BAND_OPACITY,
+    BLUE,
+    GREY,
+    VERMILION,
+    Drawing,
+    Page,
+    legend_below,
+    panels,
+)
 from prequential_cli.learning.learner import TRACK_LEVEL, Snapshot
 from prequential_cli.models import store
 from prequential_cli.models.model import TrackRecord
@@ -73,7 +82,7 @@ def _error_over_time(curves: dict[str, Floats], target: str) -> Figure:
     # The first few errors can be wild, and would flatten the rest.
     top = 1.3 * max(curves[name][len(rows) // 3 :].max() for name in ("prediction", *BASELINES))
     error.set(ylabel=f"recent RMSE of {shortened(target)}", ylim=(0, top or None))
-    figure.legend(loc="outside upper left", ncols=3)
+    legend_below(figure)
     chance = 1.96 * np.sqrt(TRACK_LEVEL * (1 - TRACK_LEVEL) / rows)
     limits = TRACK_LEVEL - chance, np.minimum(TRACK_LEVEL + chance, 1)
     cover.fill_between(rows, *limits, color=GREY, alpha=BAND_OPACITY, linewidth=0)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prequential_cli.arrays import Floats
-from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, Drawing, panels
+from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, Drawing, legend_below, panels
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import TRACK_LEVEL, Learner
 from prequential_cli.models.model import Model
@@ -97,16 +97,15 @@ def _draw(curves: list[Curve], target: str) -> Figure:
     for position, (axes, curve) in enumerate(zip(all_axes, curves, strict=True)):
         if position:
             axes.sharey(all_axes[0])
-        _draw_curve(axes, curve)
+        _draw_curve(axes, curve, is_small=len(curves) > 1)
         axes.set_ylabel("" if position % columns else target)
         axes.tick_params(labelleft=position % columns == 0)
-    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_below(figure)
     return figure
 
 
-def _draw_curve(axes: Axes, curve: Curve) -> None:
+def _draw_curve(axes: Axes, curve: Curve, *, is_small: bool) -> None:
     along, heights = curve.points
-    is_crowded = len(along) > 300
     if curve.levels:
         along = along + 0.4 * (np.arange(len(along)) * 0.618 % 1 - 0.5)  # spread out, to be seen
         lower, upper = curve.band
@@ -120,7 +119,10 @@ def _draw_curve(axes: Axes, curve: Curve) -> None:
         axes.fill_between(
             curve.grid, *curve.band, color=BLUE, alpha=BAND_OPACITY, linewidth=0, label="95% band"
         )
-    size, opacity = (3.5, 0.5) if is_crowded else (5.5, 0.8)
+        axes.locator_params(axis="x", nbins=4 if is_small else "auto")
+    axes.ticklabel_format(axis="y" if curve.levels else "both", scilimits=(-3, 5))
+    crowding = max(len(along) / (100 if is_small else 300), 1)
+    size, opacity = 5.5 * crowding**-0.2, 0.8 * crowding**-0.3
     axes.plot(
         along, heights, ".", color=GREY, markersize=size, markeredgewidth=0, alpha=opacity, label="data"
     )

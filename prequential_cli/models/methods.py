@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from prequential_cli.errors import InputError
+from prequential_cli.learning.ensembles import split_families
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import Learner
 from prequential_cli.models.settings import FitSettings
@@ -34,7 +35,7 @@ def new_learner(inputs: Sequence[Input], settings: FitSettings) -> Learner:
         "half_life": settings.half_life,
         "domain": settings.domain,
         "noise_sd": settings.noise_sd,
-        "ensemble": settings.ensemble and [name.strip() for name in settings.ensemble.lower().split("+")],
+        "ensemble": settings.ensemble and list(split_families(settings.ensemble)),
         "tau": settings.tau,
         "forced": settings.always,
         "max_size": settings.max_size,

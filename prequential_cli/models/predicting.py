@@ -72,6 +72,8 @@ def check_free(out: Path, folder: Path, file: Path, *, force: bool) -> None:
     """Never overwrite the input or the model; nor, unless `force`, anything but earlier predictions."""
     if out.is_dir():
         raise InputError(f"{out} is a folder, but --out names a CSV file here.")
+    if not out.exists():
+        store.check_writable(out.parent)
     if not out.is_file():
         return
     protected = [file, *(folder / name for name in store.OWN_FILES)]

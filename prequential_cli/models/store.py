@@ -4,6 +4,7 @@ Both new files are first written under waiting names. Renaming the track record 
 commits: from then on the waiting model is the model, whether or not it has been renamed in its turn.
 """
 
+import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ def check_free(folder: Path, *, force: bool) -> None:
     """Refuse a folder that holds anything but a model, and one that holds a model unless `force`."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but a folder is needed. Give another --out.")
+    check_writable(folder)
     if holds_other_files(folder):
         raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
     if (folder / MANIFEST).exists():
@@ -39,6 +41,15 @@ def check_free(folder: Path, *, force: bool) -> None:
         raise InputError(
             f"{folder} holds a model already. Give --force to replace it or another --out to keep it, "
             "or add rows to it with `prequential update`."
+        )
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse, before the work is done, a folder that can be neither written to nor made."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(
+            f"Cannot write in {folder}: {existing} is not a folder open to you. Give another --out."
         )
 
 
@@ -92,7 +103,9 @@ def write_columns(columns: Mapping[str, np.ndarray], file: IO[bytes]) -> None:
     frame = pl.DataFrame(dict(columns), nan_to_null=True)
     for position, piece in enumerate(frame.iter_slices(100_000)):
         # Written through Python, so that a full disk or a closed pipe is an ordinary OSError.
-        file.write(piece.write_csv(include_header=position == 0).encode())
+        text = piece.write_csv(include_header=position == 0).encode()
+        while text:  # an unbuffered stream may take only a part
+            text = text[file.write(text) :]
 
 
 def _predicting_parts(arrays: Mapping[str, np.ndarray]) -> tuple[Columns, Engine]:

@@ -112,7 +112,7 @@ def _term_blocks(model: Model) -> list[Block]:
     terms = learner.terms()
     rows = [[term.name, f"{term.coefficient:.6g}", f"{term.inclusion:.3f}"] for term in terms[:SHOWN_TERMS]]
     hidden, unused = len(terms) - len(rows), len(model.track.row) - learner.rows
-    source = counted(learner.rows, "row") + (f" ({unused:,} more lacked a value)" if unused else "")
+    source = counted(learner.rows, "row") + (f" ({unused:,} more were incomplete)" if unused else "")
     return [
         "",
         f"The model, from {source}, with noise SD {learner.predictor().noise_sd:.4g}:",

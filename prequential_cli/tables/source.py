@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from prequential_cli.errors import InputError
+from prequential_cli.text import decode
 
 MAX_BYTES = 2 << 30
 # Tables pack about 3 to 30 times. Only a file made to exhaust memory is both large and packed far tighter.
@@ -29,7 +30,7 @@ def read_text(path: Path, sheet: str | None) -> tuple[bytes, list[str]]:
 
         return read_sheet(data, path, sheet)
     if not data.isascii() or b"\0" in data:  # plain ASCII is UTF-8 as it stands
-        data = _decode(data, path)
+        data = decode(data, path).replace("\0", "").encode()
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data, []
@@ -65,13 +66,3 @@ def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int, path: Path) -> by
         if content.tell() > limit:
             raise too_large(path)
     return content.getvalue()
-
-
-def _decode(data: bytes, path: Path) -> bytes:
-    from charset_normalizer import from_bytes
-
-    # Tables are not prose, so no amount of odd characters rules an encoding out.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise InputError(f"{path} is neither an Excel file nor text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match).replace("\0", "").encode()
