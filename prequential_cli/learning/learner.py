@@ -24,6 +24,7 @@ LARGEST_BATCH = 4096
 MAX_INPUTS = 1000
 MAX_MAGNITUDE = 1e100
 TRACK_LEVEL = 0.95
+INTERCEPT = "intercept"
 
 
 class Forecast(NamedTuple):
@@ -136,6 +137,12 @@ class Learner(ABC):
     def absorb(self, x: Floats, y: Floats) -> None:
         """Learn new rows with no track record or history. Quicker, and the predictor is the same."""
         x, y = self._checked(x, y)
+        end, limit = self.seen.moments.rows, min(self.rows + len(y), self._mergeable_rows())
+        while end + self._batch_size(end) <= limit:
+            end += self._batch_size(end)
+        if (merged := end - self.rows) > 0:
+            self._take_part(x[:merged], y[:merged])
+            x, y = x[merged:], y[merged:]
         for part in self._parts(len(y)):
             self._take_part(x[part], y[part])
 
@@ -149,7 +156,8 @@ class Learner(ABC):
         predictor, x = self.predictor(), np.clip(x, -MAX_MAGNITUDE, MAX_MAGNITUDE)
         blocks = np.array_split(x, 1 + len(x) // LARGEST_BATCH)
         mean, sd = np.concatenate([predictor.mean_and_sd(block) for block in blocks], axis=1)
-        return Forecast(mean, sd, predictor.freedom, ((x < self.seen.low) | (x > self.seen.high)).any(axis=1))
+        outside = np.any((x < self.seen.low) | (x > self.seen.high), axis=1)
+        return Forecast(mean, sd, predictor.freedom, np.asarray(outside))
 
     def terms(self) -> list[Term]:
         return self.predictor().terms(self.inputs)
@@ -187,6 +195,10 @@ class Learner(ABC):
     def _batch_size(self, rows: int) -> int:
         """Of the batch that follows `rows` rows: 1 up to row 64, and then 1/64 to 1/32 of the rows."""
         return min(1 << max(rows.bit_length() - 6, 0), LARGEST_BATCH)
+
+    def _mergeable_rows(self) -> int:
+        """Up to this row, learning several batches as one gives the same predictor."""
+        return 0
 
     def _snapshot(self, predictor: Predictor, rows: int) -> Snapshot:
         terms = predictor.terms(self.inputs)[1:]

@@ -71,17 +71,25 @@ class LinearMoments:
         """The first baseline: the mean of y."""
         return float(self.means[-1])
 
+    @property
+    def scales(self) -> Floats:
+        """The root of each column's scatter, or 1 for a constant column."""
+        spreads = np.sqrt(np.diag(self.scatter))
+        return np.where(spreads > 0, spreads, 1.0)
+
+    @property
+    def correlations(self) -> Floats:
+        return self.scatter / self.scales / self.scales[:, None]
+
     def predict(self, x: Floats) -> Floats:
         """The second baseline: a linear model, with the ridge that its own noise estimate suggests.
 
         Plain least squares would be wild while there are few rows, and so too easy to beat.
         """
-        spreads = np.sqrt(np.diag(self.scatter))
-        scales = np.where(spreads > 0, spreads, 1.0)
-        correlations = self.scatter / np.outer(scales, scales)
-        gram, moment, size = correlations[:-1, :-1], correlations[:-1, -1], len(self.columns)
+        correlations, scales, size = self.correlations, self.scales, len(self.columns)
+        gram, moment = correlations[:-1, :-1], correlations[:-1, -1]
         ridge = size / self.rows
         for _ in range(3):
             slopes = np.linalg.solve(gram + ridge * np.eye(size), moment)
             ridge = size * max(1.0 - slopes @ moment, 1e-10) / self.rows
-        return self.mean + (self.design(x) - self.means[:-1]) @ (slopes * spreads[-1] / scales[:-1])
+        return self.mean + (self.design(x) - self.means[:-1]) @ (slopes * scales[-1] / scales[:-1])

@@ -19,7 +19,7 @@ def to_arrays(value: Any, path: str = "") -> Arrays:
         if all(isinstance(item, str) for item in value):
             return {path: np.array(value, dtype=str)}
         parts = {str(position): item for position, item in enumerate(value)} | {"length": len(value)}
-    elif is_dataclass(value) or isinstance(value, tuple):
+    elif is_dataclass(value) or hasattr(value, "_fields"):
         parts = {name: getattr(value, name) for name in _members(type(value))}
     else:
         return {path: np.array(value)}
@@ -40,6 +40,8 @@ def from_arrays(kind: Any, arrays: Mapping[str, np.ndarray], path: str = "") -> 
             return arrays[path].tolist()
         length = int(arrays[prefix + "length"])
         return [from_arrays(get_args(kind)[0], arrays, f"{prefix}{position}") for position in range(length)]
+    if get_origin(kind) is tuple:
+        return tuple(arrays[path].tolist())
     if kind in (int, float, bool, str):
         return kind(arrays[path].item())
     if is_dataclass(kind) or hasattr(kind, "_fields"):

@@ -10,21 +10,25 @@ from prequential_cli.learning.adaptive import terms as shapes
 from prequential_cli.learning.adaptive.terms import single_terms
 
 FAMILY_PRIOR = {
-    shapes.POLYNOMIAL: 0.25,
-    shapes.WAVE: 0.12,
-    shapes.BUMP: 0.15,
+    shapes.ONE: 0.2,
+    shapes.POLYNOMIAL: 0.15,
+    shapes.WAVE: 0.2,
+    shapes.BUMP: 0.12,
+    shapes.LORENTZ: 0.06,
     shapes.PEAK: 0.04,
-    shapes.HINGE: 0.15,
-    shapes.STEP: 0.10,
+    shapes.HINGE: 0.06,
+    shapes.VEE: 0.05,
+    shapes.STEP: 0.06,
     shapes.SIGMOID: 0.08,
     shapes.LOGARITHM: 0.03,
     shapes.EXPONENTIAL: 0.03,
     shapes.LEVEL: 0.5,
+    shapes.OUTLIER: 0.05,
 }
 FEWEST_FOR_CURVES = 7
 """An input with fewer distinct values gets only low polynomials, hinges and steps."""
 MOST_LEVELS = 300
-T = dict(bump=0.0, wave=1.0, poly=2.0, warp=0.5)
+T = dict(bump=0.0, wave=1.0, poly=2.0, warp=0.5, out=64, pw=2.5, lw=2.0, bw=1.5, sw=1.0, edge=0.0)
 
 
 class Candidates(NamedTuple):
@@ -64,15 +68,16 @@ class Axis:
         marks = (np.concatenate([np.arange(each) for each in counts]) + 0.5) / count
         low, high = np.maximum(marks - 1 / count, 0), np.minimum(marks + 1 / count, 1)
         spacing = np.maximum((self.at(high) - self.at(low)) / (high - low), 1e-4) / count
-        return self.at(marks), spacing, count ** (-1.0 - T["bump"])
+        return self.at(marks), spacing, count ** (-1.0 - T["bump"]) * (marks * (1 - marks)) ** T["edge"]
 
 
 def numeric_terms(axis: Axis, resolution: int) -> Candidates:
     """About 14 · `resolution` terms, or the line alone if that is 0. The priors add up to at most 1."""
-    families = list(_families(axis, resolution))
+    families = [f for f in _families(axis, resolution) if FAMILY_PRIOR[f[0]]]
     terms = [single_terms(axis.column, shape, a, b) for shape, a, b, _ in families]
     prior = [FAMILY_PRIOR[shape] * weights / weights.sum() for shape, _, _, weights in families]
-    return Candidates(np.concatenate(terms), np.concatenate(prior))
+    line = single_terms(axis.column, shapes.POLYNOMIAL, 1.0)
+    return Candidates(np.concatenate([line, *terms]), np.concatenate([[FAMILY_PRIOR[shapes.ONE]], *prior]))
 
 
 def level_terms(column: int, codes: Floats) -> Candidates:
@@ -83,23 +88,34 @@ def level_terms(column: int, codes: Floats) -> Candidates:
     return Candidates(single_terms(column, shapes.LEVEL, levels), prior)
 
 
+def outlier_terms(residual: Floats) -> Candidates:
+    """A term for each row that stands out, so that no narrow bump or product is bent to fit it."""
+    distances = np.abs(residual - np.median(residual))
+    farthest = np.sort(np.argsort(-distances, kind="stable")[: min(len(residual) // 5, T["out"])])
+    rows = farthest[distances[farthest] > 3.5 * np.median(distances) + 1e-5].astype(float)
+    prior = np.full(len(rows), FAMILY_PRIOR[shapes.OUTLIER] / len(residual))
+    return Candidates(single_terms(0, shapes.OUTLIER, rows), prior)
+
+
 def _families(axis: Axis, resolution: int) -> Iterator[tuple[int, Floats, Floats | float, Floats]]:
     """Each shape with its parameters a and b and their relative weights."""
     distinct = len(axis.distinct)
-    degrees = np.arange(1.0, min(distinct, 4 + resolution // 6 if resolution else 2))
-    yield shapes.POLYNOMIAL, degrees, 0.0, degrees ** -T["poly"]
     if distinct < 3 or not resolution:
         return
+    degrees = np.arange(2.0, min(distinct, 4 + resolution // 6))
+    yield shapes.POLYNOMIAL, degrees, 0.0, degrees ** -T["poly"]
     knots = axis.distinct[1:-1] if distinct < FEWEST_FOR_CURVES else axis.knots(resolution)
-    yield shapes.HINGE, np.tile(knots, 2), np.repeat([1.0, -1.0], len(knots)), np.ones(2 * len(knots))
+    yield shapes.HINGE, np.tile(knots, 2), np.repeat([1.0, -1.0], len(knots)), np.tile((1.01 - knots**2) ** T["edge"], 2)
     yield shapes.STEP, *_gaps(axis, 2 * resolution)
     if distinct < FEWEST_FOR_CURVES:
         return
     centres, spacing, weights = axis.scales(resolution * 3 // 2, ratio=1.4)
-    yield shapes.BUMP, centres, 1.5 * spacing, weights
+    yield shapes.BUMP, centres, T["bw"] * spacing, weights
+    yield shapes.VEE, knots, 0.0, (1.01 - knots**2) ** T["edge"]
     centres, spacing, weights = axis.scales(resolution, ratio=2.0)
-    yield shapes.SIGMOID, centres, spacing, weights
-    yield shapes.PEAK, centres, 2.5 * spacing, weights
+    yield shapes.SIGMOID, centres, T["sw"] * spacing, weights
+    yield shapes.PEAK, centres, T["pw"] * spacing, weights
+    yield shapes.LORENTZ, centres, T["lw"] * spacing, weights
     yield shapes.WAVE, *_waves(resolution)
     offsets, rates = np.array([0.005, 0.03, 0.15, 0.6]), np.array([1.0, 2.0, 4.0, 8.0])
     yield shapes.LOGARITHM, np.tile(offsets, 2), np.repeat([1.0, -1.0], 4), np.ones(8)

@@ -8,7 +8,7 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.learning.adaptive import terms as shapes
 from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, Axis, Candidates
-from prequential_cli.learning.adaptive.pool import PRODUCT_PRIOR, Data
+from prequential_cli.learning.adaptive.pool import Data, T as PT
 from prequential_cli.learning.adaptive.terms import (
     INPUT,
     MOST_FACTORS,
@@ -66,7 +66,7 @@ def products(model: Floats, factors: Candidates, residual: Floats, data: Data, c
 def product_prior(terms: Floats, inputs: int) -> Floats:
     pairs = max(inputs * (inputs - 1) / 2, 1)
     of_inputs = np.where(orders(terms) == 2, 1, T["third"] * 3 / max(inputs - 2, 1)) / pairs
-    return PRODUCT_PRIOR * of_inputs * _shape_prior(terms) * np.where(is_polynomial(terms), 2.0, T["other"])
+    return PT["prod"] * of_inputs * _shape_prior(terms) * np.where(is_polynomial(terms), 2.0, T["other"])
 
 
 def _shape_prior(terms: Floats) -> Floats:

@@ -62,6 +62,9 @@ class AdaptiveLearner(Learner):
     def _batch_size(self, rows: int) -> int:
         return super()._batch_size(int(min(rows, 4 * self.half_life)))
 
+    def _mergeable_rows(self) -> int:
+        return 0 if self.stage else KEPT_ROWS
+
     def _learn_batch(self, x: Floats, y: Floats) -> None:
         rows, self.latest = self.seen.moments.rows, None
         self.sample = self._thinned(Sample(x, y, np.arange(rows - len(y), rows)))

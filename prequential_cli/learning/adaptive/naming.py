@@ -17,12 +17,11 @@ from prequential_cli.learning.adaptive import terms as shapes
 from prequential_cli.learning.adaptive.surface import Surface
 from prequential_cli.learning.adaptive.terms import INPUT, SHAPE, A, Scaling, evaluate, is_polynomial
 from prequential_cli.learning.inputs import Input
-from prequential_cli.learning.learner import Term
+from prequential_cli.learning.learner import INTERCEPT, Term
 
 if TYPE_CHECKING:
     from prequential_cli.learning.adaptive.posterior import Usage
 
-INTERCEPT = "intercept"
 LEAST_INCLUSION = 0.05
 ALIKE = 0.9
 """The correlation above which terms of one shape and input are rivals."""

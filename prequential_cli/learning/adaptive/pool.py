@@ -12,7 +12,10 @@ from prequential_cli.learning.adaptive.terms import (
     ONE,
     SHAPE,
     SHAPES,
+    OUTLIER,
+    A,
     amplitudes,
+    is_linear,
     evaluate,
     is_polynomial,
     orders,
@@ -20,7 +23,7 @@ from prequential_cli.learning.adaptive.terms import (
 
 PRODUCT_PRIOR = 0.15
 """Of all products of polynomials, and again of all other products."""
-T = dict(gamma=0.5, tune=Tune())
+T = dict(gamma=0.5, prod=0.15, tune=Tune())
 
 
 class Data(NamedTuple):
@@ -50,34 +53,28 @@ class Pool(NamedTuple):
 
     @classmethod
     def of(cls, candidates: Candidates, data: Data) -> "Pool":
-        total = np.array([[data.weights @ data.y**2]])
-        nothing = cls(
-            candidates.pick(np.arange(0)), np.empty(0), np.empty(0), np.empty((0, len(data.y))), total
-        )
-        return nothing.extended(candidates, data)
-
-    def extended(self, candidates: Candidates, data: Data) -> "Pool":
-        design = evaluate(candidates.terms, data.v)
-        means = data.centre(design)
-        spreads = np.sqrt(np.einsum("ij,ij->i", design, design) / data.weights.sum())
+        terms = candidates.terms
+        design = evaluate(np.concatenate([terms, np.zeros((1, *terms.shape[1:]))]), data.v)
+        outliers = np.flatnonzero(terms[:, 0, SHAPE] == OUTLIER)
+        design[outliers, terms[outliers, 0, A].astype(int)], design[-1] = 1.0, data.y
+        means = data.centre(design)[:-1]
+        spreads = np.sqrt(np.einsum("ij,ij->i", design, design)[:-1] / data.weights.sum())
         # Scaling by the spread alone would let a term that the data barely touch take a huge coefficient.
-        reach = amplitudes(candidates.terms) / 3
+        reach = amplitudes(terms) / 3
         scales = np.maximum(spreads, reach / 30) ** T["gamma"] * reach ** (1 - T["gamma"])
-        design /= scales[:, None]
-        old, size = len(self.means), len(self.means) + len(means)
-        gram = np.empty((size + 1, size + 1))
-        gram[:old, :old], gram[old:size, old:size] = self.gram[:old, :old], design @ design.T
-        gram[old:size, :old] = design @ self.design.T
-        gram[:old, old:size] = gram[old:size, :old].T
-        moments = design @ (data.y * np.sqrt(data.weights))
-        gram[size] = gram[:, size] = np.concatenate([self.gram[-1, :old], moments, self.gram[-1, old:]])
-        return Pool(
-            Candidates.joined([self.candidates, candidates]),
-            np.concatenate([self.means, means]),
-            np.concatenate([self.scales, scales]),
-            np.concatenate([self.design, design]) if old else design,
-            gram,
-        )
+        design[:-1] /= scales[:, None]
+        # With few rows, NumPy's symmetric product spends longer mirroring than multiplying.
+        gram = design @ (design.copy() if len(data.y) < 200 else design).T
+        return cls(candidates, means, scales, design[:-1], gram)
+
+    def joined(self, other: "Pool") -> "Pool":
+        old = len(self.means)
+        gram = np.empty((old + len(other.gram),) * 2)
+        gram[:old, :old], gram[old:, old:] = self.gram[:-1, :-1], other.gram
+        gram[old:-1, :old], gram[-1, :old] = other.design @ self.design.T, self.gram[-1, :-1]
+        gram[:old, old:] = gram[old:, :old].T
+        means, scales, design = (np.concatenate(pair) for pair in zip(self[1:4], other[1:4], strict=True))
+        return Pool(Candidates.joined([self.candidates, other.candidates]), means, scales, design, gram)
 
     def pick(self, which: np.ndarray) -> "Pool":
         """The candidates at these positions."""
@@ -89,22 +86,26 @@ class Pool(NamedTuple):
 
     def problem(self, data: Data) -> Problem:
         terms = self.candidates.terms
-        urns = _kinds(terms), _supports(terms, len(data.v))
-        return Problem(self.gram, data.freedom, self.candidates.prior, *urns, T["tune"])
+        kinds, supports = _kinds(terms), _supports(terms, len(data.v))
+        runs = np.flatnonzero(np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1))
+        lines = np.count_nonzero(kinds.groups == 0)
+        return Problem(self.gram, data.freedom, self.candidates.prior, kinds, supports, runs, int(lines), T["tune"])
 
 
 def _kinds(terms: Floats) -> Urn:
-    """By shape, with products of polynomials and other products as two more."""
+    """By shape, but for linear terms, products of polynomials, and other products."""
     groups = np.where(orders(terms) > 1, SHAPES + is_polynomial(terms), terms[:, 0, SHAPE].astype(np.int64))
-    masses = np.array([FAMILY_PRIOR.get(kind, PRODUCT_PRIOR) for kind in range(SHAPES + 2)])
+    groups[is_linear(terms)] = 0
+    masses = np.array([FAMILY_PRIOR.get(kind, T["prod"]) + 1e-9 for kind in range(SHAPES + 2)])
     return Urn(groups, masses, T["tune"].urn_kind)
 
 
 def _supports(terms: Floats, inputs: int) -> Urn:
     """By the set of inputs that a term uses."""
     used = np.sort(np.where(terms[:, :, SHAPE] == ONE, 0, terms[:, :, INPUT] + 1), axis=1)
+    used[terms[:, 0, SHAPE] == OUTLIER] = 0
     _, first, groups = np.unique(
         used @ (inputs + 1.0) ** np.arange(3), return_index=True, return_inverse=True
     )
     choices = np.maximum([1, inputs, inputs * (inputs - 1) / 2, inputs * (inputs - 1) * (inputs - 2) / 6], 1)
-    return Urn(groups, 1 / choices[orders(terms[first])], T["tune"].urn_support)
+    return Urn(groups, 1 / choices[np.count_nonzero(used[first], axis=1)], T["tune"].urn_support)

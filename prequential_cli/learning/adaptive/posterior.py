@@ -14,9 +14,8 @@ from prequential_cli.learning.adaptive.naming import named_terms
 from prequential_cli.learning.adaptive.surface import Features, Surface
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import Term
+from prequential_cli.learning.mixture import DOUBT_OUTSIDE
 
-DOUBT_OUTSIDE = 0.5
-"""The SD added for each half-range that a row lies outside the data, in SDs of y."""
 
 
 class Usage(NamedTuple):
@@ -81,7 +80,9 @@ class Posterior(NamedTuple):
     def given(self, moments: Floats, *, retained: float = 1.0) -> "Posterior":
         """After more rows. Under forgetting, what was known before counts for the share `retained`."""
         precision = self.root @ moments[:-1, :-1] @ self.root.T
-        precision[np.diag_indices_from(precision)] += retained + 1e-13 * np.trace(precision)
+        # Where large coefficients cancel, rounding can leave that product short of positive definite.
+        rounding = 1e-14 * len(self.root) ** 0.5 * (np.abs(self.root) @ np.sqrt(np.abs(np.diag(moments)[:-1]))) ** 2
+        precision[np.diag_indices_from(precision)] += retained + rounding
         root = solve_triangular(cholesky(precision, lower=True), self.root, lower=True)
         projection = root @ moments[:-1, -1]
         earlier = max(retained * (self.freedom - 2), 1.0)

@@ -47,8 +47,10 @@ class Problem(NamedTuple):
     gram: Floats  # of the centred candidates and, last, y
     freedom: int
     prior: Floats  # of each candidate
-    kinds: Urn
+    kinds: Urn  # whose group 0 is the linear terms
     supports: Urn
+    runs: Ints  # where the kind or the support changes from one candidate to the next, and the end
+    lines: int  # how many candidates are linear terms
     tune: Tune
 
 
@@ -171,9 +173,16 @@ def _weigh_priors(problem: Problem, factor: Factor, size: int, weights: Floats) 
     """The prior odds of adding each candidate to the model, against adding none."""
     kinds, supports = _boosts(problem.kinds, factor, size), _boosts(problem.supports, factor, size)
     odds = (size + problem.tune.size_a) / (size + problem.tune.size_a + problem.tune.size_b)
-    for term in range(len(weights)):
-        kind, support = np.uint64(problem.kinds.groups[term]), np.uint64(problem.supports.groups[term])
-        weights[term] = odds * problem.prior[term] * kinds[kind] * supports[support]
+    lines = 0
+    for position in range(size):
+        lines += problem.kinds.groups[factor.members[position]] == 0
+    # Linear terms are few enough to run out, and a model may well need them all, each in a new input.
+    kinds[0] *= problem.lines / max(problem.lines - lines, 1) * (1.0 + lines / problem.supports.concentration)
+    prior, runs = problem.prior, problem.runs
+    for run in range(len(runs) - 1):
+        boost = odds * kinds[problem.kinds.groups[runs[run]]] * supports[problem.supports.groups[runs[run]]]
+        for term in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+            weights[term] = boost * prior[term]
     for position in range(size):
         weights[factor.members[position]] = 0.0
 
@@ -195,20 +204,23 @@ def _draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, 
 
     This is exp(`_gain`) for all candidates, with powers by squaring, since logarithms would not vectorise.
     """
-    weights, ratios, squares, crosses = scratch[0], scratch[1], factor.squares, factor.crosses
+    weights, ratios, reciprocals = scratch[0], scratch[1], scratch[2]
+    squares, crosses = factor.squares, factor.crosses
     total, floor, collinear = squares[-1], _residual(problem, 0.0), COLLINEAR * problem.freedom
-    for term in range(len(weights)):
-        reciprocal = 1.0 / (squares[term] + ridge) if squares[term] > collinear else 0.0
-        weights[term] *= math.sqrt(ridge * reciprocal)
-        explained = crosses[term] ** 2 * reciprocal if weights[term] > 0.0 else 0.0
-        ratios[term] = max(total - explained, 0.0) + floor
     least = _residual(problem, total)
     for term in range(len(weights)):
-        if ratios[term] < least:
-            least = ratios[term]
+        usable = (squares[term] > collinear) & (weights[term] > 0.0)
+        reciprocals[term] = 1.0 / (squares[term] + ridge) if usable else 0.0
+        ratios[term] = max(total - crosses[term] ** 2 * reciprocals[term], 0.0) + floor
+    # Positive numbers are in the same order as their bits, and a minimum of integers can be vectorised.
+    bits, least_bits = ratios.view(np.int64), np.float64(least).view(np.int64)
     for term in range(len(weights)):
-        ratios[term] = math.sqrt(least / ratios[term])
-    _multiply_by_power(weights, ratios, problem.freedom)
+        least_bits = min(least_bits, bits[term])
+    least, odd = np.int64(least_bits).view(np.float64), problem.freedom & 1
+    for term in range(len(weights)):
+        ratios[term] = least / ratios[term]
+        weights[term] *= math.sqrt(ridge * reciprocals[term] * (ratios[term] if odd else 1.0))
+    _multiply_by_power(weights, ratios, problem.freedom >> 1)
     none, some = (least / _residual(problem, total)) ** (0.5 * problem.freedom), 0.0
     for term in range(len(weights)):
         some += weights[term]

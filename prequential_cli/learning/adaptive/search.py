@@ -12,6 +12,7 @@ from prequential_cli.learning.adaptive.dictionary import (
     Axis,
     Candidates,
     level_terms,
+    outlier_terms,
     numeric_terms,
 )
 from prequential_cli.learning.adaptive.pool import Data, Pool
@@ -22,11 +23,11 @@ from prequential_cli.learning.adaptive.terms import evaluate, is_linear, is_poly
 MOST_TERMS = 200
 MOST_CURVED_INPUTS = 24
 T = dict(
-    res=40,
+    res=32,
     budget=64,
     steps=6,
     chains=4,
-    l1=(0.1, 0.17, 0.3, 0.5, 0.9),
+    l1=(0.15, 0.3, 0.6),
     ld=(0.5, 1.0, 2.0),
     power=0.5,
     blend=0.1,
@@ -34,7 +35,7 @@ T = dict(
     burn=4,
     pilot=24,
     small=100,
-    mult=1.0,
+    nl=1.0, mult=1.0, full=3, lin=8,
 )
 
 
@@ -85,30 +86,38 @@ def search(data: Data, categorical: Flags, effort: Effort, rng: np.random.Genera
     resolution = int(np.clip(T["budget"] // max(len(curved), 1), 4, T["res"]))
     singles = [numeric_terms(axis, resolution if axis in curved else 0) for axis in axes]
     base = Candidates.joined([Candidates(np.empty((0, 3, 4)), np.empty(0)), *singles, *levels])
-    pool, chain = Pool.of(Candidates(base.terms, base.prior / len(data.v)), data), Chain(data, rng)
+    first = Candidates.joined([Candidates(base.terms, base.prior / len(data.v) * np.where(is_linear(base.terms), 1, T["nl"])), outlier_terms(data.y)])
+    pool, chain = Pool.of(first, data), Chain(data, rng)
     if not len(pool.means):
         return ModelList(pool, [], chain.run(pool.problem(data), [], effort.models))
-    factors = Candidates.joined(
-        [*map(growth.coarse_factors, curved), *(Candidates(l.terms[:12], l.prior[:12] * 2) for l in levels)]
-    )
-    # Plain terms get the first chance, lest a crowd of curves settle in where a line would do.
     problem = pool.problem(data)
-    chain.run(
-        problem._replace(prior=problem.prior * is_linear(pool.candidates.terms)), [], 8 + len(data.v) // 4
-    )
-    draws = chain.run(problem, [], T["pilot"])
+    lines = np.flatnonzero(is_linear(pool.candidates.terms))
+    def plain(problem):
+        return problem._replace(prior=problem.prior * is_linear(pool.candidates.terms))
+    def full(chain, state):
+        best = lines[np.argsort(-np.abs(pool.gram[-1, lines]))[: min(MOST_TERMS, data.freedom // 2)]]
+        chain.state, chain.members, chain.log_variances = state._replace(size=len(best), typical=-1.0), best, np.full(len(best), -1.0)
+    if len(data.v) > 1:
+        if T["full"] & 1: full(chain, chain.state)
+        chain.run(plain(problem), [], T["lin"])
     rounds = effort.rounds if len(data.v) > 1 or len(data.y) > T["small"] else 0
+    if rounds or T["l1"]:
+        draws = chain.run(problem, [], T["pilot"])
+    if rounds:
+        factors = Candidates.joined([*map(growth.coarse_factors, curved), *(Candidates(l.terms[:12], l.prior[:12] * 2) for l in levels)])
     for _ in range(rounds):
         pool = _grown(pool, len(base.prior), chain, draws, factors, curved)
-        draws = chain.run(pool.problem(data), [], T["pilot"])
-    rates = _smooth_rates(pool, draws, data, categorical)
+        problem = pool.problem(data)
+        draws = chain.run(problem, [], T["pilot"])
+    rates = _smooth_rates(pool, draws, data, categorical) if rounds or T["l1"] else []
     parts = [smooth_part(each, pool, data, categorical, effort.bumps) for each in rates]
-    problem, lists = pool.problem(data), []
+    lists = []
     for index in range(T["chains"]):
         branch = chain.branch() if index % 2 == 0 or not parts else Chain(data, rng)
         if index % 2 and parts:
             branch.state = State(0, 1.0, 1 + len(parts) // 2, 3.0)
-            branch.run(problem._replace(prior=problem.prior * is_linear(pool.candidates.terms)), parts, 8)
+            if T["full"] & 2 and index % 4 == 1: full(branch, branch.state._replace(log_amplitude=0.0))
+            branch.run(plain(problem), parts, 8)
         branch.run(problem, parts, effort.models // T["chains"] // T["burn"])
         lists.append(branch.run(problem, parts, effort.models // T["chains"]))
     return ModelList(pool, parts, Draws(*map(np.concatenate, zip(*lists, strict=True))))
@@ -131,6 +140,8 @@ def _grown(pool: Pool, base: int, chain: Chain, draws: Draws, factors: Candidate
     data, model = chain.data, pool.candidates.pick(chain.members)
     residual = data.y * np.sqrt(data.weights) - draws.means[-1, chain.members] @ pool.design[chain.members]
     new = [growth.variations(model, int(np.clip(160 // max(len(model.prior), 1), 2, 16)), chain.rng)]
+    model = model.pick(model.terms[:, 0, 1] != 11)
+    new.append(outlier_terms(residual))
     if residual.any():
         if len(data.v) > 1:
             new.append(growth.products(model.terms, factors, residual, data, T["prod"]))
@@ -141,7 +152,7 @@ def _grown(pool: Pool, base: int, chain: Chain, draws: Draws, factors: Candidate
     fresh = growth.first_occurrences(np.concatenate([pool.candidates.terms[base:], added.terms])) - (
         len(kept) - base
     )
-    return pool.extended(added.pick(fresh[fresh >= 0]), data)
+    return pool.joined(Pool.of(added.pick(fresh[fresh >= 0]), data))
 
 
 def _smooth_rates(pool: Pool, draws: Draws, data: Data, categorical: Flags) -> list[Floats]:

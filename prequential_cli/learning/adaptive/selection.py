@@ -10,7 +10,7 @@ from prequential_cli.learning.adaptive.posterior import Posterior, Usage
 from prequential_cli.learning.adaptive.search import Effort, ModelList, search
 from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart
 from prequential_cli.learning.adaptive.surface import Features
-from prequential_cli.learning.adaptive.terms import MOST_FACTORS, Scaling, orientation
+from prequential_cli.learning.adaptive.terms import MOST_FACTORS, OUTLIER, SHAPE, Scaling, orientation
 
 THOROUGH = Effort(models=256, rounds=4, bumps=384)
 QUICK = Effort(models=96, rounds=2, bumps=96)
@@ -72,6 +72,10 @@ def _average(
         _bump_coefficients(part, sparse, used, np.exp(draws.log_amplitudes) * (draws.parts == index), rng)
         for index, part in parts.items()
     ]
+    # An outlier's term is gone at new rows: its mean stays in the intercept, and its variance in the noise.
+    outliers = pool.candidates.terms[used, 0, SHAPE] == OUTLIER
+    stray = (sparse[0][:, outliers] ** 2 @ np.diag(pool.gram)[used[outliers]]).mean() / data.weights.sum()
+    sparse, used = sparse[:, :, ~outliers], used[~outliers]
     slopes = np.concatenate([sparse / pool.scales[used], *dense], axis=2)
     intercepts = -slopes @ np.concatenate([pool.means[used], *(part.means for part in parts.values())])
     intercepts[1] += rng.standard_normal(len(draws.parts)) / np.sqrt(data.weights.sum())
@@ -79,7 +83,8 @@ def _average(
 
     freedom = max(data.freedom, 3)
     variances, mean = draws.residuals / (freedom - 2), means.mean(axis=0)
-    samples = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variances.sum())
+    variance = float(variances.mean() + stray)
+    samples = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
     no_bumps = Bumps(np.empty((0, len(data.v))), np.empty((0, len(data.v))))
     bumps = Bumps(*map(np.concatenate, zip(no_bumps, *(part.bumps for part in parts.values()), strict=True)))
     terms = np.concatenate([np.zeros((1, MOST_FACTORS, 4)), pool.candidates.terms[used]])
@@ -87,7 +92,7 @@ def _average(
         sparse[0] != 0, float(np.mean(draws.parts > 0)), data.v[:, :: 1 + len(data.y) // 256].copy()
     )
     features = Features(scaling, terms, bumps)
-    return Posterior(features, centre, unit, mean, samples, float(variances.mean()), freedom, usage)
+    return Posterior(features, centre, unit, mean, samples, variance, freedom, usage)
 
 
 def _bump_coefficients(

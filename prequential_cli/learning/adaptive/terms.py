@@ -26,7 +26,10 @@ SIGMOID = 7  # logistic, with centre a and signed width b
 LOGARITHM = 8  # log(a + 1 + bv), with b = ±1
 EXPONENTIAL = 9  # exp(av − |a|)
 LEVEL = 10  # 1 at the category a
-SHAPES = 11
+OUTLIER = 11  # 1 at row a of the search's own data, and 0 at any new row
+VEE = 12  # |v − a|
+LORENTZ = 13  # 1 / (1 + ((v − a) / b)²)
+SHAPES = 14
 
 REACH = 1.5
 """Only lines and hinges on their own go on growing beyond this |v|; the data lie within 1."""
@@ -133,9 +136,18 @@ def multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -
     elif shape == EXPONENTIAL:
         for i in range(len(v)):
             values[i] *= math.exp(min(a * _limited(v[i], REACH) - abs(a), 0.7))
+    elif shape == VEE:
+        for i in range(len(v)):
+            values[i] *= abs(_limited(v[i], reach) - a)
+    elif shape == LORENTZ:
+        for i in range(len(v)):
+            values[i] /= 1 + ((v[i] - a) / b) ** 2
     elif shape == LEVEL:
         for i in range(len(v)):
             values[i] *= v[i] == a
+    else:
+        for i in range(len(v)):
+            values[i] = 0.0
 
 
 @kernel
