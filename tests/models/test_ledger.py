@@ -1,0 +1,80 @@
+"""Which rows `update` skips."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from prequential_cli.models.ledger import Ledger
+
+SMOOTH = np.random.default_rng(0).normal(size=(400, 2))
+COINS = np.random.default_rng(1).integers(0, 2, (400, 2)).astype(float)
+ROWS = pytest.mark.parametrize("rows", [SMOOTH, COINS], ids=["all different", "four kinds of row"])
+
+
+def fresh(*files, times=None):
+    """The positions of the new rows of the last file, once the others have been given in turn."""
+    ledger = Ledger.empty()
+    for rows, clock in zip(files, times or [None] * len(files), strict=True):
+        file = Ledger.of(SimpleNamespace(y=rows[:, 0], x=rows[:, 1:], times=clock))
+        flags = ledger.fresh_rows(file)
+        ledger = ledger.including(file, flags)
+    return np.flatnonzero(flags).tolist()
+
+
+@ROWS
+@pytest.mark.parametrize("learned", [5, 30, 200])
+def test_a_grown_log(rows, learned):
+    assert fresh(rows[:learned], rows) == list(range(learned, 400))
+    assert fresh(rows[:learned], rows[learned:300], rows) == list(range(300, 400))
+
+
+@ROWS
+def test_a_file_of_new_rows_is_all_new_however_its_rows_repeat_old_ones(rows):
+    for start in range(100, 380):
+        for length in (1, 3, 20):
+            assert len(fresh(rows[:start], rows[start : start + length])) == length
+
+
+def test_new_rows_that_copy_a_few_old_ones():
+    new = np.vstack([SMOOTH[[99]], SMOOTH[100:110], SMOOTH[[3, 4, 50]]])
+    assert len(fresh(SMOOTH[:100], new)) == len(new)
+
+
+@ROWS
+def test_a_file_given_again(rows):
+    assert fresh(rows[:100], rows[100:102], rows[100:102]) == []
+    assert fresh(rows[:100], rows[100:200], rows[:100]) == []
+    assert fresh(rows[:200], rows[50:150]) == []
+
+
+@ROWS
+def test_a_rolling_window(rows):
+    assert fresh(rows[:100], rows[70:150]) == list(range(30, 80))
+
+
+@ROWS
+def test_two_logs_that_grow_in_turn(rows):
+    first, second = rows[:200], rows[200:]
+    assert fresh(first[:50], second[:50], first[:60], second[:70], first[:80]) == list(range(60, 80))
+
+
+@ROWS
+def test_a_grown_log_with_a_value_filled_in(rows):
+    early = rows[:100].copy()
+    early[40, 0] = np.nan
+    assert fresh(early, rows[:110]) == [40, *range(100, 110)]
+
+
+def test_a_log_that_grows_at_the_top():
+    assert fresh(SMOOTH[:100][::-1], SMOOTH[:110][::-1]) == list(range(10))
+
+
+def test_times_tell_equal_rows_apart():
+    same, clock = np.ones((20, 2)), np.arange(20.0)
+    assert len(fresh(same[:10], same[10:], times=[clock[:10], clock[10:]])) == 10
+    assert fresh(same[:10], same[9:12], times=[clock[:10], clock[9:12]]) == [1, 2]
+
+
+def test_runs_that_each_count_time_from_zero():
+    assert len(fresh(COINS[:200], COINS[200:], times=[np.arange(200.0)] * 2)) == 200
