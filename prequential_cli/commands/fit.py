@@ -78,7 +78,7 @@ def fit(
         tau=tau,
         always=always,
         max_size=max_size,
-        models=None if models is None else models.split(";"),
+        models=None if models is None else [model for model in models.split(";") if model.strip()],
         top=top,
     )
     settings.check()

@@ -45,6 +45,8 @@ class FitSettings(NamedTuple):
                 raise InputError(f"--{name.replace('_', '-')} must be a finite number.")
         if (self.max_lag, self.max_delay) != (None, None) and str(self.lags).strip().lower() != "auto":
             raise InputError("--max-lag and --max-delay limit the search of --lags auto.")
+        if self.models is not None and not self.models:
+            raise InputError("--models lists no model. The model with no inputs is called none.")
         if self.method == "paper" and None in (self.domain, self.noise_sd):
             raise InputError(
                 "--method paper needs the input's range and the SD of the noise, such as "

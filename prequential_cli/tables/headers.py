@@ -9,7 +9,8 @@ from prequential_cli.tables.spelling import CLOCK, is_missing, is_value
 
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?"
-    r"|min|h|ppm|rpm|deg ?[CF]?"
+    r"|min|h|ppm|rpm|deg ?[CF]?|(?i:(milli|kilo)?(metre|meter|second|minute|volt|amp|watt|gram|degree)s?)"
+    r"|(?i:celsius|kelvin|percent|units?)"
 )
 
 
@@ -56,7 +57,9 @@ def _header_above(lines: list[str], row: int, shape: Shape) -> tuple[int, int, l
                 return position + 1, position - 1, above
             return first, position, names
         fields = split(line, shape.separator)
-        if is_rule(line) or (shape.width > 1 and set(fields) <= {"", "-"}):
+        if not line and position and is_comment(lines[position - 1]):
+            break  # a comment that stands apart is no header
+        if not line or is_rule(line) or (shape.width > 1 and set(fields) <= {"", "-"}):
             continue
         if is_comment(line) and not all(map(is_comment, filter(None, lines[:position]))):
             continue
@@ -84,7 +87,9 @@ def _as_header(line: str, shape: Shape) -> list[str] | None:
     """The names on a line, one to a column, in any of the ways in which programs write them."""
     if is_rule(line):
         return None
-    bare = re.sub(r"^\s*(#+|%|//)\s*(?=[^\s,;|])", "", line)
+    bare = re.sub(
+        r"^\s*(#+(?! of )|%(?!.*[,;])|//)\s*(?=[^\s,;|])", "", line
+    )  # but not "# of cars" or "% fat"
     fields = split(bare, shape.separator)
     readings = [fields]
     if shape.separator == SPACES:
@@ -112,11 +117,11 @@ def _has_row_labels(shape: Shape, *, is_marked: bool) -> bool:
 
 def _are_units(lower: list[str], upper: list[str]) -> bool:
     """Whether the lower of two heading lines gives units, and not names under groups or a title."""
-
-    def unit_count(fields: list[str]) -> int:
-        return sum(not field or _UNIT.fullmatch(field) is not None for field in fields)
-
-    return all(upper[1:-1]) and 2 * unit_count(lower) >= len(lower) and unit_count(lower) > unit_count(upper)
+    pairs = [(below, above) for below, above in zip(lower, upper, strict=False) if above]
+    units_below, units_above = (
+        sum(not pair[side] or _UNIT.fullmatch(pair[side]) is not None for pair in pairs) for side in (0, 1)
+    )
+    return all(upper[1:-1]) and 2 * units_below >= len(pairs) and units_below > units_above
 
 
 def _has_numbers_as_names(fields: list[str], shape: Shape) -> bool:

@@ -115,7 +115,7 @@ def _sample(text: bytes, tail: list[str]) -> list[str]:
         head.append(_decoded(stream.readline()))
         if stream.tell() > _SAMPLE_BYTES and len(head) >= 8:
             break
-    return [*_joined(head)] + [line for line in tail if line.strip(' \t,;"')]
+    return [*_joined(head), *tail[: 2 * _SAMPLE_LINES]]
 
 
 def _lines_to_first_rows(text: bytes, shape: Shape) -> list[str]:

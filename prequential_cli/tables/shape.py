@@ -13,7 +13,7 @@ from prequential_cli.tables.spelling import is_missing, is_value, marks_that_fit
 
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that no file uses
-SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", SPACES: "spaces"}
+SEPARATORS = ("\t", ";", ",", "|", SPACES)
 
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t]+)')
 
@@ -66,6 +66,10 @@ class Shape(NamedTuple):
         words = sum(not is_missing(field) for field in above)
         return 2 * words >= len(above) and not any(map(is_value, above)) and not self.has_label(fields)
 
+    def has_width_of(self, names: list[str]) -> bool:
+        """A header may end in names with nothing under them, but between spaces that would be prose."""
+        return len(names) == self.width or (len(names) > self.width and self.separator != SPACES)
+
     def has_label(self, fields: list[str]) -> bool:
         """Whether a line has, in a column of text, a label that the rows have too."""
         texts = (column for column in range(min(self.width, len(fields))) if column not in self.valued)
@@ -78,16 +82,19 @@ class Shape(NamedTuple):
 def find_shape(lines: list[str], decimal: Decimal | None) -> Shape | None:
     """The split of these sampled lines that finds a table of values, if any does."""
     data = [line for line in lines if line.strip() and not is_comment(line)]
-    text = "".join(data)
-    separators = [mark for mark in SEPARATOR_NAMES if mark in text] + [ONE_COLUMN]
+    text = "".join(data).replace("\t", "\t ")  # runs of tabs may align columns, as spaces do
+    separators = [mark for mark in SEPARATORS if mark in text] + [ONE_COLUMN]
     shapes = [shape for mark in separators if (shape := _shape_under(mark, data))]
     if not shapes:
         return None
     most = max(len(shape.rows) for shape in shapes)
-    merits = {shape.separator: _merit(shape, data, most) for shape in shapes}
+    if shapes[-1].separator == ONE_COLUMN and not _may_be_one_column(shapes[-1], shapes[:-1]):
+        shapes.pop()
+    merits = {shape.separator: _merit(shape, lines, most) for shape in shapes}
     best = max(shapes, key=lambda shape: merits[shape.separator])
-    if best.separator == "," and merits[","][:3] == merits.get(ONE_COLUMN, ())[:3]:
-        return _one_column_or_two(best, shapes[-1], decimal)
+    comma, whole = merits.get(","), merits.get(ONE_COLUMN)
+    if best.separator == "," and comma and whole and comma[:3] == whole[:3]:
+        return _one_column_or_two(best, shapes[-1], decimal or ("point" if comma.has_header else None))
     return best
 
 
@@ -109,20 +116,44 @@ def _shape_under(separator: str, lines: list[str]) -> Shape | None:
     return Shape(separator, width, valued, rows) if valued and is_split else None
 
 
+def _may_be_one_column(whole: Shape, splits: list[Shape]) -> bool:
+    """`755 449` and `8,686.1` are more likely two numbers than one; only `12,5` is as likely one."""
+    rivals = [shape for shape in splits if len(shape.valued) == shape.width]
+    return all(len(shape.rows) < len(whole.rows) + _could_be_decimals(shape) for shape in rivals)
+
+
+def _could_be_decimals(shape: Shape) -> bool:
+    is_whole = all(field.lstrip("-").isdecimal() for row in shape.rows for field in row)
+    return is_whole and (shape.separator, shape.width) == (",", 2)
+
+
 def _mostly_values(fields: tuple[str, ...]) -> bool:
     present = [field for field in fields if not is_missing(field)]
     return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
 
 
-def _merit(shape: Shape, lines: list[str], most_rows: int) -> tuple[bool, bool, bool, bool, int]:
-    """A good split reads most rows, leaves no numbers joined, has a header and explains most digits."""
+class _Merit(NamedTuple):
+    """What speaks for a separator, weightiest first."""
+
+    reads_most_rows: bool
+    parts_all_numbers: bool
+    has_header: bool
+    is_explicit: bool
+    digits_explained: int
+
+
+def _merit(shape: Shape, lines: list[str], most_rows: int) -> _Merit:
     fields = [field for row in shape.rows[:20] for field in row]
     joined = sum(not is_value(field) and _holds_numbers(field, shape.separator) for field in fields)
-    above = (split(line, shape.separator) for line in lines[:100])
-    return (
+    pairs = pairwise(line for line in lines[:100] if shape.separator == ONE_COLUMN or line.strip())
+    tops = [line for line, below in pairs if re.search(r"\d", below) and not is_comment(below)]
+    if shape.separator == ONE_COLUMN:  # any comment would do as its header
+        tops = [line for line in tops if not is_comment(line)]
+    above = (split(line.lstrip("#% "), shape.separator) for line in tops)
+    return _Merit(
         2 * len(shape.rows) > most_rows,
         2 * joined < len(shape.rows[:20]),
-        any(len(names) >= shape.width and shape.is_heading(names) for names in above),
+        any(shape.is_heading(names) and shape.has_width_of(names) for names in above),
         shape.separator not in (SPACES, ONE_COLUMN),
         sum(character.isdigit() for field in filter(is_value, fields) for character in field),
     )
@@ -131,14 +162,13 @@ def _merit(shape: Shape, lines: list[str], most_rows: int) -> tuple[bool, bool, 
 def _holds_numbers(field: str, separator: str) -> bool:
     """Whether a field is what a wrong separator leaves: a number with another, or with the true separator."""
     if separator == SPACES:
-        return any(map(marks_that_fit, re.split("[,;|]", field)))
+        return any(map(marks_that_fit, re.split('[,;|"]', field)))
     return sum(bool(marks_that_fit(part)) for part in re.split(r"[\s;|]+", field)) > 1
 
 
 def _one_column_or_two(several: Shape, one: Shape, decimal: Decimal | None) -> Shape:
     """Settle lines such as `12,5`, where no header says whether the comma parts two fields."""
-    is_plain = all(field.lstrip("-").isdecimal() for row in several.rows for field in row)
-    if several.width > 2 or not is_plain or len(one.rows) < len(several.rows) or decimal == "point":
+    if decimal == "point" or not _could_be_decimals(several):
         return several
     if decimal == "comma" or any(re.match("0[0-9]", right) for _, right in several.rows):
         return one

@@ -49,6 +49,7 @@ FORMS = {
     "semicolons": text(";"),
     "bars": text("|"),
     "aligned": text(" ", number="{:12}".format),
+    "aligned by tabs": text("\t\t", header=["value\tload", "y"]),
     "single spaces": text(" "),
     "padded": text(" , "),
     "trailing separator": text(end=",\n"),
@@ -124,6 +125,7 @@ def test_without_a_header_columns_go_by_number(read, separator, above):
         ("1.5\n2\n3\n", [1.5, 2, 3]),
         ("flow rate\n0,435\n1,234\n3,5\n", [0.435, 1.234, 3.5]),
         ("0,435\n1,05\n3,5\n", [0.435, 1.05, 3.5]),
+        ("Made today, by hand\nvalue\n0,435\n1,2\n3,5\n", [0.435, 1.2, 3.5]),
         ("0,435\n1\n3,5\n", [0.435, 1, 3.5]),
         ("value\n1\n\n3\n\n", [1, np.nan, 3]),
         ('value\n1\n""\nNA\n3\n', [1, np.nan, np.nan, 3]),
@@ -153,6 +155,9 @@ def test_a_comma_that_could_part_two_fields_is_not_guessed(read):
         read("7,5\n2,25\n4,1\n", "1")
     assert read("7,5\n2,25\n4,1\n", "1", decimal="comma").y.tolist() == [7.5, 2.25, 4.1]
     assert read("7,5\n2,25\n4,1\n", "1", decimal="point").y.tolist() == [7, 2, 4]
+    for header in ("x,y", "# x,y", "% fat,y", "# of cars,y"):
+        record = read(f"{header}\n7,5\n2,025\n4,100\n")
+        assert (record.inputs[0], record.y.tolist()) == (header[:-2].replace("# x", "x"), [5, 25, 100])
     assert read("0,5\n1,25\n2,1\n3,7\n", "2").y.tolist() == [5, 25, 1, 7]
 
 

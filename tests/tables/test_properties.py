@@ -64,6 +64,18 @@ def test_a_damaged_table_is_read_or_refused(read, separator, start, length, scra
 
 @settings(max_examples=200)
 @given(
+    st.integers(1, 3).flatmap(lambda width: st.lists(st.tuples(*[numbers] * width), min_size=1)),
+    st.sampled_from([",", ";", "\t", " ", ", ", "   "]),
+    st.sampled_from(["", "A title\n\n", "# a note, in passing\n"]),
+)
+def test_any_numbers_under_a_header_are_read_back(read, rows, separator, above):
+    names = ["y", "a", "b"][: len(rows[0])]
+    record = read(above + "\n".join(separator.join(map(str, row)) for row in [names, *rows]), "y", names[1:])
+    np.testing.assert_array_equal(np.column_stack([record.y, record.x]), rows)
+
+
+@settings(max_examples=200)
+@given(
     st.lists(
         st.tuples(numbers, st.sampled_from(["a", "b c", 'd"e', "f,g;h", "i\nj", "k 1"]), numbers), min_size=1
     ),
