@@ -33,9 +33,12 @@ def reordering_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    # numba raises RuntimeError when it can write to no folder; each process then compiles for itself.
-    with suppress(RuntimeError):
+    try:
         dispatcher._cache = _KernelCache(function)
+    except RuntimeError:  # numba found no folder that it can write to
+        _announce(
+            "Compiling, as at every start: set NUMBA_CACHE_DIR to a writable folder to do it only once."
+        )
     return cast(Function, dispatcher)
 
 
@@ -48,7 +51,7 @@ class _KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
         if compiled is None:
-            _announce_compiling()
+            _announce("Compiling for this machine; later runs will start at once.")
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -57,8 +60,8 @@ class _KernelCache(FunctionCache):
 
 
 @cache
-def _announce_compiling() -> None:
-    log.info("Compiling for this machine; later runs will start at once.")
+def _announce(message: str) -> None:
+    log.info(message)
 
 
 @cache

@@ -50,7 +50,7 @@ def test_matches_one_regression_per_model(data, monkeypatch, way, forced, max_si
 
 
 def test_matches_r_on_the_crime_data(real_data):
-    table = pd.read_csv(real_data / "uscrime_log.csv", float_precision="round_trip")
+    table = pd.read_csv(real_data / "uscrime_log.csv")
     expected = json.loads((real_data / "uscrime_expected.json").read_text())
     found = average_models(table.drop(columns="y"), table["y"])
     np.testing.assert_allclose(

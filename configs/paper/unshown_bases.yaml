@@ -5,7 +5,7 @@ target: [mexican_hat, tooth]
 ensemble: [fourier, fourier+chebyshev]
 cases:
   - {as: 1, tf: 1}
-  - {as: 2, tf: 2, admit: [best, all]}
+  - {as: 2, tf: 2}
   - {as: 3, tf: 3, admit: [best, all]}
 
 min_models: 100     # keeps small classes whole, which fits the published curves best

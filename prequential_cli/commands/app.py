@@ -55,6 +55,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
+    # Dask logs a traceback for each failure that it also raises, and that is reported in words below.
+    logging.getLogger("distributed.client").disabled = True
     try:
         build_app(sys.argv[1:])(prog_name="prequential")
     except InputError as error:

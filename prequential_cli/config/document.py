@@ -97,8 +97,7 @@ class _Reader:
 
     def read(self, text: str, keys: Keys) -> Any:
         try:
-            # PyYAML takes a tab after a value for an error, though YAML allows it.
-            root = yaml.compose("\n".join(map(_without_inner_tabs, text.split("\n"))), yaml.BaseLoader)
+            root = yaml.compose("\n".join(map(_with_plain_spaces, text.split("\n"))), yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             is_tab = "'\\t'" in str(error.problem)
             problem = (
@@ -144,8 +143,9 @@ class _Reader:
         return mapping
 
 
-def _without_inner_tabs(line: str) -> str:
-    """Only a tab that indents a key or value is left to be refused."""
+def _with_plain_spaces(line: str) -> str:
+    """Pasted no-break spaces and tabs become spaces. Only a tab that indents a key or value is refused."""
+    line = line.replace("\xa0", " ")
     content = line.lstrip(" \t")
     indent = line[: len(line) - len(content)] if content.strip() and not content.startswith("#") else ""
     return indent + content.replace("\t", " ")

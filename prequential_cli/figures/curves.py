@@ -43,30 +43,19 @@ def steps_of(cell: CellResults) -> Floats:
 
 
 def first_kind(axes: Axes, cell: CellResults, metric: str) -> None:
-    """Error against step, at the best τ, the knee and the worst."""
-    best, knee, worst = cell.choice
-    shown = [("best τ", best, BLUE, "-"), ("knee", knee, GREEN, "--"), ("worst τ", worst, VERMILION, "-")]
-    lines = (
-        [line for line in shown if line[1] is not None]
-        if len(cell.taus) > 1
-        else [("mean over runs", 0, BLUE, "-")]
-    )
-    for row, (label, position, colour, dashes) in enumerate(lines):
-        error_curve(
-            axes,
-            steps_of(cell),
-            cell,
-            metric,
-            np.s_[position, :],
-            color=colour,
-            linestyle=dashes,
-            label=label,
-        )
-        if len(cell.taus):
-            place = (0.98, 0.92 - 0.09 * row)
-            axes.annotate(
-                f"τ = {cell.taus[position]:g}", place, xycoords="axes fraction", ha="right", color=colour
-            )
+    """Error against step, at the best τ, the knee and the worst. The title says which τ those are."""
+    styles = [("best τ", BLUE, "-"), ("knee", GREEN, "--"), ("worst τ", VERMILION, "-")]
+    is_swept, values = len(cell.taus) > 1, []
+    for position, (label, colour, dashes) in zip(
+        cell.choice, styles if is_swept else styles[:1], strict=False
+    ):
+        if position is not None:
+            style = {"color": colour, "linestyle": dashes, "label": label if is_swept else "mean over runs"}
+            error_curve(axes, steps_of(cell), cell, metric, np.s_[position, :], **style)
+            values += [
+                f"{label if is_swept else 'τ'} = {tau:g}" for tau in cell.taus[position : position + 1]
+            ]
+    axes.set_title(", ".join(values))
     finish_error_axes(axes, cell, metric, against="step")
 
 
@@ -78,7 +67,7 @@ def second_kind(axes: Axes, cell: CellResults, metric: str) -> None:
         if position is not None:
             height = cell.statistics[metric][position, -1]
             axes.plot(interval, [height, height], color=colour, linewidth=0.9, marker="|")
-            axes.plot(cell.taus[position], height, marker, color=colour, label=f"{label}, with 95% interval")
+            axes.plot(cell.taus[position], height, marker, color=colour, label=f"{label} (95%)")
     finish_error_axes(axes, cell, metric, against="τ")
 
 

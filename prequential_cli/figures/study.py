@@ -13,10 +13,10 @@ from prequential_cli.figures import curves
 from prequential_cli.figures.published import paper_panels
 from prequential_cli.figures.style import BLUE, GREY, Drawing, Page, legend_below, panels
 from prequential_cli.progress import log
-from prequential_cli.reports.study import cell_label, describe, study_blocks, unfinished_notice
+from prequential_cli.reports.study import cell_label, describe, shared_label, study_blocks, unfinished_notice
 from prequential_cli.studies.cell_results import CellResults
 from prequential_cli.studies.results import StudyResults, load_results
-from prequential_cli.words import shortened
+from prequential_cli.words import counted, shortened
 
 Panel = tuple[str, Callable[[Axes], None]]
 """A title, and what draws the panel."""
@@ -117,7 +117,8 @@ def _figures(
     results: StudyResults, name: str, caption: str, found: list[Panel], *, paired: bool = False
 ) -> Iterator[Drawing]:
     """As many figures as the panels need, and so none if there are none."""
-    banner = "" if results.is_complete else "Unfinished study"
+    extent = counted(results.manifest["runs"], "run") if results.is_complete else "unfinished study"
+    banner = "; ".join(filter(None, [shortened(shared_label(results), 60) * bool(results.axes), extent]))
     for number, first in enumerate(range(0, len(found), _PANELS_PER_FIGURE), 1):
         part = found[first : first + _PANELS_PER_FIGURE]
         columns = (
@@ -132,11 +133,11 @@ def _draw(found: list[Panel], columns: int, banner: str) -> Figure:
     figure, grid = panels(len(found), columns=columns)
     for place, (axes, (title, draw)) in enumerate(zip(grid, found, strict=True)):
         draw(axes)
-        axes.set_title("\n".join(textwrap.fill(shortened(line, 120), 40) for line in title.split("\n")))
-        if place % columns and axes.get_ylabel() == grid[place - 1 - (place - 1) % columns].get_ylabel():
+        lines = filter(None, [*title.split("\n"), axes.get_title()])
+        axes.set_title("\n".join(textwrap.fill(shortened(line, 120), 44) for line in lines))
+        if place % columns and axes.get_ylabel() == grid[place - place % columns].get_ylabel():
             axes.set_ylabel("")
-    if banner:
-        figure.suptitle(banner)
+    figure.suptitle(banner, fontsize="medium")
     legend_below(figure)
     return figure
 

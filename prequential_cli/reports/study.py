@@ -6,11 +6,12 @@ from typing import Any
 
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.studies.cell_results import CellResults
-from prequential_cli.studies.results import Comparison, StudyResults
+from prequential_cli.studies.results import MAIN_SETTINGS, Comparison, StudyResults
 from prequential_cli.words import counted, listed
 
 _SYMBOLS = {"tf": "TF", "as": "AS", "mu": "μ", "nu": "ν", "delta": "δ", "noise_sd": "σ"}
 _SELF_EXPLAINING = ("method", "target", "ensemble")
+_ERROR_COLUMNS = ("final error ± SE", "noise floor", "ratio")
 _WIDEST_DOMAIN_FOR_SINES = 3 * math.pi
 
 
@@ -30,7 +31,14 @@ def describe(settings: Mapping[str, Any], names: Sequence[str]) -> str:
 
 
 def cell_label(results: StudyResults, cell: CellResults) -> str:
-    return describe(cell.settings, results.axes or ("target", "ensemble", "tf", "as"))
+    return describe(cell.settings, results.axes or MAIN_SETTINGS[1:])
+
+
+def shared_label(results: StudyResults) -> str:
+    """The main settings that all cells have in common."""
+    shared = [name for name in MAIN_SETTINGS if name not in results.axes]
+    settings = {name: value for cell in results.cells for name, value in cell.settings.items()}
+    return describe(settings, [name for name in shared if (name, settings.get(name)) != ("method", "paper")])
 
 
 def with_error(value: float, error: float, *, signed: bool = False) -> str:
@@ -46,14 +54,14 @@ def with_error(value: float, error: float, *, signed: bool = False) -> str:
 
 def study_blocks(results: StudyResults) -> list[Block]:
     manifest = results.manifest
-    shared = [name for name in ("method", "target", "ensemble", "tf", "as") if name not in results.axes]
-    common = describe({key: value for cell in results.cells for key, value in cell.settings.items()}, shared)
+    common = shared_label(results)
     heading = (
         f"{manifest['name']}{f' ({common})' if common else ''}: {counted(len(manifest['cells']), 'cell')} of "
         f"{counted(manifest['runs'], 'run')}, seed {manifest['seed']}. The final error is pmse at the last step."
     )
+    is_swept = manifest["command"] == "sweep-tau" and any(len(cell.taus) > 1 for cell in results.cells)
     blocks: list[Block] = [*unfinished_notice(results), heading]
-    blocks.append(_sweep_table(results) if manifest["command"] == "sweep-tau" else _run_table(results))
+    blocks.append(_sweep_table(results) if is_swept else _run_table(results))
     if results.comparisons:
         blocks += _comparison_blocks(results)
     return [*blocks, *_notes(results)]
@@ -118,7 +126,7 @@ def _run_table(results: StudyResults) -> Table:
         for cell in results.cells
         for position in range(max(len(cell.taus), 1))
     ]
-    return _table(results, ["τ", "final error ± SE", "noise floor", "ratio"], rows)
+    return _table(results, ["τ", *_ERROR_COLUMNS], rows)
 
 
 def _sweep_table(results: StudyResults) -> Table:
@@ -131,7 +139,7 @@ def _sweep_table(results: StudyResults) -> Table:
         ]
 
     rows = [(cell, [*choices(cell), *_final_error(cell, cell.choice.best)]) for cell in results.cells]
-    return _table(results, ["best τ [95%]", "knee [95%]", "final error ± SE", "noise floor", "ratio"], rows)
+    return _table(results, ["best τ [95%]", "knee [95%]", *_ERROR_COLUMNS], rows)
 
 
 def _comparison_blocks(results: StudyResults) -> list[Block]:

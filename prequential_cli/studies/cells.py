@@ -99,6 +99,7 @@ def expand(config: StudyConfig, taus: list[float]) -> list[Cell]:
 
 def _grids(config: StudyConfig) -> Iterator[tuple[Method, dict[str, list[Any]]]]:
     """For each case and method, the values of the axes that the method depends on."""
+    methods: dict[tuple[str, str], Method] = {}
     for case in config.cases or [config]:
         axes = {
             field.alias or name: getattr(case if name in case.model_fields_set else config, name) or [None]
@@ -106,7 +107,8 @@ def _grids(config: StudyConfig) -> Iterator[tuple[Method, dict[str, list[Any]]]]
         }
         axes["target"] = [_target(given) for given in axes["target"]]
         axes["ensemble"] = ["+".join(split_families(given)) for given in axes["ensemble"]]
-        for method in map(as_method, axes["method"]):
+        for given in map(as_method, axes["method"]):
+            method = methods.setdefault((given.name, given.version), given)
             yield method, {key: axes[key] for key in axes if key in (*DATA_SETTINGS, *method.settings)}
 
 

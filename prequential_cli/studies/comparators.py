@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.learning.averaging import Models, Solutions, solve_models, weighted_sum
+from prequential_cli.learning.averaging import COLLINEAR, Models, Solutions, solve_models, weighted_sum
 from prequential_cli.learning.paper import (
     Prior,
     Sums,
@@ -184,10 +184,9 @@ def least_squares(cell: Cell, batches: Batches) -> Fits:
     design = batches.design.reshape(runs, -1, cell["batch_size"], width)[:, :-1]
     y = batches.y.reshape(runs, -1, cell["batch_size"], 1)[:, :-1]
     gram = np.cumsum(design.mT @ design, axis=1) + np.diag([0.0] + [cell["penalty"]] * (width - 1))
-    inverse = np.linalg.pinv(
-        gram, rtol=1e-13, hermitian=True
-    )  # of the exact fits to few points, the shortest
-    coefficients = inverse @ np.cumsum(design.mT @ y, axis=1)
+    # With too few points and no penalty, the least of ridges picks the shortest of the exact fits.
+    gram += COLLINEAR * np.trace(gram, axis1=2, axis2=3)[..., None, None] / width * np.eye(width)
+    coefficients = np.linalg.solve(gram, np.cumsum(design.mT @ y, axis=1))
     return coefficient_fits(batches, coefficients.reshape(-1, width))._replace(
         basis_sizes=width - 1, list_sizes=1
     )

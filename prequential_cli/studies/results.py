@@ -12,7 +12,7 @@ from prequential_cli.files import MANIFEST, read_manifest, write_csv
 from prequential_cli.studies.cell_results import CellResults
 from prequential_cli.studies.statistics import paired_difference
 
-_ALWAYS_SHOWN = ("method", "target", "ensemble", "tf", "as")
+MAIN_SETTINGS = ("method", "target", "ensemble", "tf", "as")
 
 
 class Comparison(NamedTuple):
@@ -98,7 +98,7 @@ class StudyResults:
 
     @property
     def _setting_columns(self) -> list[str]:
-        return list(dict.fromkeys([*_ALWAYS_SHOWN, *self.axes]))
+        return list(dict.fromkeys([*MAIN_SETTINGS, *self.axes]))
 
     def _summary_table(self) -> tuple[list[str], Iterator[list[Any]]]:
         figures = list(max((cell.statistics for cell in self.cells), key=len))

@@ -83,9 +83,8 @@ def _missing(study: Study, folder: Path, lenders: list[Path]) -> Iterator[Job]:
         store = CellStore(folder, record["key"], cell.piece_size)
         able = [lender for lender in lenders if store._replace(folder=lender).path(range(0)).exists()]
         for runs in store.ranges(study.config.runs):
-            for lender in able:
-                if not store.path(runs).exists():
-                    store.borrow(runs, lender)
+            if not store.path(runs).exists():
+                store.borrow(runs, able)
             stored = _stored_runs(store, runs)
             if stored < len(runs):
                 yield Job(cell, store, runs, len(runs) - stored)

@@ -77,10 +77,13 @@ class CellStore(NamedTuple):
         with atomic_file(self.path(runs), durable=False) as file:
             np.savez(file, **piece._asdict())  # type: ignore[arg-type]
 
-    def borrow(self, runs: range, lender: Path) -> None:
-        """Share the piece that another study's folder has for this very cell, if it has no runs to spare."""
-        theirs = self._replace(folder=lender)
-        with suppress(OSError, DamagedPiece):
-            if len(theirs.read(runs, "final_pmse")[0]) <= len(runs):
+    def borrow(self, runs: range, lenders: list[Path]) -> None:
+        """Share the fullest piece that other folders have for this very cell, if it has no runs to spare."""
+        offers = []
+        for theirs in (self._replace(folder=lender) for lender in lenders):
+            with suppress(DamagedPiece):
+                offers.append((len(theirs.read(runs, "final_pmse")[0]), theirs.path(runs)))
+        if usable := [offer for offer in offers if offer[0] <= len(runs)]:
+            with suppress(OSError):  # not every file system has links
                 self.path(runs).parent.mkdir(parents=True, exist_ok=True)
-                os.link(theirs.path(runs), self.path(runs))
+                os.link(max(usable)[1], self.path(runs))

@@ -1,0 +1,87 @@
+"""The paper's method, written to be obviously right: one τ at a time, explicit lists, n × n evidence.
+
+Only the random draws come from the package.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.special import softmax
+
+from prequential_cli.learning import draws
+from prequential_cli.learning.lists import draw_list
+
+
+def distance(element, residual, p):
+    unit = lambda vector: vector / np.linalg.norm(vector, p)  # noqa: E731
+    return np.linalg.norm(unit(element) - unit(residual), p)
+
+
+def add_sums(elements, sums, settings, key, step):
+    tf, order = settings["tf"], np.array(elements)
+    wanted = min(len(elements), math.ceil(Fraction(str(settings["nu"])) * math.comb(len(elements), tf)))
+    stream = draws.open_stream(key, draws.SUMS, step)
+    while tf > 1 and len(sums) < wanted:
+        draws.shuffle_front(stream, order, tf)
+        if sorted(order[:tf]) not in sums:
+            sums.append(sorted(order[:tf]))
+
+
+def model_list(k, tau, settings, key, step):
+    sizes = {1: [1, 2, 3], 2: [math.ceil(k / 2)], 3: [k - 2, k - 1, k], "all": range(k + 1)}[settings["as"]]
+    sizes = [size for size in sizes if 1 <= size <= k]
+    total = sum(math.comb(k, size) for size in sizes)
+    mu = settings["mu"]
+    mu = max(0, Fraction("0.95") - Fraction(str(tau)) / 2) if mu == "auto" else Fraction(str(mu))
+    count = min(settings["max_models"], max(min(total, settings["min_models"]), math.ceil(mu * total)))
+    drawn = draw_list(draws.open_stream(key, draws.LIST, step), k, min(sizes), max(sizes), count)
+    return [list(members[:size]) for members, size in zip(*drawn, strict=True)]
+
+
+def fit_each(design, y, terms, models, settings):
+    """Each model's log evidence, and its coefficients on the design."""
+    variance, delta = settings["noise_sd"] ** 2, settings["delta"]
+    evidence, coefficients = [], []
+    for model in models:
+        to_terms = np.zeros((design.shape[1], len(model) + 1))
+        for column, parts in enumerate([[0], *(terms[term] for term in model)]):
+            to_terms[parts, column] = 1
+        x = design @ to_terms
+        covariance = variance * np.eye(len(y)) + x @ x.T / delta
+        evidence.append(-0.5 * (np.linalg.slogdet(covariance)[1] + y @ np.linalg.solve(covariance, y)))
+        coefficients.append(
+            to_terms @ np.linalg.solve(x.T @ x + variance * delta * np.eye(x.shape[1]), x.T @ y)
+        )
+    return np.array(evidence), np.array(coefficients)
+
+
+def run(design, y, tau, settings, key):
+    """For each step: the averaged coefficients, the terms and the list."""
+    size, elements, sums, coefficients = settings["batch_size"], [], [], None
+    for step in range(1, settings["steps"] + 1):
+        n = step * size
+        residual = y[:n] - (y[:n].mean() if step == 1 else design[:n] @ coefficients)
+        used = slice(n - size if settings["residuals"] == "batch" else 0, n)
+        signs = [1] if settings["signed"] else [1, -1]
+        near = {
+            j: min(distance(sign * design[used, j], residual[used], settings["norm"]) for sign in signs)
+            for j in range(1, design.shape[1])
+            if j not in elements and residual.any()
+        }
+        nearest = sorted(near, key=near.get)
+        if step > 1:
+            admitted = [j for j in (nearest if settings["admit"] == "all" else nearest[:1]) if near[j] < tau]
+        elif settings["init"] == "random":
+            admitted = [
+                1 + int(draws.uniform(draws.open_stream(key, draws.FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
+            ]
+        else:
+            admitted = nearest[:1] or [1]
+        elements = sorted(elements + admitted)
+        add_sums(elements, sums, settings, key, step)
+        terms = [[j] for j in elements] + sums
+        models = model_list(len(terms), tau, settings, key, step)
+        evidence, each = fit_each(design[:n], y[:n], terms, models, settings)
+        coefficients = softmax(evidence) @ each
+        yield coefficients, terms, models

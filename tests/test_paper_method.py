@@ -1,0 +1,158 @@
+import itertools
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare, kstest
+
+from prequential_cli import run_study
+from prequential_cli.learning.draws import LIST, RunKey, draw_points, open_stream
+from prequential_cli.learning.lists import ceiling, draw_list, model_sizes, plan_lists
+from prequential_cli.studies.fits import draw_batches
+from prequential_cli.studies.pieces import Task, compute_piece
+from tests import slow_paper
+from tests.conftest import ROOT
+from tests.studies import cell_of
+
+
+def assert_matches_slow_version(**settings):
+    cell = cell_of(**{"tau": [0, 0.7, 1.1, 1.3, 2], "seed": 3, "max_models": 30, **settings})
+    piece, batches = compute_piece(Task(cell, range(4, 6), None)), draw_batches(cell, range(4, 6))
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    x = np.interp(nodes, [-1, 1], cell.target.domain)
+    on_nodes, truth, size = cell.scorer.ensemble.design(x), cell.target(x), cell["batch_size"]
+    for run, (row, tau) in itertools.product(range(2), enumerate(cell.taus)):
+        design, y = batches.design[run], batches.y[run]
+        steps = slow_paper.run(design, y, tau, cell.settings, RunKey(3, 4 + run, 0))
+        for step, (coefficients, _, _) in enumerate(steps):
+            unseen = slice((step + 1) * size, (step + 2) * size)
+            ape = np.mean((design[unseen] @ coefficients - y[unseen]) ** 2)
+            pmse = cell["noise_sd"] ** 2 + weights @ (on_nodes @ coefficients - truth) ** 2 / 2
+            assert piece.ape[run, row, step] == pytest.approx(ape, rel=1e-9)
+            assert piece.pmse[run, row, step] == pytest.approx(pmse, rel=1e-9)
+
+
+@pytest.mark.parametrize("admit", ["best", "all"])
+@pytest.mark.parametrize("strategy", [1, 2, 3, "all"])
+@pytest.mark.parametrize("tf", [1, 2, 3])
+def test_matches_the_slow_version(tf, strategy, admit):
+    assert_matches_slow_version(
+        target="hill", ensemble="sine", tf=tf, admit=admit, nu=0.1, **{"as": strategy}
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"signed": False, "norm": 1},
+        {"norm": 2.5, "residuals": "batch"},
+        {"signed": False, "init": "random", "delta": 0.1, "noise_sd": 0.5},
+        {"mu": "auto", "min_models": 1, "tf": 2},
+        {"batch_size": 1, "steps": 12},
+        {"ensemble": "chebyshev+legendre", "ensemble_size": 3},
+    ],
+    ids=str,
+)
+def test_every_option_matches_the_slow_version(settings):
+    assert_matches_slow_version(target="tooth", **settings)
+
+
+def test_the_kernels_are_right_as_plain_python_too():
+    test = f"{__file__}::test_matches_the_slow_version[2-3-best]"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True)
+    assert done.returncode == 0, done.stdout
+
+
+# From 20,000 runs of two independent implementations.
+@pytest.mark.parametrize(
+    ("target", "ensemble", "strategy", "tau", "admit", "min_models", "pmse", "error"),
+    [
+        ("hill", "sine", 1, 1.4, "best", 10, 0.0550, 0.0002),
+        ("valley", "fourier", 2, 1.0, "best", 10, 0.0803, 0.0004),
+        ("tooth", "chebyshev", 1, 1.4, "best", 10, 0.0757, 0.0001),
+        ("hill", "sine", 1, 1.4, "best", 100, 0.0482, 0.0001),
+        ("hill", "sine", 2, 1.4, "best", 100, 0.0456, 0.0001),
+        ("valley", "fourier", 3, 0.5, "best", 100, 0.2405, 0.0019),
+        ("valley", "fourier", 3, 1.0, "best", 100, 0.0428, 0.0001),
+        ("tooth", "chebyshev", 1, 1.4, "best", 100, 0.0666, 0.0001),
+        ("tooth", "chebyshev", 3, 1.1, "all", 100, 0.0637, 0.0001),
+        ("mexican_hat", "chebyshev", 2, 1.0, "best", 100, 0.0884, 0.0002),
+    ],
+)
+def test_agrees_with_known_values(tmp_path, target, ensemble, strategy, tau, admit, min_models, pmse, error):
+    config = {"target": target, "ensemble": ensemble, "as": strategy, "tau": tau, "admit": admit}
+    final = run_study(config, min_models=min_models, runs=10_000, out=tmp_path, jobs=1).summary[-1]
+    assert abs(final["pmse"] - pmse) < 4 * np.hypot(error, final["pmse_se"])
+    assert abs(final["ape"] - final["pmse"]) < 4 * final["ape_se"]
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"mu": "auto", "min_models": 1}, {"tf": 3, "admit": "all"}], ids=str
+)
+def test_a_tau_alone_gives_the_same_bits_as_inside_a_grid(settings):
+    grid = compute_piece(
+        Task(cell_of(tau=np.linspace(0, 2, 21).round(1).tolist(), **settings), range(20), None)
+    )
+    for position in (3, 11, 14, 20):
+        alone = compute_piece(Task(cell_of(tau=position / 10, **settings), range(20), None))
+        np.testing.assert_array_equal(alone.ape[:, 0], grid.ape[:, position])
+        np.testing.assert_array_equal(alone.pmse[:, 0], grid.pmse[:, position])
+        np.testing.assert_array_equal(alone.sums[:, 0], grid.sums[:, position])
+
+
+def drawn(run, terms, sizes, count):
+    models = draw_list(open_stream(RunKey(0, run, 0), LIST, 1), terms, sizes[0], sizes[-1], count)
+    assert (np.sort(models.members) == np.arange(terms)).all()
+    return [tuple(sorted(members[:size])) for members, size in zip(*models, strict=True)]
+
+
+@pytest.mark.parametrize("strategy", [1, 2, 3, "all"])
+def test_every_list_is_equally_likely(strategy):
+    sizes = model_sizes(strategy, 4)
+    everything = [model for size in sizes for model in itertools.combinations(range(4), size)]
+    assert drawn(0, 4, sizes, len(everything)) == everything
+    counts = Counter(frozenset(drawn(run, 4, sizes, 2)) for run in range(4000))
+    assert set(counts) == set(map(frozenset, itertools.combinations(everything, 2)))
+    assert chisquare(list(counts.values())).pvalue > 0.001
+
+
+def test_a_class_past_2_to_the_64_is_drawn_from_evenly():
+    models = drawn(0, 200, model_sizes(2, 200), 500)
+    assert len(set(models)) == 500
+    assert chisquare(np.bincount(np.ravel(models))).pvalue > 0.001
+    assert plan_lists(2, [0.25], most_terms=200, min_models=10, max_models=500).counts[0, -1] == 500
+
+
+def test_ceilings_are_of_the_exact_product():
+    assert ceiling(0.07, 100) == 7
+
+
+def test_runs_share_no_draws_and_longer_runs_extend_shorter_ones():
+    positions, noise = draw_points(0, np.arange(400), 50)
+    assert len(np.unique(positions)) == positions.size
+    assert kstest(positions.ravel(), "uniform").pvalue > 0.001
+    assert kstest(noise.ravel(), "norm").pvalue > 0.001
+    np.testing.assert_array_equal(draw_points(0, np.array([7]), 20)[1][0], noise[7, :20])
+
+
+def test_an_own_target_does_not_depend_on_its_sign_or_scale():
+    def errors(factor):
+        target = {"expression": f"{factor} * (1 + x*sin(3*x))", "domain": [0, "2*pi"]}
+        cell = cell_of(target=target, noise_sd=0.2 * abs(factor))
+        return compute_piece(Task(cell, range(300), None)).pmse / factor**2
+
+    np.testing.assert_allclose(errors(1e6), errors(1), rtol=1e-7)
+    assert np.median(errors(-1)[..., -1]) == pytest.approx(np.median(errors(1)[..., -1]), rel=0.2)
+
+
+@pytest.mark.parametrize("strategy", [1, 2, 3])
+@pytest.mark.parametrize("target", ["valley", {"expression": "0", "domain": [0, 1]}], ids=str)
+def test_noise_free_data_and_dependent_terms_give_finite_errors(target, strategy):
+    cell = cell_of(target=target, noise_sd=1e-12, tf=2, admit="all", tau=1.5, **{"as": strategy})
+    piece = compute_piece(Task(cell, range(20), None))
+    assert np.isfinite(piece.pmse).all()
+    assert np.median(piece.final_pmse) < (1e-9 if strategy == 3 else 1)
