@@ -102,6 +102,23 @@ def test_update_starts_a_new_recording_if_the_file_does_not_follow_on(tmp_path, 
     assert outcome.model.engine.learner.rows == 39 + 19
 
 
+def test_a_file_sampled_at_another_rate_is_refused(tmp_path):
+    fit(tmp_path / "model", log(40))
+    for job in (predict, update):
+        with pytest.raises(InputError, match=r"a row every 0\.2 in time"):
+            job(tmp_path / "model", log(40, seed=1)[::2])
+
+
+def test_a_series_runs_on_through_empty_rows_or_for_a_horizon(tmp_path):
+    frame = log(45)[["time", "y"]]
+    fit(tmp_path / "model", frame, lags="2")
+    whole = predict(tmp_path / "model", frame, free_run=True).prediction
+    np.testing.assert_equal(predict(tmp_path / "model", frame[:2], horizon=43).prediction, whole)
+    frame.loc[2:, "y"] = np.nan
+    np.testing.assert_equal(predict(tmp_path / "model", frame, free_run=True).prediction, whole)
+    np.testing.assert_equal(predict(tmp_path / "model", frame[["y"]], free_run=True).prediction, whole)
+
+
 def test_fit_never_joins_files(tmp_path):
     frame = log(40)
     assert fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.learner.rows == 24 + 14

@@ -48,8 +48,9 @@ def test_intervals_widen_as_the_noise_builds_up(resonant):
     y, u = linear([1.5, -0.7], 3000, seed=2)
     run = resonant.free_run(y, u)
     theory = 0.1 * np.sqrt(np.cumsum(lfilter([1], [1, -1.5, 0.7], np.eye(200)[0]) ** 2))
-    assert run.sd[2:202] == pytest.approx(theory, rel=0.25)
-    assert (np.diff(run.sd[2:]) >= 0).all()
+    sd, inside = run.sd[2:202], ~run.outside[2:202]
+    assert sd[inside] == pytest.approx(theory[inside], rel=0.15)
+    assert (np.diff(sd[inside]) >= 0).all()
     lower, upper = run.interval(0.95)
     assert 0.92 < np.mean((lower < y) & (y < upper)) < 0.99
 
@@ -156,6 +157,13 @@ def test_a_constant_signal_gives_a_finite_model(constant):
     model = fit_dynamic(*signals, max_lag=2)
     assert np.isfinite(model.free_run(*signals).interval(0.95))[:, model.lags.reach :].all()
     assert model.stability.verdict == "stable"
+
+
+def test_a_model_with_no_output_lags_runs_on_its_inputs_alone():
+    y, u = linear([0.0], 80)
+    model = fit_dynamic(y, u, lags=(0, 1, 1))
+    np.testing.assert_allclose(model.free_run([], u).mean, model.predict(y, u).mean)
+    assert (model.stability.verdict, model.stability.rate) == ("stable", -np.inf)
 
 
 def test_residuals_show_a_lag_that_is_left_out():

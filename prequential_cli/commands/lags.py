@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from prequential_cli.commands import recent, terminal
 from prequential_cli.commands.options import AsJson, Jobs, Out
-from prequential_cli.commands.table_options import Inputs, Target, reads_tables
+from prequential_cli.commands.table_options import Inputs, Target, limit_cores, reads_tables
 from prequential_cli.errors import InputError
 from prequential_cli.tables.options import TableOptions
 
@@ -37,16 +37,17 @@ def lags(
     reading: TableOptions,
 ) -> None:
     """Choose the lags and delays of a logged record, by Lipschitz quotients and one-step error."""
+    limit_cores(jobs)
     from prequential_cli.dynamics.series import LagSearch, whole_numbers
     from prequential_cli.models.lags import LagJob
-    from prequential_cli.models.recordings import folder_name, read_recordings
+    from prequential_cli.models.recordings import read_recordings
 
     if delay is not None and max_delay is not None:
         raise InputError("Give --delay or --max-delay, not both.")
     delays = None if delay is None else whole_numbers(delay, "--delay takes whole numbers, such as 3 or 3,1")
     recordings = read_recordings(paths, target, inputs, reading)
     search = LagSearch.of(recordings.series.input_count, max_lag=max_lag, delay=delays, max_delay=max_delay)
-    _run(LagJob(folder_name(paths[0]), recordings, search, fraction), out, jobs, as_json)
+    _run(LagJob(paths[0].name.split(".")[0], recordings, search, fraction), out, jobs, as_json)
 
 
 def run_config(

@@ -1,8 +1,8 @@
 """The config of a choice of lags, on data files or on a simulated system."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from prequential_cli.config.fields import KeyProblem, Name, Number, Section, Text, Whole, choice
 from prequential_cli.config.table import TableSection, Texts
@@ -15,10 +15,6 @@ def _system(text: str) -> str:
     if not lags or ("y", 0) in lags:
         raise InputError("a system gives y[t] from earlier values, such as 0.5*y[t-1] + u[t-1].")
     return text
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 class SystemSection(Section):
@@ -42,9 +38,7 @@ class LagsConfig(TableSection):
     target: Text | None = Field(None, description="The output column, by name or number.")
     inputs: list[Text] | Text | None = Field(None, description="The input columns, or none.")
     max_lag: Whole = Field(8, ge=1, description="The most past values of each signal to try.")
-    delay: Annotated[list[Whole], BeforeValidator(_as_list)] | None = Field(
-        None, description="The known delay, or one for each input."
-    )
+    delay: list[Whole] | Whole | None = Field(None, description="The known delay, or one for each input.")
     max_delay: Whole | None = Field(None, ge=0, description="Try delays from 0 to this, by default 5.")
     fraction: Number = Field(0.02, gt=0, le=1, description="Largest quotients to average, for each row.")
 

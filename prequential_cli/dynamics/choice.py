@@ -18,7 +18,7 @@ MIN_ROWS = 12
 MAX_ROWS = 2000  # more are sampled: the model has only a few hundred features
 _MOST_INDEXED_ROWS = 10_000
 _NEGLIGIBLE = 1e-3  # of the output's SD: errors far below this count as equal
-_KNEE_CREDIT = 0.3  # of the price of one lag
+_KNEE_CREDIT, _DELAY_COST = 0.3, 0.2  # as shares of the price of one lag
 
 _Line = Callable[[Lags, LagSearch], Iterator[Lags]]
 
@@ -103,7 +103,11 @@ class ErrorSearch:
         if lags not in self.errors:
             regressors = self.scaled.regressors(lags, self.rows)
             self.errors[lags] = one_step_error(regressors, self.scaled.output[self.rows])
-        return math.log(math.hypot(self.errors[lags], _NEGLIGIBLE)) + self.price * lags.size
+        return math.log(math.hypot(self.errors[lags], _NEGLIGIBLE)) + self.price * self._cost(lags)
+
+    def _cost(self, lags: Lags) -> float:
+        """Among several inputs, one that does nothing should not get a long delay by chance."""
+        return lags.size + (_DELAY_COST * sum(lags.delays) if len(lags.delays) > 1 else 0.0)
 
     def _error_of_mean(self) -> float:
         output = self.scaled.output[self.rows]

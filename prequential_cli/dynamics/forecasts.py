@@ -25,12 +25,7 @@ def one_step(model: "DynamicModel", series: Series) -> Forecast:
 
 def free_run(model: "DynamicModel", series: Series) -> Forecast:
     """Each unbroken stretch is one run, which takes from the record only the outputs before its first row."""
-    return _run(model, series, running_rows(series, model.lags))
-
-
-def from_last_output(model: "DynamicModel", series: Series) -> Forecast:
-    """A run over the rows that follow the last known output."""
-    return _run(model, series, running_rows(series, model.lags, first=series.known_rows))
+    return run(model, series, running_rows(series, model.lags))
 
 
 def running_rows(series: Series, lags: Lags, *, first: int = 0) -> Flags:
@@ -48,7 +43,8 @@ def checked_horizon(horizon: int) -> int:
     return horizon
 
 
-def _run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
+def run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
+    """A free run over each unbroken stretch of the `running` rows."""
     lags, (simulator, growth, _) = model.lags, model.runner()
     if not running.any():
         raise InputError(

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.cores import core_count
 from prequential_cli.dynamics.knee import find_knee
 from prequential_cli.dynamics.quotients import TILE, Signals, Tally, sweep
 from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, Lags, LagSearch, Series
@@ -93,7 +95,7 @@ class IndexSearch:
     ) -> None:
         if not 0 < fraction <= 1:
             raise InputError(f"The fraction of quotients must be above 0 and at most 1, not {fraction}.")
-        self.search, self.jobs = search, jobs
+        self.search, self.jobs = search, core_count(jobs)
         self.usable = search.usable(series)
         self.rows = int(self.usable.sum())
         self.quotients = math.ceil(Fraction(str(fraction)) * self.rows)
@@ -140,19 +142,12 @@ class IndexSearch:
         return LipschitzIndex(candidates, self.rows, self.quotients)
 
     def _add(self, combinations: list[tuple[int, ...]], progress: Progress) -> None:
-        from joblib import cpu_count
-
         wanted = [delays for delays in combinations if delays not in self.grids]
         for number, delays in enumerate(wanted):
             largest = self.search.largest(delays)
             signals = _signals(self.scaled, self.usable, largest)
             shape = (largest.output_lags, max(largest.input_lags, 1), self.quotients)
-            tally = _tally(
-                signals,
-                shape,
-                self.jobs or cpu_count(),
-                lambda done, total, number=number: progress(number * total + done, len(wanted) * total),  # type: ignore[misc]
-            )
+            tally = _tally(signals, shape, self.jobs, partial(_of_many, progress, number, len(wanted)))
             self.grids[delays] = self._candidates(tally, delays)
 
     def _candidates(self, tally: Tally, delays: tuple[int, ...]) -> list[Candidate]:
@@ -167,6 +162,10 @@ class IndexSearch:
             counts = int(tally.identical[cell]), int(tally.conflicting[cell])
             candidates.append(Candidate(lags, value, float(spreads[cell]), *counts))
         return candidates
+
+
+def _of_many(progress: Progress, grid: int, grids: int, done: int, total: int) -> None:
+    progress(grid * total + done, grids * total)
 
 
 def _signals(scaled: Series, usable: Flags, largest: Lags) -> Signals:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,7 +55,7 @@ def fit_dynamic(
     text = ",".join(map(str, np.ravel(lags)))
     model = DynamicModel.empty(["y", *inputs], text, max_lag=max_lag, max_delay=max_delay)
     model.learn(series)
-    model.lags  # noqa: B018  # too few rows are refused now, and not at the first prediction
+    model.settle()
     return model
 
 
@@ -93,13 +93,11 @@ class DynamicModel:
 
     @property
     def lags(self) -> Lags:
-        return Lags.parse(self._one_step().lags_text, self.series.input_count)
+        return Lags.parse(self.settle().lags_text, self.series.input_count)
 
     @property
     def learner(self) -> AdaptiveLearner:
-        learner = self._one_step().learner or self.tracker.learner
-        assert learner
-        return learner
+        return cast(AdaptiveLearner, self.settle().learner or self.tracker.learner)
 
     @property
     def stability(self) -> Stability:
@@ -132,7 +130,9 @@ class DynamicModel:
         """The `horizon` steps that follow the last row learned. `u` holds the inputs for those steps."""
         coming = self._series_of(np.full(forecasts.checked_horizon(horizon), np.nan), u)
         coming.starts[0] = False
-        ahead = forecasts.from_last_output(self, Series.joined([self.series, coming]))
+        series = Series.joined([self.series, coming])
+        running = forecasts.running_rows(series, self.lags, first=self.series.known_rows)
+        ahead = forecasts.run(self, series, running)
         return Forecast(ahead.mean[-horizon:], ahead.sd[-horizon:], ahead.freedom, ahead.outside[-horizon:])
 
     def learn(self, series: Series, progress: Progress = silent) -> Track:
@@ -152,7 +152,8 @@ class DynamicModel:
             )
         return self.free_running
 
-    def _one_step(self) -> OneStep:
+    def settle(self) -> OneStep:
+        """Choose the lags and the learner for all the rows, or refuse them as too few."""
         if not self.one_step:
             lags = self._final_lags()
             rows = np.flatnonzero(self.series.complete(lags))

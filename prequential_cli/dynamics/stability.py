@@ -13,7 +13,7 @@ from prequential_cli.dynamics.simulator import Simulator
 
 TRIAL_STEPS = 3000
 _POLE_POINTS = 400
-_RATE_ROWS, _RATE_STEPS, _RATE_RUN = 5000, 20_000, 200
+_RATE_ROWS, _RATE_STEPS, _RATE_RUN = 5000, 20_000, 199
 _LEAST_MARGIN = 0.002
 _HOLDS = (1, 10, 100)  # steps for which the random test inputs keep a value
 
@@ -40,13 +40,16 @@ def assess(simulator: Simulator, all_runs: Runs, series: Series, lags: Lags) -> 
     points = runs.regressors[:: len(runs.output) // _POLE_POINTS + 1]
     feedback = np.nan_to_num(simulator.feedback(points, lags.output_lags))
     rate = _rate(simulator, runs)
-    margin = _margin(runs, feedback.mean(axis=0), rate)
+    if rate > _LEAST_MARGIN:  # runs that part go their own ways, so more of them tell more
+        rate = _rate(simulator, runs.taken(np.arange(_RATE_ROWS) % len(runs.output)))
+    margin = _margin(runs, rate)
     bounded, reached = _bounds(simulator, series, lags, runs)
     if abs(rate) <= margin:
         verdict = "marginal"
     else:
-        is_confined = bounded and np.ptp(reached) < 3 * np.ptp(runs.output)
-        verdict = "stable" if rate < 0 else "chaotic" if is_confined else "unstable"
+        is_curved = np.ptp(feedback, axis=0).max(initial=0.0) > 0.1
+        is_folded = is_curved and bounded and np.ptp(reached) < 3 * np.ptp(runs.output)
+        verdict = "stable" if rate < 0 else "chaotic" if is_folded else "unstable"
     return Stability(verdict, rate, margin, _poles(feedback), _poles(feedback.mean(axis=0)), bounded, reached)
 
 
@@ -96,23 +99,31 @@ def _growth_rate(feedback: Floats) -> float:
     return total / steps
 
 
-def _margin(runs: Runs, feedback: Floats, rate: float) -> float:
-    """From the standard error of the slowest pole's log modulus, in a linear model of the same rows.
+def _margin(runs: Runs, rate: float) -> float:
+    """How near to 0 a rate has to be, judged by a linear model of the same rows.
 
     Least squares puts a pole that is on the unit circle inside it, by up to 3.5 standard errors or 25 / rows
-    (Dickey and Fuller), so the margin is wider on that side.
+    (Dickey and Fuller), so the margin is wider on that side. If the linear model's own slowest pole may be on
+    the circle, a curved one may merely have fitted the wandering that follows, and gets the widest margin.
     """
-    rows, order = len(runs.output), runs.output_lags
-    pole = _poles(feedback)[0] if order else 0.0
-    powers = pole ** np.arange(order - 1, -1, -1)
-    slope = order * pole**order - (feedback * np.arange(order - 1, -1, -1)) @ powers  # z·p′(z)
-    if not slope:
-        return _LEAST_MARGIN
+    linear_rate, error = _linear_rate(runs)
+    widest = min(25 / len(runs.output), 0.15)
+    margin = widest if rate < 0 and abs(linear_rate) < 2.5 * error else (3.5 if rate < 0 else 2.0) * error
+    return max(_LEAST_MARGIN, min(margin, widest))
+
+
+def _linear_rate(runs: Runs) -> tuple[float, float]:
+    """The log modulus of the slowest pole by least squares, and its standard error by the delta method."""
     x, y = runs.regressors - runs.regressors.mean(axis=0), runs.output - runs.output.mean()
     spreads = np.where(x.any(axis=0), np.abs(x).max(axis=0), 1.0)
     inverse = np.linalg.pinv(x / spreads, rcond=1e-9) / spreads[:, None]
-    error = (y - x @ (inverse @ y)).std() * np.linalg.norm((powers / slope).real @ inverse[:order])
-    return float(max(_LEAST_MARGIN, min((3.5 if rate < 0 else 2.0) * error, 25 / rows, 0.15)))
+    coefficients, order = inverse @ y, runs.output_lags
+    pole, degrees = _poles(coefficients[:order])[0] if order else 0.0, np.arange(order)[::-1]
+    slope = order * pole**order - (coefficients[:order] * degrees) @ pole**degrees  # z·p′(z)
+    if not slope:
+        return -math.inf, 0.0
+    error = (y - x @ coefficients).std() * np.linalg.norm((pole**degrees / slope).real @ inverse[:order])
+    return math.log(abs(pole)), float(error)
 
 
 def _bounds(simulator: Simulator, series: Series, lags: Lags, runs: Runs) -> tuple[bool, Floats]:

@@ -31,6 +31,26 @@ class Clock(NamedTuple):
     last: float = math.nan
     step: float = math.nan
 
+    def after(self, record: Record, row: int) -> "Clock":
+        if record.times is None:
+            return Clock()
+        steps = _steps(record)
+        return Clock(float(record.times[row]), float(np.median(steps)) if steps.size else self.step)
+
+    def check(self, record: Record) -> None:
+        """Refuse a file that is sampled at another rate: a lag would there be another span of time."""
+        steps = _steps(record)
+        if steps.size > 2 and abs(math.log(np.median(steps) / self.step)) > math.log(1.25):
+            raise InputError(
+                f"{record.path} has a row every {np.median(steps):g} in {record.time}, but the model's rows "
+                f"are {self.step:g} apart. Resample it or, if only the units differ, give --time none."
+            )
+
+
+def _steps(record: Record) -> Floats:
+    steps = np.empty(0) if record.times is None else np.diff(record.times)
+    return steps[~np.isnan(steps)]
+
 
 @dataclass
 class DynamicEngine:
@@ -57,6 +77,7 @@ class DynamicEngine:
         return self.model.learner
 
     def learn(self, record: Record, fresh: Flags, progress: Progress) -> Track:
+        self.clock.check(record)
         rows, whole = np.flatnonzero(fresh), series_of(record)
         added = Series(whole.signals[rows], whole.starts[rows] | (np.diff(rows, prepend=-2) != 1))
         if self.separate_files:
@@ -66,7 +87,7 @@ class DynamicEngine:
             added.starts[0] = not is_continued
             action = "continue the last recording" if is_continued else "start a new recording"
             record.account.append(f"The new rows {action}: {reason}.")
-        self.clock = _clock_after(record, int(rows[-1]), self.clock)
+        self.clock = self.clock.after(record, int(rows[-1]))
         track = self.model.learn(added, progress)
         if not self.separate_files:
             self.model.runner()  # now, so that too few rows are refused before anything is written
@@ -79,10 +100,10 @@ class DynamicEngine:
             is_last = np.array_equal(whole.signals[first - 1], learned.signals[-1], equal_nan=True)
             is_next = is_last and not whole.starts[first]
             return is_next, f"they {'come' if is_next else 'do not come'} straight after the last row learned"
-        if record.times is not None and math.isfinite(
-            steps := (record.times[0] - self.clock.last) / self.clock.step
-        ):
-            return 0.5 < steps < 1.5, f"their times {'do' if 0.5 < steps < 1.5 else 'do not'} follow on"
+        steps = math.nan if record.times is None else (record.times[0] - self.clock.last) / self.clock.step
+        if not math.isnan(steps):
+            is_next = bool(0.5 < steps < 1.5)
+            return is_next, f"their times {'do' if is_next else 'do not'} follow on"
         reach = self.model.lags.reach
         join = Series.joined([learned.part(learned.rows - reach), added.part(0, reach)])
         join.starts[reach : reach + 1] = False
@@ -91,40 +112,37 @@ class DynamicEngine:
         return is_smooth, f"there are no times, and their values {'do' if is_smooth else 'do not'} follow on"
 
     def predict(self, record: Record, settings: PredictSettings) -> Prediction:
+        self.clock.check(record)
         series = series_of(record)
         if settings.horizon is not None:
             series = _extended(series, forecasts.checked_horizon(settings.horizon))
+        running = self._running(series, settings)
         if settings.free_run:
-            forecast, running = (
-                forecasts.free_run(self.model, series),
-                forecasts.running_rows(series, self.model.lags),
-            )
-        else:
-            forecast, running = self._ahead(series, settings.horizon)
-        if np.isnan(forecast.mean).all() and not running.any():
+            forecast = forecasts.run(self.model, series, running)
+        elif settings.horizon:
+            run, steps = forecasts.run(self.model, series, running), forecasts.one_step(self.model, series)
+            mean, sd = np.where(running, run[:2], steps[:2])
+            forecast = Forecast(mean, sd, run.freedom, np.where(running, run.outside, steps.outside))
+        elif np.isnan((forecast := forecasts.one_step(self.model, series)).mean).all():
             needed = counted(self.model.lags.reach, "unbroken row")
             raise InputError(f"{record.path} has no row with the {needed} before it that the model needs.")
         numbers = np.append(record.rows, np.arange(len(record.rows), series.rows)) + 1
-        notes = [*self._run_notes(forecast, running, numbers), *_advice(series, forecast, settings)]
+        notes = [*self._run_notes(forecast, running, numbers), *_advice(series, settings)]
         return Prediction(forecast.mean, *forecast.interval(settings.level), forecast.outside, notes)
 
-    def _ahead(self, series: Series, horizon: int | None) -> tuple[Forecast, Flags]:
-        """One step ahead while the output is known and, given a `horizon`, a run of that many steps."""
-        forecast, running = forecasts.one_step(self.model, series), np.zeros(series.rows, bool)
-        if horizon:
-            first = series.known_rows
-            part = series.part(0, first + horizon)
-            running[: part.rows] = forecasts.running_rows(part, self.model.lags, first=first)
-            if np.count_nonzero(running) < horizon and series.input_count:
-                raise InputError(
-                    f"--horizon {horizon} needs the inputs for those steps, but the file has them for "
-                    f"{np.count_nonzero(running)}. Add rows with the inputs, and leave the target empty."
-                )
-            run = forecasts.from_last_output(self.model, part)
-            for values, later in zip(forecast, run, strict=True):
-                if isinstance(values, np.ndarray):
-                    values[running] = np.asarray(later)[running[: part.rows]]
-        return forecast, running
+    def _running(self, series: Series, settings: PredictSettings) -> Flags:
+        """The rows whose predictions are fed back."""
+        if settings.free_run:
+            return forecasts.running_rows(series, self.model.lags)
+        first, horizon = series.known_rows, settings.horizon or 0
+        running = forecasts.running_rows(series, self.model.lags, first=first)
+        running[first + horizon :] = False
+        if series.input_count and running.sum() < horizon:
+            raise InputError(
+                f"--horizon {horizon} needs the inputs for those steps, but the file has them for "
+                f"{running.sum()}. Add rows with the inputs, and leave the target empty."
+            )
+        return running
 
     def _run_notes(self, forecast: Forecast, running: Flags, numbers: Floats) -> Iterator[str]:
         firsts = np.flatnonzero(running & ~np.append(False, running[:-1]))
@@ -150,14 +168,6 @@ class DynamicEngine:
         return from_arrays(cls, arrays)
 
 
-def _clock_after(record: Record, last: int, before: Clock) -> Clock:
-    if record.times is None:
-        return Clock()
-    steps = np.diff(record.times)
-    steps = steps[~np.isnan(steps)]
-    return Clock(float(record.times[last]), float(np.median(steps)) if steps.size else before.step)
-
-
 def _extended(series: Series, horizon: int) -> Series:
     """`series`, with empty rows added if it ends within `horizon` steps of its last known output."""
     more = max(series.known_rows + horizon - series.rows, 0)
@@ -166,7 +176,7 @@ def _extended(series: Series, horizon: int) -> Series:
     )
 
 
-def _advice(series: Series, forecast: Forecast, settings: PredictSettings) -> Iterator[str]:
+def _advice(series: Series, settings: PredictSettings) -> Iterator[str]:
     if settings.free_run and settings.horizon:
         yield "The run began at the start of the file. To forecast from its end, leave out --free-run."
     elif not (settings.free_run or settings.horizon) and (empty := series.rows - series.known_rows) > 1:

@@ -13,7 +13,8 @@ from prequential_cli.dynamics.lipschitz import Candidate, IndexSearch, Lipschitz
 from prequential_cli.dynamics.series import Lags, LagSearch
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 from prequential_cli.errors import InputError
-from prequential_cli.models.recordings import Recordings, folder_name, read_recordings
+from prequential_cli.models.fitting import default_folder
+from prequential_cli.models.recordings import Recordings, read_recordings
 from prequential_cli.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class LagJob(NamedTuple):
         else:
             paths = [base / path for path in config.data]
             recordings = read_recordings(paths, str(config.target), config.inputs, config.options())
-            name = folder_name(paths[0])
+            name = paths[0].name.split(".")[0]
         limits = config.model_dump(include={"max_lag", "delay", "max_delay"})
         search = LagSearch.of(recordings.series.input_count, **limits)
         return cls(config.name or name, recordings, search, config.fraction)
@@ -104,7 +105,7 @@ def run_job(
 ) -> tuple[LagOutcome, Path]:
     """The outcome and its folder. A job that was done before is read back."""
     digest = job.digest()
-    folder = out or files.RESULTS / job.name / f"lags-{digest}"
+    folder = out or default_folder(job.name).with_name(f"lags-{digest}")
     if _holds(folder, digest) and (folder / _OUTCOME).exists():
         return load_outcome(folder), folder
     outcome = choose_lags(job, jobs=jobs, progress=progress)

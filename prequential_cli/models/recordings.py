@@ -36,10 +36,6 @@ def read_recordings(
     return Recordings(series_of(*records), [first.target, *first.inputs], account, records)
 
 
-def folder_name(path: Path) -> str:
-    return path.name.lstrip(".").partition(".")[0] or "data"
-
-
 def series_of(*records: Record) -> Series:
     return Series.joined(
         [
