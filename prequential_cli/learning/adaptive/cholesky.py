@@ -106,10 +106,9 @@ def remove(factor: Factor, size: int, position: int) -> None:
 
 
 @kernel
-def back_substitute(factor: Factor, size: int, values: Floats, out: Floats) -> None:
-    """Solve Lᵀθ = values, and write θ at the members' places in `out`."""
+def back_substitute(factor: Factor, size: int, values: Floats) -> None:
+    """Overwrite `values` with the θ that solves Lᵀθ = values."""
     for row in range(size - 1, -1, -1):
-        entry = values[row]
         for later in range(row + 1, size):
-            entry -= factor.lower[later, row] * out[factor.members[later]]
-        out[factor.members[row]] = entry / factor.lower[row, row]
+            values[row] -= factor.lower[later, row] * values[later]
+        values[row] /= factor.lower[row, row]

@@ -7,8 +7,10 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.learning.adaptive import terms as shapes
-from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, Axis, Candidates
-from prequential_cli.learning.adaptive.pool import Data, T as PT
+from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, Axis, Candidates, factor_prior, product_prior
+from prequential_cli.learning.adaptive.pool import Data, Pool
+from prequential_cli.learning.adaptive.sampler import Draws
+from prequential_cli.learning.adaptive.smooth import evenly_spread
 from prequential_cli.learning.adaptive.terms import (
     INPUT,
     MOST_FACTORS,
@@ -16,65 +18,49 @@ from prequential_cli.learning.adaptive.terms import (
     A,
     B,
     evaluate,
-    is_polynomial,
     orders,
     single_terms,
 )
 
-T = dict(other=1.0, third=0.3, copy=1.0)
-
-
-def coarse_factors(axis: Axis) -> Candidates:
-    """The few shapes of an input that products are first built from. Their priors add up to 1."""
-    line = Candidates(single_terms(axis.column, shapes.POLYNOMIAL, 1.0), np.ones(1))
-    if len(axis.distinct) < 3:
-        return line
-    knots = axis.at(np.array([0.25, 0.5, 0.75]))
-    width = 0.15 * np.ptp(knots) + 1e-4
-    terms = [
-        line.terms,
-        single_terms(axis.column, shapes.POLYNOMIAL, 2.0),
-        single_terms(axis.column, shapes.HINGE, np.tile(knots, 2), np.repeat([1.0, -1.0], 3)),
-        single_terms(axis.column, shapes.SIGMOID, knots[1], np.array([width, -width])),
-    ]
-    return Candidates(np.concatenate(terms), np.array([0.5, 0.1, *[0.05] * 8]))
+T = dict(copy=1.0)
+MOST_LINES = 60
 
 
 def products(model: Floats, factors: Candidates, residual: Floats, data: Data, count: int) -> Candidates:
     """The `count` best products of a factor with a term of the model, a part of one, or an input."""
-    lines = factors.terms[shapes.is_linear(factors.terms)][:60]
-    parents = distinct(np.concatenate([model[orders(model) < MOST_FACTORS], _parts(model), lines]))
-    left, right = evaluate(parents, data.v), evaluate(factors.terms, data.v)
-    for design in (left, right):
-        design -= design.mean(axis=1, keepdims=True)
-    left, right = left.astype(np.float32), right.astype(np.float32)
-    weighted = (residual * np.sqrt(data.weights) / np.sqrt(np.mean(residual**2))).astype(np.float32)
-    scores = ((left * weighted) @ right.T) ** 2 / (
-        (left**2 * data.weights.astype(np.float32)) @ (right**2).T + 1e-9
-    )
-    used = np.where(parents[:, :, SHAPE] == shapes.ONE, -1, parents[:, :, INPUT])
-    scores[(used[:, :, None] == factors.terms[:, 0, INPUT]).any(axis=1)] = -np.inf
-    scores += 2 * np.log(np.outer(_shape_prior(parents), factors.prior))
+    if len(data.v) == 1:
+        return Candidates.joined([])
+    lines = factors.terms[shapes.is_linear(factors.terms)][:MOST_LINES]
+    parents = np.unique(np.concatenate([model[orders(model) < MOST_FACTORS], _parts(model), lines]), axis=0)
+    scores = _interaction_scores(parents, factors.terms, residual, data)
+    scores += 2 * np.log(np.outer(factor_prior(parents), factors.prior))
+    scores[_uses(parents, factors.terms[:, 0, INPUT])] = -np.inf
     best = np.sort(np.argsort(-scores, axis=None, kind="stable")[: min(count, np.isfinite(scores).sum())])
     parent, factor = np.unravel_index(best, scores.shape)
-    terms = parents[parent]
-    terms[np.arange(len(terms)), orders(terms)] = factors.terms[factor, 0]
-    terms = _in_input_order(terms)
+    terms = shapes.multiplied(parents[parent], factors.terms[factor])
     return Candidates(terms, product_prior(terms, len(data.v)))
 
 
-def product_prior(terms: Floats, inputs: int) -> Floats:
-    pairs = max(inputs * (inputs - 1) / 2, 1)
-    of_inputs = np.where(orders(terms) == 2, 1, T["third"] * 3 / max(inputs - 2, 1)) / pairs
-    return PT["prod"] * of_inputs * _shape_prior(terms) * np.where(is_polynomial(terms), 2.0, T["other"])
+def _interaction_scores(parents: Floats, factors: Floats, residual: Floats, data: Data) -> Floats:
+    """The squared t statistic of each product of a centred parent and a centred factor."""
+    terms, means = np.concatenate([parents, factors]), None
+    crosses, squares = np.zeros((2, len(parents), len(factors)))
+    for start in range(0, len(residual), 1024):
+        rows = slice(start, start + 1024)
+        design = evaluate(terms, data.v[:, rows].copy())
+        if means is None:
+            means = evaluate(terms, data.v[:, evenly_spread(len(residual), 512)].copy()).mean(axis=1)
+        left, right = np.split(design - means[:, None], [len(parents)])
+        left *= np.sqrt(data.weights[rows])
+        crosses += (left * residual[rows]) @ right.T
+        squares += left**2 @ (right**2).T
+    return crosses**2 / (squares + 1e-9) / (np.mean(residual**2) + 1e-30)
 
 
-def _shape_prior(terms: Floats) -> Floats:
-    shape, degree = terms[:, :, SHAPE], terms[:, :, A]
-    each = np.where(shape == shapes.ONE, 1.0, np.where(shape == shapes.LEVEL, 0.3, 0.08))
-    polynomials = shape == shapes.POLYNOMIAL
-    each[polynomials] = 0.6 / degree[polynomials] ** 2
-    return each.prod(axis=1)
+def _uses(terms: Floats, columns: Floats) -> np.ndarray:
+    """Whether each term uses each of these inputs."""
+    used = np.where(terms[:, :, SHAPE] == shapes.ONE, -1, terms[:, :, INPUT])
+    return (used[:, :, None] == columns).any(axis=1)
 
 
 def _parts(model: Floats) -> Floats:
@@ -84,23 +70,36 @@ def _parts(model: Floats) -> Floats:
         part = model[orders(model) > max(position, 1)]
         part[:, position] = 0.0
         parts.append(part)
-    return _in_input_order(np.concatenate(parts))
+    return shapes.in_input_order(np.concatenate(parts))
 
 
-def _in_input_order(terms: Floats) -> Floats:
-    keys = np.where(terms[:, :, SHAPE] == shapes.ONE, np.inf, terms[:, :, INPUT])
-    return np.take_along_axis(terms, np.argsort(keys, axis=1, kind="stable")[:, :, None], axis=1)
+def screened(new: Candidates, model: Floats, residual: Floats, data: Data, count: int) -> Candidates:
+    """The `count` candidates that would most raise the probability of the model if added to it."""
+    size, constant = len(model) + 1, np.zeros((1, MOST_FACTORS, 4))
+    terms = np.concatenate([constant, model, new.terms])
+    products, (squares, crosses) = np.zeros((size, len(terms))), np.zeros((2, len(terms)))
+    for rows, design in data.blocks(terms):
+        products += design[:size] @ design[:-1].T
+        squares += np.einsum("ij,ij->i", design, design)[:-1]
+        crosses += design[:-1] @ residual[rows]
+    ridge = 1e-9 * len(residual)
+    within = np.linalg.solve(products[:, :size] + ridge * np.eye(size), products[:, size:])
+    novelty = np.maximum(squares[size:] - np.einsum("ij,ij->j", within, products[:, size:]), 0.0) + 10 * ridge
+    gains = (crosses[size:] - crosses[:size] @ within) ** 2 / novelty / (np.mean(residual**2) + 1e-30)
+    return new.pick(np.sort(np.argsort(-gains - 2 * np.log(new.prior), kind="stable")[:count]))
 
 
-def distinct(terms: Floats) -> Floats:
-    return terms[first_occurrences(terms)]
-
-
-def first_occurrences(terms: Floats) -> np.ndarray:
-    positions: dict[bytes, int] = {}
-    for position, term in enumerate(terms):
-        positions.setdefault(term.tobytes(), position)
-    return np.array(list(positions.values()), dtype=np.int64)
+def relevance(pool: Pool, draws: Draws, data: Data) -> Floats:
+    """For each input, the mean square by which predictions change when it alone is shuffled."""
+    v, (used, (means, _)) = data.v[:, evenly_spread(len(data.y), 256)].copy(), draws.by_term()
+    terms, coefficients = pool.candidates.terms[used], means.mean(axis=0) / pool.scales[used]
+    design, changes = evaluate(terms, v), np.zeros(len(v))
+    for column, uses in enumerate(_uses(terms, np.arange(float(len(v)))).T):
+        if uses.any():
+            shuffled = v.copy()
+            shuffled[column] = np.roll(v[column], v.shape[1] // 3)
+            changes[column] = np.mean((coefficients[uses] @ (evaluate(terms[uses], shuffled) - design[uses])) ** 2)
+    return changes
 
 
 def variations(model: Candidates, copies: int, rng: np.random.Generator) -> Candidates:
@@ -109,8 +108,8 @@ def variations(model: Candidates, copies: int, rng: np.random.Generator) -> Cand
     rows, positions = np.arange(len(terms)), (rng.random(len(terms)) * orders(terms)).astype(int)
     _, shape, a, b = terms[rows, positions].T
     shift, stretch = rng.standard_normal((2, len(terms))) * 0.7 * 0.05 ** rng.random(len(terms))
-    local = (shape == shapes.BUMP) | (shape == shapes.PEAK) | (shape == shapes.SIGMOID)
-    sharp, wave = (shape == shapes.HINGE) | (shape == shapes.STEP), shape == shapes.WAVE
+    local = np.isin(shape, [shapes.BUMP, shapes.LORENTZ, shapes.PEAK, shapes.SIGMOID])
+    sharp, wave = np.isin(shape, [shapes.HINGE, shapes.VEE, shapes.STEP]), shape == shapes.WAVE
     curved = (shape == shapes.LOGARITHM) | (shape == shapes.EXPONENTIAL)
     moved = [a + shift * np.abs(b), np.clip(a + 0.2 * shift, -1, 1), a + shift, a * np.exp(shift)]
     terms[rows, positions, A] = np.select([local, sharp, wave, curved], moved, a)
@@ -120,17 +119,19 @@ def variations(model: Candidates, copies: int, rng: np.random.Generator) -> Cand
 
 def cycles(axis: Axis, residual: Floats, data: Data) -> Candidates:
     """Waves at the highest peak of the residual's periodogram along an input, if it stands out."""
-    bins, padding = 2048, 16
+    if len(axis.distinct) < 40:
+        return Candidates.joined([])
+    bins, padding = min(2 * len(axis.distinct) // 64 * 64, 2048), 8
     places = np.minimum((data.v[axis.column] + 1) * (bins / 2), bins - 1e-6)
     below, share = places.astype(int), places % 1
     binned = np.bincount(below, residual * (1 - share), bins + 1) + np.bincount(
         below + 1, residual * share, bins + 1
     )
-    count = min(len(axis.distinct) // 2, bins // 3)
+    count = min(len(axis.distinct) // 2, bins // 2)
     spectrum = np.fft.rfft(binned, padding * bins)[: count * padding]
     peak = padding + np.argmax(np.abs(spectrum[padding:]))
     if abs(spectrum[peak]) ** 2 < (residual @ residual) * (np.log(count) + 3):
-        return Candidates(np.empty((0, MOST_FACTORS, 4)), np.empty(0))
+        return Candidates.joined([])
     frequency = np.pi * peak / padding
     phases = frequency + np.angle(spectrum[peak]) + np.array([0.0, np.pi / 2])
     prior = FAMILY_PRIOR[shapes.WAVE] / (len(data.v) * 16 * (frequency + np.pi))

@@ -11,6 +11,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.learning.adaptive.posterior import Posterior
 from prequential_cli.learning.adaptive.search import Effort
 from prequential_cli.learning.adaptive.selection import QUICK, THOROUGH, Rows, select
+from prequential_cli.learning.adaptive.smooth import evenly_spread
 from prequential_cli.learning.learner import Learner
 
 KEPT_ROWS = 8192
@@ -124,8 +125,14 @@ class AdaptiveLearner(Learner):
     def _next_stage(self, effort: Effort) -> Stage:
         rows, (x, y, numbers) = self.seen.moments.rows, self.sample
         weights = 0.5 ** ((numbers[-1] - numbers) / self.half_life)
-        posterior = select(Rows(x, y, weights), self.seen.moments.categorical, effort)
-        if len(posterior.root) > len(posterior.coefficients):
+        # A quick choice looks at fewer rows, so that its cost stays in proportion to that of the rows learned.
+        searched = np.zeros(len(y), bool)
+        searched[evenly_spread(len(y), max(2048, rows // 64) if effort is QUICK else len(y))] = True
+        posterior = select(Rows(x[searched], y[searched], weights[searched]), self.seen.moments.categorical, effort)
+        if not searched.all():
+            design = posterior.residual_design(x[~searched], y[~searched]) * np.sqrt(weights[~searched])
+            posterior = posterior.given(design @ design.T)
+        if len(posterior.root) > 1.5 * len(posterior.coefficients) and rows > 64:
             posterior = posterior._replace(root=np.linalg.qr(posterior.root, mode="r"))
         size = len(posterior.coefficients) + 1
         earlier = self._moments(posterior, x, y) if self._summarises(rows) else np.empty((0, 0))
@@ -142,13 +149,16 @@ def _with_dropped_rows(posterior: Posterior, stage: Stage, sample: Sample) -> tu
     """
     old, new = (each.residual_design(sample.x, sample.y) for each in (stage.posterior, posterior))
     in_sample, ratio = old @ old.T, stage.posterior.unit / posterior.unit
-    dropped = stage.earlier + stage.later - in_sample
+    # As a difference, these moments can fall short of positive definite by rounding.
+    eigenvalues, vectors = np.linalg.eigh(stage.earlier + stage.later - in_sample)
+    dropped = vectors * np.sqrt(np.maximum(eigenvalues, 0.0))
     targets = np.vstack([new[:-1], new[-1] - ratio * old[-1]])
     gram = in_sample[:-1, :-1] + np.diag(1e-9 * np.diag(in_sample)[:-1] + 1e-12)
     transfer = np.zeros((len(new), len(old)))
     transfer[:, :-1], transfer[-1, -1] = np.linalg.solve(gram, old[:-1] @ targets.T).T, ratio
     missed = np.mean((new[-1] - transfer[-1] @ old) ** 2) / posterior.variance
-    carried = transfer @ dropped @ transfer.T / (1 + missed * dropped[0, 0] / len(sample.y))
+    root = transfer @ dropped
+    carried = root @ root.T / (1 + missed * (dropped[0] @ dropped[0]) / len(sample.y))
     # The noise estimate stays the sample's: the other rows' residuals hold what the old features missed.
     informed = posterior.given(carried)._replace(variance=posterior.variance, freedom=posterior.freedom)
     shift = np.eye(len(new))

@@ -14,6 +14,7 @@ from numpy.polynomial import Legendre, Polynomial
 
 from prequential_cli.arrays import Floats
 from prequential_cli.learning.adaptive import terms as shapes
+from prequential_cli.learning.adaptive.smooth import CATEGORY_VARIANCE, bump_values
 from prequential_cli.learning.adaptive.surface import Surface
 from prequential_cli.learning.adaptive.terms import INPUT, SHAPE, A, Scaling, evaluate, is_polynomial
 from prequential_cli.learning.inputs import Input
@@ -54,7 +55,7 @@ def named_terms(surface: Surface, root: Floats, usage: "Usage", inputs: list[Inp
         holders = np.flatnonzero(multiple) if clear else np.array(leads[name], dtype=int)
         found.append(Term(name, coefficient, float(usage.members[:, holders - 1].any(axis=1).mean())))
     if usage.smooth:
-        values = coefficients[count:] @ features.bumps.values(usage.probes, features.scaling.categorical)
+        values = coefficients[count:] @ bump_values(features.bumps, usage.probes, features.scaling.categorical)
         intercept += float(values.mean())
         found.append(Term(_smooth_name(surface, usage.probes, inputs), float(values.std()), usage.smooth))
     shown = sorted(
@@ -131,6 +132,10 @@ class _Ruler:
                 return f"exp(-|{self._from(a)}|/{width})", 1.0
             case shapes.HINGE:
                 return f"max(0, {self._from(a, rising)})", abs(self.gain)
+            case shapes.VEE:
+                return f"|{self._from(a)}|", abs(self.gain)
+            case shapes.LORENTZ:
+                return f"1/(1 + (({self._from(a)})/{width})^2)", 1.0
             case shapes.STEP:
                 return f"[{self.column.name} {'>' if rising else '<'} {self._number(a)}]", 1.0
             case shapes.SIGMOID:
@@ -157,8 +162,8 @@ class _Ruler:
 
 def _smooth_name(surface: Surface, probes: Floats, inputs: list[Input]) -> str:
     """Names the inputs along which the smooth part varies most."""
-    variances = np.where(surface.features.scaling.categorical, 0.3, probes.var(axis=1))
-    relevance = surface.features.bumps.rates[0] * variances
+    variances = np.where(surface.features.scaling.categorical, CATEGORY_VARIANCE, probes.var(axis=1))
+    relevance = surface.features.bumps.rates[:, 0] * variances
     chief = np.flatnonzero(relevance >= 0.2 * relevance.max())
     names = [inputs[column].name for column in chief[:6]]
     return f"smooth({', '.join(names + ['…'] * int(len(names) < np.count_nonzero(relevance)))})"

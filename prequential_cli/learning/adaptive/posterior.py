@@ -74,8 +74,9 @@ class Posterior(NamedTuple):
 
     def residual_design(self, x: Floats, y: Floats) -> Floats:
         """The features and, last, the residual. Its products with itself are the moments that `given` takes."""
-        design = self.features.design(x)
-        return np.vstack([design, (y - self.centre) / self.unit - self.coefficients @ design])
+        design = self.features.design(x, spare=1)
+        design[-1] = (y - self.centre) / self.unit - self.coefficients @ design[:-1]
+        return design
 
     def given(self, moments: Floats, *, retained: float = 1.0) -> "Posterior":
         """After more rows. Under forgetting, what was known before counts for the share `retained`."""

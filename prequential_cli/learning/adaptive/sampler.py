@@ -21,18 +21,20 @@ from prequential_cli.learning.priors import unknown_noise_evidence
 NOISE_FLOOR = 1e-11
 """The share of y's variance that counts as noise whatever the fit: sums of squares are no more exact."""
 COLLINEAR = 1e-9
-MOST_LOG_VARIANCE = 30.0
+MOST_LOG_VARIANCE = 28.0
 
 
 class Tune(NamedTuple):
     size_a: float = 1.0
     size_b: float = 1.0
-    urn_kind: float = 2.0
+    urn_kind: float = 1.0
     urn_support: float = 8.0
-    spread: float = 1.2
-    centre: float = 1.0
+    spread: float = 1.4
+    centre: float = 1.5
     tail: float = 0.3
     amp_centre: float = 1.0
+    swap: float = 0.7
+    every: float = 4.0
 
 
 class Urn(NamedTuple):
@@ -73,16 +75,28 @@ class State(NamedTuple):
 class Draws(NamedTuple):
     """A row for each model on the list."""
 
-    means: Floats  # of the candidates' coefficients; 0 for those not in the model
+    members: Ints  # padded with −1
+    means: Floats  # of the members' coefficients
     deviations: Floats  # a draw from the posterior about those means, for unit noise
     residuals: Floats  # sum of squares, ridges included
     parts: Ints
     log_amplitudes: Floats
 
+    @classmethod
+    def empty(cls, count: int, capacity: int) -> "Draws":
+        members, (means, deviations) = np.full((count, capacity), -1), np.zeros((2, count, capacity))
+        return cls(members, means, deviations, np.zeros(count), np.zeros(count, np.int64), np.zeros(count))
 
-def empty_draws(count: int, candidates: int) -> Draws:
-    means, deviations = np.zeros((2, count, candidates))
-    return Draws(means, deviations, np.zeros(count), np.zeros(count, np.int64), np.zeros(count))
+    def pick(self, which: np.ndarray | slice) -> "Draws":
+        return Draws(*(each[which] for each in self))
+
+    def by_term(self) -> tuple[Ints, Floats]:
+        """The candidates that some model holds, and means and deviations with a column for each."""
+        models, places = np.nonzero(self.members >= 0)
+        used, columns = np.unique(self.members[models, places], return_inverse=True)
+        coefficients = np.zeros((2, len(self.parts), len(used)))
+        coefficients[:, models, columns] = self.means[models, places], self.deviations[models, places]
+        return used, coefficients
 
 
 @kernel
@@ -97,13 +111,14 @@ def run_chain(
 ) -> State:
     """Go on from `state` and the members in `factor`, recording a model after every `steps` steps."""
     scratch = np.empty((3, len(problem.prior)))
+    directions, shrinkage = _smooth_part(parts, state)
     for record in range(len(draws.residuals)):
-        moved = _move_scales(problem, parts, factor, state, rng)
-        directions, shrinkage = _smooth_part(parts, moved)
-        # Rebuilding now and then also clears the rounding error of the updates.
-        if record % 8 == 0 or moved.part != state.part or moved.log_amplitude != state.log_amplitude:
-            cholesky.rebuild(factor, moved.size, problem.gram, directions, shrinkage)
-        state = moved
+        state = _move_typical(problem, factor, state, rng)
+        if record % problem.tune.every == 0:
+            state = _move_scales(problem, parts, factor, state, rng)
+            directions, shrinkage = _smooth_part(parts, state)
+            # Rebuilding also clears the rounding error of the updates.
+            cholesky.rebuild(factor, state.size, problem.gram, directions, shrinkage)
         for _ in range(steps):
             state = _replace_term(problem, factor, state, directions, shrinkage, scratch, rng)
         _record(problem, factor, state, draws, record, rng)
@@ -114,7 +129,10 @@ def run_chain(
 def _smooth_part(parts: SmoothParts, state: State) -> tuple[Floats, Floats]:
     """The directions of the state's smooth part, and the share of each that it explains."""
     start, stop = parts.starts[state.part], parts.starts[state.part + 1]
-    shrinkage, ridge = np.empty(stop - start), math.exp(-state.log_amplitude)
+    ridge = math.exp(-state.log_amplitude)
+    while start < stop and parts.eigenvalues[start] < 0.02 * ridge:  # too faint to be worth their time
+        start += 1
+    shrinkage = np.empty(stop - start)
     for direction in range(stop - start):
         shrinkage[direction] = 1.0 / (1.0 + ridge / parts.eigenvalues[start + direction])
     return parts.directions[start:stop], shrinkage
@@ -137,10 +155,10 @@ def _replace_term(
 ) -> State:
     size, removed = state.size, -1
     coin, where, luck, choice = rng.random(), rng.random(), rng.random(), rng.random()
-    log_variance = min(state.typical + problem.tune.spread * rng.standard_normal(), MOST_LOG_VARIANCE)
-    if size == (0 if coin < 0.5 else len(factor.members)):
+    log_variance = state.typical + problem.tune.spread * rng.standard_normal()
+    if size == (0 if coin < problem.tune.swap else len(factor.members)):
         return state
-    if coin < 0.5:
+    if coin < problem.tune.swap:
         cholesky.remove(factor, size, int(where * size))
         size -= 1
         removed, old = factor.members[size], factor.log_variances[size]
@@ -172,7 +190,7 @@ def _gain(problem: Problem, factor: Factor, term: int, log_variance: float) -> f
 def _weigh_priors(problem: Problem, factor: Factor, size: int, weights: Floats) -> None:
     """The prior odds of adding each candidate to the model, against adding none."""
     kinds, supports = _boosts(problem.kinds, factor, size), _boosts(problem.supports, factor, size)
-    odds = (size + problem.tune.size_a) / (size + problem.tune.size_a + problem.tune.size_b)
+    odds = problem.tune.swap / (1 - problem.tune.swap) * (size + problem.tune.size_a) / (size + problem.tune.size_a + problem.tune.size_b)
     lines = 0
     for position in range(size):
         lines += problem.kinds.groups[factor.members[position]] == 0
@@ -251,30 +269,48 @@ def _log_hyperprior(log_variance: float, centre: float, tail: float) -> float:
     return -tail * excess - (1.0 + tail) * math.log1p(math.exp(-excess))
 
 
-@kernel
-def _move_scales(problem: Problem, parts: SmoothParts, factor: Factor, state: State, rng: Generator) -> State:
-    """Metropolis steps for the terms' typical variance, and for the smooth part and its amplitude."""
-    tune, total = problem.tune, 0.0
+@inline_kernel
+def _move_typical(problem: Problem, factor: Factor, state: State, rng: Generator) -> State:
+    """A Metropolis step for the centre of the terms' log variances."""
+    tune, total, jump = problem.tune, 0.0, rng.standard_normal()
     for position in range(state.size):
         total += factor.log_variances[position]
-    jump = rng.standard_normal()
     typical = state.typical + 2.0 * jump
     if state.size:
         typical = (total + tune.spread * math.sqrt(state.size) * jump) / state.size
-    change = _log_hyperprior(typical, tune.centre, tune.tail)
-    if rng.random() < math.exp(change - _log_hyperprior(state.typical, tune.centre, tune.tail)):
-        state = State(state.size, typical, state.part, state.log_amplitude)
-    if len(parts.log_prior) == 1:
-        return state
+    change = _log_hyperprior(typical, tune.centre, tune.tail) - _log_hyperprior(state.typical, tune.centre, tune.tail)
+    return State(state.size, typical if rng.random() < math.exp(change) else state.typical, state.part, state.log_amplitude)
+
+
+@kernel
+def _move_scales(problem: Problem, parts: SmoothParts, factor: Factor, state: State, rng: Generator) -> State:
+    """Metropolis steps for the smooth part and its amplitude, and for all the terms' variances together.
+
+    One at a time, the variances would take long to climb to those of nearly exact data.
+    """
     current = _log_posterior(problem, parts, factor, state)
-    for attempt in range(2):
-        part = state.part if attempt else int(rng.random() * len(parts.log_prior))
-        log_amplitude = min(state.log_amplitude + 1.2 * rng.standard_normal(), 20.0)
-        proposal = State(state.size, state.typical, part, log_amplitude)
+    for attempt in range(0 if len(parts.log_prior) > 1 else 4, 6):
+        size, typical, part, log_amplitude = state
+        jump, shift = rng.standard_normal(), 0.0
+        if attempt < 4:
+            part = part if attempt % 2 else int(rng.random() * len(parts.log_prior))
+            log_amplitude = min(log_amplitude + 1.2 * jump, 20.0)
+        else:
+            shift = min((1.0 if attempt % 2 else 4.0) * jump, MOST_LOG_VARIANCE - typical)
+        _shift_variances(factor, size, shift)
+        proposal = State(size, typical + shift, part, log_amplitude)
         proposed = _log_posterior(problem, parts, factor, proposal)
         if rng.random() < math.exp(proposed - current):
             state, current = proposal, proposed
+        else:
+            _shift_variances(factor, size, -shift)
     return state
+
+
+@inline_kernel
+def _shift_variances(factor: Factor, size: int, shift: float) -> None:
+    for position in range(size):
+        factor.log_variances[position] += shift
 
 
 @kernel
@@ -308,7 +344,7 @@ def _log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: 
     tune = problem.tune
     return (
         evidence
-        + parts.log_prior[state.part]
+        + _log_hyperprior(state.typical, tune.centre, tune.tail) + parts.log_prior[state.part]
         + _log_hyperprior(state.log_amplitude, tune.amp_centre, tune.tail)
     )
 
@@ -317,10 +353,11 @@ def _log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: 
 def _record(
     problem: Problem, factor: Factor, state: State, draws: Draws, record: int, rng: Generator
 ) -> None:
-    values = np.empty((2, state.size))
     for position in range(state.size):
-        values[0, position], values[1, position] = factor.rows[position, -1], rng.standard_normal()
-    back_substitute(factor, state.size, values[0], draws.means[record])
-    back_substitute(factor, state.size, values[1], draws.deviations[record])
+        draws.members[record, position] = factor.members[position]
+        draws.means[record, position] = factor.rows[position, -1]
+        draws.deviations[record, position] = rng.standard_normal()
+    back_substitute(factor, state.size, draws.means[record])
+    back_substitute(factor, state.size, draws.deviations[record])
     draws.residuals[record] = _residual(problem, factor.squares[-1])
     draws.parts[record], draws.log_amplitudes[record] = state.part, state.log_amplitude

@@ -4,39 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.learning.adaptive import growth
 from prequential_cli.learning.adaptive.cholesky import empty_factor
-from prequential_cli.learning.adaptive.dictionary import (
-    FEWEST_FOR_CURVES,
-    Axis,
-    Candidates,
-    level_terms,
-    outlier_terms,
-    numeric_terms,
-)
+from prequential_cli.learning.adaptive.dictionary import Candidates, Dictionary, outlier_terms
 from prequential_cli.learning.adaptive.pool import Data, Pool
-from prequential_cli.learning.adaptive.sampler import Draws, Problem, State, empty_draws, run_chain
-from prequential_cli.learning.adaptive.smooth import SmoothPart, evenly_spread, smooth_part, stacked
-from prequential_cli.learning.adaptive.terms import evaluate, is_linear, is_polynomial
+from prequential_cli.learning.adaptive.sampler import NOISE_FLOOR, Draws, State, run_chain
+from prequential_cli.learning.adaptive.smooth import SmoothPart, smooth_parts, stacked
+from prequential_cli.learning.adaptive.terms import is_linear, is_outlier
 
 MOST_TERMS = 200
-MOST_CURVED_INPUTS = 24
-T = dict(
-    res=32,
-    budget=64,
-    steps=6,
-    chains=4,
-    l1=(0.15, 0.3, 0.6),
-    ld=(0.5, 1.0, 2.0),
-    power=0.5,
-    blend=0.1,
-    prod=150,
-    burn=4,
-    pilot=24,
-    small=100,
-    nl=1.0, mult=1.0, full=3, lin=8,
-)
+T = dict(steps1=4, chains=4, prod=150, burn=4, pilot=24, small=100, mult=1.0, lin=12, var=160, many=1500, scr=160)
 
 
 class Effort(NamedTuple):
@@ -51,131 +29,109 @@ class ModelList(NamedTuple):
     draws: Draws
 
 
-class Chain:
-    """One run of the sampler, which can go on after its pool has changed."""
+class Place(NamedTuple):
+    """Where a chain stands."""
 
+    state: State
+    members: Ints
+    log_variances: Floats
+
+    @classmethod
+    def start(cls, members: Ints, *, part: int = 0, log_amplitude: float = 1.0) -> "Place":
+        return cls(State(len(members), -1.0, part, log_amplitude), members, np.full(len(members), -1.0))
+
+
+class Search:
     def __init__(self, data: Data, rng: np.random.Generator) -> None:
-        self.data, self.rng = data, rng
-        self.state = State(0, 1.0, 0, 1.0)
-        self.members, self.log_variances = np.empty(0, np.int64), np.empty(0)
+        self.data, self.rng, self.dictionary = data, rng, Dictionary(data.v, data.y, data.categorical)
+        self.parts: list[SmoothPart] = []
+        self.place = Place.start(np.empty(0, np.int64))
+        self._use(Pool.empty(data))
 
-    def run(self, problem: Problem, parts: list[SmoothPart], models: int) -> Draws:
-        candidates, size = len(problem.prior), self.state.size
-        factor = empty_factor(min(MOST_TERMS, max(self.data.freedom - 2, 1)), candidates + 1)
-        factor.members[:size], factor.log_variances[:size] = self.members, self.log_variances
-        draws, steps = empty_draws(models, candidates), int(T["steps"] + T["mult"] * size)
-        self.state = run_chain(
-            problem, stacked(parts, candidates + 1), factor, self.state, draws, steps, self.rng
-        )
-        self.members, self.log_variances = (
-            factor.members[: self.state.size],
-            factor.log_variances[: self.state.size],
-        )
+    def model_list(self, effort: Effort) -> ModelList:
+        data = self.data
+        if len(data.v) == 1 and len(data.y) <= T["small"]:
+            # So few rows cannot place a knot more finely than the dictionary does, and one chain mixes well.
+            self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(data.y))
+            self._use(self.pool, smooth_parts(self.pool, np.ones(1), data, effort.bumps))
+            return self._draw_list(effort.models, chains=1, steps=T["steps1"])
+        draws = self._fit_polynomials()
+        if not self._exact(draws):
+            self._add(self.dictionary.curves(), outlier_terms(data.y))
+            draws = self._run(T["pilot"])
+        first = self.pool.candidates
+        for _ in range(effort.rounds):
+            if not self._exact(draws):
+                self._grow(draws, first)
+                draws = self._run(T["pilot"])
+        if not self._exact(draws):
+            relevance = growth.relevance(self.pool, draws, data)
+            self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.bumps))
+        return self._draw_list(effort.models, chains=T["chains"] if self.parts else 1)
+
+    def _fit_polynomials(self) -> Draws:
+        """Plain terms get the first chance, lest a crowd of curves settle in where they would do."""
+        self._add(self.dictionary.polynomials())
+        self.place = Place.start(self._strongest_lines())
+        self._run(T["lin"], allowed=is_linear(self.pool.candidates.terms))
+        return self._run(T["lin"])
+
+    def _exact(self, draws: Draws) -> bool:
+        return bool(draws.residuals[-1] < 10 * NOISE_FLOOR * self.data.freedom)
+
+    def _strongest_lines(self) -> Ints:
+        lines = np.flatnonzero(is_linear(self.pool.candidates.terms))
+        ranking = np.argsort(-np.abs(self.pool.gram[-1, lines]), kind="stable")
+        return np.sort(lines[ranking[: min(MOST_TERMS, self.data.freedom // 2)]])
+
+    def _use(self, pool: Pool, parts: list[SmoothPart] | None = None) -> None:
+        self.pool, self.parts = pool, parts or []
+
+    def _add(self, *new: Candidates) -> None:
+        self._use(self.pool.extended(Candidates.joined(list(new)), self.data))
+
+    def _run(self, models: int, *, steps: int = 6, allowed: Flags | None = None) -> Draws:
+        """Move the chain on, adding only `allowed` terms."""
+        problem, (state, members, log_variances) = self.pool.problem(self.data), self.place
+        if allowed is not None:
+            problem = problem._replace(prior=problem.prior * allowed)
+        # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
+        factor = empty_factor(min(MOST_TERMS, max(self.data.freedom - 2, 1)), len(problem.gram))
+        factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
+        draws, steps = Draws.empty(models, len(factor.members)), int(steps + T["mult"] * state.size)
+        state = run_chain(problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng)
+        self.place = Place(state, factor.members[: state.size], factor.log_variances[: state.size])
         return draws
 
-    def branch(self) -> "Chain":
-        other = Chain(self.data, self.rng)
-        other.state, other.members, other.log_variances = self.state, self.members, self.log_variances
-        return other
+    def _grow(self, draws: Draws, first: Candidates) -> None:
+        """Drop the added candidates that found no use, and add new ones for the chain's current model."""
+        pool, data, members = self.pool, self.data, self.place.members
+        model = pool.candidates.pick(members)
+        residual = data.residual(model.terms, draws.means[-1, : len(members)] / pool.scales[members])
+        shaped = model.pick(~is_outlier(model.terms))
+        new = [
+            growth.variations(shaped, int(np.clip(T["var"] // max(len(shaped.prior), 1), 2, 16)), self.rng),
+            growth.products(shaped.terms, self.dictionary.factors(), residual, data, T["prod"]),
+            *(growth.cycles(axis, residual, data) for axis in self.dictionary.curved),
+            outlier_terms(residual),
+        ]
+        frugal = len(data.y) > T["many"]
+        lasting = is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)
+        kept = np.flatnonzero(np.isin(np.arange(len(lasting)), draws.members) | lasting)
+        self.place = self.place._replace(members=np.searchsorted(kept, members))
+        self._use(pool.pick(kept))
+        added = Candidates.joined([*new, first] if frugal else new).apart_from(self.pool.candidates.terms)
+        self._add(growth.screened(added, model.terms, residual, data, T["scr"]) if frugal else added)
 
-
-def search(data: Data, categorical: Flags, effort: Effort, rng: np.random.Generator) -> ModelList:
-    axes = [Axis(j, v) for j, v in enumerate(data.v) if not categorical[j] and v.any()]
-    levels = [level_terms(j, v) for j, v in enumerate(data.v) if categorical[j]]
-    curved = _most_promising(axes, data)
-    resolution = int(np.clip(T["budget"] // max(len(curved), 1), 4, T["res"]))
-    singles = [numeric_terms(axis, resolution if axis in curved else 0) for axis in axes]
-    base = Candidates.joined([Candidates(np.empty((0, 3, 4)), np.empty(0)), *singles, *levels])
-    first = Candidates.joined([Candidates(base.terms, base.prior / len(data.v) * np.where(is_linear(base.terms), 1, T["nl"])), outlier_terms(data.y)])
-    pool, chain = Pool.of(first, data), Chain(data, rng)
-    if not len(pool.means):
-        return ModelList(pool, [], chain.run(pool.problem(data), [], effort.models))
-    problem = pool.problem(data)
-    lines = np.flatnonzero(is_linear(pool.candidates.terms))
-    def plain(problem):
-        return problem._replace(prior=problem.prior * is_linear(pool.candidates.terms))
-    def full(chain, state):
-        best = lines[np.argsort(-np.abs(pool.gram[-1, lines]))[: min(MOST_TERMS, data.freedom // 2)]]
-        chain.state, chain.members, chain.log_variances = state._replace(size=len(best), typical=-1.0), best, np.full(len(best), -1.0)
-    if len(data.v) > 1:
-        if T["full"] & 1: full(chain, chain.state)
-        chain.run(plain(problem), [], T["lin"])
-    rounds = effort.rounds if len(data.v) > 1 or len(data.y) > T["small"] else 0
-    if rounds or T["l1"]:
-        draws = chain.run(problem, [], T["pilot"])
-    if rounds:
-        factors = Candidates.joined([*map(growth.coarse_factors, curved), *(Candidates(l.terms[:12], l.prior[:12] * 2) for l in levels)])
-    for _ in range(rounds):
-        pool = _grown(pool, len(base.prior), chain, draws, factors, curved)
-        problem = pool.problem(data)
-        draws = chain.run(problem, [], T["pilot"])
-    rates = _smooth_rates(pool, draws, data, categorical) if rounds or T["l1"] else []
-    parts = [smooth_part(each, pool, data, categorical, effort.bumps) for each in rates]
-    lists = []
-    for index in range(T["chains"]):
-        branch = chain.branch() if index % 2 == 0 or not parts else Chain(data, rng)
-        if index % 2 and parts:
-            branch.state = State(0, 1.0, 1 + len(parts) // 2, 3.0)
-            if T["full"] & 2 and index % 4 == 1: full(branch, branch.state._replace(log_amplitude=0.0))
-            branch.run(plain(problem), parts, 8)
-        branch.run(problem, parts, effort.models // T["chains"] // T["burn"])
-        lists.append(branch.run(problem, parts, effort.models // T["chains"]))
-    return ModelList(pool, parts, Draws(*map(np.concatenate, zip(*lists, strict=True))))
-
-
-def _most_promising(axes: list[Axis], data: Data) -> list[Axis]:
-    """The inputs that get curves: all of a few, or of many those along which y varies most."""
-    if len(axes) <= MOST_CURVED_INPUTS:
-        return axes
-    v = data.v[[axis.column for axis in axes]]
-    scores = np.zeros(len(axes))
-    for shape in (v, (v - v.mean(axis=1, keepdims=True)) ** 2):
-        centred = shape - shape.mean(axis=1, keepdims=True)
-        scores += (centred @ data.y) ** 2 / ((centred**2).sum(axis=1) + 1e-9)
-    return [axes[j] for j in np.sort(np.argsort(-scores, kind="stable")[:MOST_CURVED_INPUTS])]
-
-
-def _grown(pool: Pool, base: int, chain: Chain, draws: Draws, factors: Candidates, axes: list[Axis]) -> Pool:
-    """The pool less the added candidates that found no use, with new ones for the chain's current model."""
-    data, model = chain.data, pool.candidates.pick(chain.members)
-    residual = data.y * np.sqrt(data.weights) - draws.means[-1, chain.members] @ pool.design[chain.members]
-    new = [growth.variations(model, int(np.clip(160 // max(len(model.prior), 1), 2, 16)), chain.rng)]
-    model = model.pick(model.terms[:, 0, 1] != 11)
-    new.append(outlier_terms(residual))
-    if residual.any():
-        if len(data.v) > 1:
-            new.append(growth.products(model.terms, factors, residual, data, T["prod"]))
-        new += [growth.cycles(axis, residual, data) for axis in axes if len(axis.distinct) >= 40]
-    kept = np.flatnonzero(draws.means.any(axis=0) | (np.arange(len(pool.means)) < base))
-    chain.members, pool = np.searchsorted(kept, chain.members), pool.pick(kept)
-    added = Candidates.joined(new)
-    fresh = growth.first_occurrences(np.concatenate([pool.candidates.terms[base:], added.terms])) - (
-        len(kept) - base
-    )
-    return pool.joined(Pool.of(added.pick(fresh[fresh >= 0]), data))
-
-
-def _smooth_rates(pool: Pool, draws: Draws, data: Data, categorical: Flags) -> list[Floats]:
-    """A smooth part's rate along each input, for several length scales.
-
-    Inputs count for more the more the pilot models' predictions change when that input is shuffled.
-    """
-    if len(data.v) == 1:
-        return [] if categorical[0] else [np.array([0.5 / length**2]) for length in T["l1"]]
-    v = data.v[:, evenly_spread(len(data.y), 256)].copy()
-    coefficients = draws.means.mean(axis=0) / pool.scales
-    terms, coefficients = pool.candidates.terms[coefficients != 0], coefficients[coefficients != 0]
-    design, relevance = evaluate(terms, v), np.zeros(len(v))
-    for column in range(len(v)):
-        uses = ((terms[:, :, 0] == column) & (terms[:, :, 1] != 0)).any(axis=1)
-        if uses.any():
-            shuffled = v.copy()
-            shuffled[column] = np.roll(v[column], v.shape[1] // 3)
-            relevance[column] = np.mean(
-                (coefficients[uses] @ (evaluate(terms[uses], shuffled) - design[uses])) ** 2
-            )
-    relevance = (relevance + 1e-12) ** T["power"]
-    relevance += T["blend"] * relevance.mean()
-    variances = np.where(categorical, 0.3, data.v.var(axis=1))
-    rates = np.divide(relevance / relevance.sum(), variances, out=np.zeros(len(v)), where=variances > 0)
-    return [0.5 * rates / length**2 for length in T["ld"]]
+    def _draw_list(self, models: int, *, chains: int, steps: int = 6) -> ModelList:
+        """Chains start from different explanations of the data, since they pass between those slowly."""
+        pilot, lists, middle = self.place, [], 1 + len(self.parts) // 2
+        for chain in range(chains):
+            self.place = pilot
+            if chain % 2:
+                lines = self._strongest_lines() if chain == 1 else np.empty(0, np.int64)
+                self.place = Place.start(lines, part=middle, log_amplitude=0.0 if chain == 1 else 3.0)
+                self._run(8, allowed=is_linear(self.pool.candidates.terms))
+            burn_in = models // chains // T["burn"]
+            lists.append(self._run(burn_in + models // chains, steps=steps).pick(slice(burn_in, None)))
+        return ModelList(self.pool, self.parts, Draws(*map(np.concatenate, zip(*lists, strict=True))))

@@ -7,7 +7,7 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.learning.adaptive.pool import Data
 from prequential_cli.learning.adaptive.posterior import Posterior, Usage
-from prequential_cli.learning.adaptive.search import Effort, ModelList, search
+from prequential_cli.learning.adaptive.search import Effort, ModelList, Search
 from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart
 from prequential_cli.learning.adaptive.surface import Features
 from prequential_cli.learning.adaptive.terms import MOST_FACTORS, OUTLIER, SHAPE, Scaling, orientation
@@ -15,7 +15,6 @@ from prequential_cli.learning.adaptive.terms import MOST_FACTORS, OUTLIER, SHAPE
 THOROUGH = Effort(models=256, rounds=4, bumps=384)
 QUICK = Effort(models=96, rounds=2, bumps=96)
 RARE_PART = 0.03
-"""Models whose smooth part has a smaller share of the list are dropped, as its bumps are dear to evaluate."""
 
 
 class Rows(NamedTuple):
@@ -34,10 +33,10 @@ def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     """The posterior given these rows and nothing else. The same rows always give the same list."""
     scaling = Scaling.of(rows.x, categorical)
     centre, unit = _units(rows)
-    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights)
+    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical)
     rng = np.random.default_rng(0)
     return _average(
-        _without_rare_parts(search(data, categorical, effort, rng)), data, scaling, centre, unit, rng
+        _without_rare_parts(Search(data, rng).model_list(effort), len(data.y)), data, scaling, centre, unit, rng
     )
 
 
@@ -52,12 +51,11 @@ def _units(rows: Rows) -> tuple[float, float]:
     return rows.y[0] + shift, spread * orientation(rows.y[:, None])[0]
 
 
-def _without_rare_parts(found: ModelList) -> ModelList:
-    parts = found.draws.parts
-    kept = (parts == 0) | (np.bincount(parts)[parts] >= RARE_PART * len(parts))
-    return (
-        found if kept.all() else found._replace(draws=found.draws._make(each[kept] for each in found.draws))
-    )
+def _without_rare_parts(found: ModelList, rows: int) -> ModelList:
+    """Drop the models whose smooth part is rare, or with many rows not the commonest: bumps are dear."""
+    parts, counts = found.draws.parts, np.bincount(found.draws.parts)
+    kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > 1500 else RARE_PART * len(parts)))
+    return found if kept.all() else found._replace(draws=found.draws.pick(kept))
 
 
 def _average(
@@ -65,8 +63,7 @@ def _average(
 ) -> Posterior:
     """Each model's mean coefficients, and one draw about them, in the features that any of them uses."""
     pool, draws = found.pool, found.draws
-    used = np.flatnonzero(draws.means.any(axis=0))
-    sparse = np.stack([draws.means[:, used], draws.deviations[:, used]])
+    used, sparse = draws.by_term()
     parts = {index: part for index, part in enumerate(found.parts, 1) if (draws.parts == index).any()}
     dense = [
         _bump_coefficients(part, sparse, used, np.exp(draws.log_amplitudes) * (draws.parts == index), rng)
@@ -85,8 +82,8 @@ def _average(
     variances, mean = draws.residuals / (freedom - 2), means.mean(axis=0)
     variance = float(variances.mean() + stray)
     samples = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
-    no_bumps = Bumps(np.empty((0, len(data.v))), np.empty((0, len(data.v))))
-    bumps = Bumps(*map(np.concatenate, zip(no_bumps, *(part.bumps for part in parts.values()), strict=True)))
+    no_bumps = np.empty((2, len(data.v), 0))
+    bumps = Bumps(*map(np.hstack, zip(no_bumps, *(part.bumps for part in parts.values()), strict=True)))
     terms = np.concatenate([np.zeros((1, MOST_FACTORS, 4)), pool.candidates.terms[used]])
     usage = Usage(
         sparse[0] != 0, float(np.mean(draws.parts > 0)), data.v[:, :: 1 + len(data.y) // 256].copy()

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import kernel
-from prequential_cli.learning.adaptive.smooth import Bumps, bump_exponents
-from prequential_cli.learning.adaptive.terms import Scaling, evaluate
+from prequential_cli.compiled import reordering_kernel
+from prequential_cli.learning.adaptive.elementary import exp
+from prequential_cli.learning.adaptive.smooth import Bumps, fill_bumps, squared_distance
+from prequential_cli.learning.adaptive.terms import Scaling, fill_terms
 
 
 class Features(NamedTuple):
@@ -17,12 +18,12 @@ class Features(NamedTuple):
     terms: Floats
     bumps: Bumps
 
-    def design(self, x: Floats) -> Floats:
-        """Laid out (features, rows)."""
-        v = self.scaling.apply(x)
-        design = evaluate(self.terms, v)
-        if len(self.bumps.centres):
-            return np.concatenate([design, self.bumps.values(v, self.scaling.categorical)])
+    def design(self, x: Floats, *, spare: int = 0) -> Floats:
+        """Laid out (features, rows), with `spare` more rows left for the caller to fill."""
+        v, count = self.scaling.apply(x), len(self.terms) + self.bumps.centres.shape[1]
+        design = np.empty((count + spare, len(x)))
+        fill_terms(self.terms, v, design)
+        fill_bumps(self.bumps, v, self.scaling.categorical, design[len(self.terms) : count])
         return design
 
 
@@ -31,16 +32,20 @@ class Surface(NamedTuple):
     coefficients: Floats  # in the units of y
 
 
-@kernel
+@reordering_kernel
 def value_at(surface: Surface, row: Floats) -> float:
     """The prediction for one row of inputs, in the user's units."""
     scaling, terms, bumps = surface.features
-    v = np.empty((len(row), 1))
+    v, values = np.empty((len(row), 1)), np.zeros(len(surface.coefficients))
+    exponents, total = values[len(terms) :], 0.0
     for column in range(len(row)):
-        v[column, 0] = (row[column] - scaling.centres[column]) * scaling.gains[column]
-    values, exponents, total = evaluate(terms, v), bump_exponents(bumps, v, scaling.categorical), 0.0
-    for term in range(len(terms)):
-        total += surface.coefficients[term] * values[term, 0]
+        v[column, 0] = scaled = (row[column] - scaling.centres[column]) * scaling.gains[column]
+        centres, rates = bumps.centres[column], bumps.rates[column]
+        for bump in range(len(exponents)):
+            exponents[bump] -= rates[bump] * squared_distance(scaled, centres[bump], scaling.categorical[column])
     for bump in range(len(exponents)):
-        total += surface.coefficients[len(terms) + bump] * np.exp(exponents[bump, 0])
+        exponents[bump] = exp(exponents[bump])
+    fill_terms(terms, v, values.reshape((-1, 1)))
+    for feature in range(len(values)):
+        total += surface.coefficients[feature] * values[feature]
     return total

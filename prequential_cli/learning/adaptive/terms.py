@@ -11,6 +11,7 @@ import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.learning.adaptive.elementary import cos, exp, limited
 
 INPUT, SHAPE, A, B = range(4)
 MOST_FACTORS = 3
@@ -71,6 +72,19 @@ def single_terms(column: int, shape: int, a: Floats | float, b: Floats | float =
     return terms
 
 
+def multiplied(terms: Floats, factors: Floats) -> Floats:
+    """Each term times the single factor beside it."""
+    products = terms.copy()
+    products[np.arange(len(terms)), orders(terms)] = factors[:, 0]
+    return in_input_order(products)
+
+
+def in_input_order(terms: Floats) -> Floats:
+    """So that equal products are equal arrays."""
+    keys = np.where(terms[:, :, SHAPE] == ONE, np.inf, terms[:, :, INPUT])
+    return np.take_along_axis(terms, np.argsort(keys, axis=1, kind="stable")[:, :, None], axis=1)
+
+
 def orders(terms: Floats) -> Ints:
     """How many factors each term has."""
     return np.count_nonzero(terms[:, :, SHAPE], axis=1)
@@ -80,6 +94,10 @@ def is_polynomial(terms: Floats) -> Flags:
     """Whether each term is made of polynomials and categories alone."""
     shapes = terms[:, :, SHAPE]
     return np.all((shapes <= POLYNOMIAL) | (shapes == LEVEL), axis=1)
+
+
+def is_outlier(terms: Floats) -> Flags:
+    return terms[:, 0, SHAPE] == OUTLIER
 
 
 def is_linear(terms: Floats) -> Flags:
@@ -97,51 +115,49 @@ def _legendre(degree: int, v: float) -> float:
 
 
 @inline_kernel
-def _limited(v: float, limit: float) -> float:
-    return min(max(v, -limit), limit)
-
-
-@kernel
-def multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -> None:
+def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -> None:
     """Multiply `values` by the factor at each v. Each shape has its own loop, so that it can be vectorised."""
     shape, a, b = int(factor[SHAPE]), factor[A], factor[B]
-    reach = _FAR if alone else REACH
+    reach, rate = _FAR if alone else REACH, 1.0 / b if b else 0.0
     if shape == POLYNOMIAL and a == 1:
         for i in range(len(v)):
-            values[i] *= _limited(v[i], reach)
+            values[i] *= limited(v[i], reach)
+    elif shape == POLYNOMIAL and a == 2:
+        for i in range(len(v)):
+            values[i] *= _legendre(2, limited(v[i], REACH))
     elif shape == POLYNOMIAL:
         for i in range(len(v)):
-            values[i] *= _legendre(int(a), _limited(v[i], REACH if a <= 3 else 1.05))
+            values[i] *= _legendre(int(a), limited(v[i], REACH if a <= 3 else 1.05))
     elif shape == WAVE:
         for i in range(len(v)):
-            values[i] *= math.cos(a * v[i] + b)
+            values[i] *= cos(a * v[i] + b)
     elif shape == BUMP:
         for i in range(len(v)):
-            values[i] *= math.exp(-0.5 * _limited((v[i] - a) / b, 10.0) ** 2)
+            values[i] *= exp(-0.5 * ((v[i] - a) * rate) ** 2)
     elif shape == PEAK:
         for i in range(len(v)):
-            values[i] *= math.exp(-min(abs(v[i] - a) / b, 50.0))
+            values[i] *= exp(-abs(v[i] - a) * rate)
     elif shape == HINGE:
         for i in range(len(v)):
-            values[i] *= max(b * (_limited(v[i], reach) - a), 0.0)
+            values[i] *= max(b * (limited(v[i], reach) - a), 0.0)
     elif shape == STEP:
         for i in range(len(v)):
-            values[i] *= _limited((v[i] - a) / b, 0.5) + 0.5
+            values[i] *= limited((v[i] - a) * rate, 0.5) + 0.5
     elif shape == SIGMOID:
         for i in range(len(v)):
-            values[i] /= 1.0 + math.exp(_limited((a - v[i]) / b, 50.0))
+            values[i] /= 1.0 + exp((a - v[i]) * rate)
     elif shape == LOGARITHM:
         for i in range(len(v)):
-            values[i] *= math.log(max(a + 1.0 + b * _limited(v[i], reach), 0.5 * a))
+            values[i] *= math.log(max(a + 1.0 + b * limited(v[i], reach), 0.5 * a))
     elif shape == EXPONENTIAL:
         for i in range(len(v)):
-            values[i] *= math.exp(min(a * _limited(v[i], REACH) - abs(a), 0.7))
+            values[i] *= exp(min(a * limited(v[i], REACH) - abs(a), 0.7))
     elif shape == VEE:
         for i in range(len(v)):
-            values[i] *= abs(_limited(v[i], reach) - a)
+            values[i] *= abs(limited(v[i], reach) - a)
     elif shape == LORENTZ:
         for i in range(len(v)):
-            values[i] /= 1 + ((v[i] - a) / b) ** 2
+            values[i] /= 1 + ((v[i] - a) * rate) ** 2
     elif shape == LEVEL:
         for i in range(len(v)):
             values[i] *= v[i] == a
@@ -151,17 +167,20 @@ def multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -
 
 
 @kernel
-def evaluate(terms: Floats, v: Floats) -> Floats:
-    """Each term at each row."""
-    design = np.empty((len(terms), v.shape[1]))
+def fill_terms(terms: Floats, v: Floats, design: Floats) -> None:
+    """Write each term at each row into the first rows of `design`."""
     for index in range(len(terms)):
-        values, term = design[index], terms[index]
-        for row in range(len(values)):
-            values[row] = 1.0
+        for row in range(v.shape[1]):
+            design[index, row] = 1.0
         for position in range(MOST_FACTORS):
-            if term[position, SHAPE] != ONE:
-                factor = term[position]
-                multiply_by_factor(values, v[int(factor[INPUT])], factor, term[1, SHAPE] == ONE)
+            if terms[index, position, SHAPE] != ONE:
+                factor, alone = terms[index, position], terms[index, 1, SHAPE] == ONE
+                _multiply_by_factor(design[index], v[int(factor[INPUT])], factor, alone)
+
+
+def evaluate(terms: Floats, v: Floats) -> Floats:
+    design = np.empty((len(terms), v.shape[1]))
+    fill_terms(terms, v, design)
     return design
 
 
