@@ -66,7 +66,7 @@ class Expression:
     _root: _Node
 
     def evaluate(self, **values: Any) -> Any:
-        """The value, by NumPy's rules, so NaN or infinite where undefined. y[t-1] indexes `y` with `t` − 1."""
+        """The value, NaN or infinite where it is undefined. y[t-1] indexes `y` with `t` − 1."""
         import numpy as np
 
         def walk(node: _Node) -> Any:

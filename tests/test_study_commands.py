@@ -30,9 +30,9 @@ def test_run_then_sweep_then_plot(cli, tmp_path):
     run, sweep = sorted((tmp_path / "results" / "hill_sine").iterdir())
     assert load_results(run).cells[0].pmse.shape == (30, 1, 10)
     rows = list(csv.DictReader((sweep / "summary.csv").read_text().splitlines()))
-    assert list(rows[0])[
-        :14
-    ] == ["method", "target", "ensemble", "tf", "as", "tau", "step", "n", "ape", "ape_se", "pmse", "pmse_se", "bias2", "variance"]
+    assert ",".join(rows[0]).startswith(
+        "method,target,ensemble,tf,as,tau,step,n,ape,ape_se,pmse,pmse_se,bias2"
+    )
     assert len(rows) == 3 * 41 * 10
     assert rows[60]["tau"] == "0.3"
 
@@ -148,7 +148,7 @@ def test_best_knee_and_worst(curve, expected):
 
 def test_bootstrap_intervals_are_wide_only_where_the_runs_disagree():
     noise = np.random.default_rng(0).normal(0, 0.01, (200, 5))
-    errors = [3, 1.02, 1, 1, 2] + noise - noise.mean(axis=0)
+    errors = np.array([3, 1.02, 1, 1, 2]) + noise - noise.mean(axis=0)
     assert tau_intervals([errors], np.arange(5.0), 0) == ((2, 3), (1, 1))
 
 

@@ -79,7 +79,8 @@ def _show_estimate(study: "Study", options: StudyOptions) -> None:
     terminal.show(
         [
             f"{study.name}: {counted(len(study.cells), 'cell')} of {counted(study.config.runs, 'run')}, at "
-            f"{counted(taus, 'value')} of τ. In all, {counted(found.runs_to_compute, 'run')} still to compute.",
+            f"{counted(taus, 'value')} of τ.",
+            f"Work: {counted(found.runs_to_compute, 'run')} still to compute.",
             f"Disk: about {found.disk_bytes / 1e6:,.1f} MB, in {folder}.",
             f"Time: about {seconds / length:,.1f} {unit} on {counted(cores, 'core')} of this machine.",
         ]

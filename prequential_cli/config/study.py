@@ -1,4 +1,4 @@
-"""The config of a Monte Carlo study. Each field of `Axes` takes one value, or a list that makes a grid axis."""
+"""The config of a Monte Carlo study. A field of `Axes` takes a value, or a list that makes a grid axis."""
 
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self

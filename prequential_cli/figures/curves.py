@@ -21,6 +21,13 @@ from prequential_cli.studies.cell_results import CellResults
 
 Z_95 = 1.96
 METRIC_NAMES = {"pmse": "predictive error (pmse)", "ape": "next-batch error (ape)"}
+_PARTS = {
+    "pmse": ("pmse = σ² + bias² + variance", "black", "-"),
+    "bias2": ("bias²", BLUE, "-"),
+    "variance": ("variance", ORANGE, "-"),
+    "data_variance": ("from the data", GREEN, "--"),
+    "list_variance": ("from the list", PURPLE, "--"),
+}
 
 
 def error_curve(axes: Axes, x: Floats, cell: CellResults, metric: str, where: tuple, **style: object) -> None:
@@ -72,34 +79,23 @@ def second_kind(axes: Axes, cell: CellResults, metric: str) -> None:
 
 
 def parts_against_tau(axes: Axes, cell: CellResults) -> None:
-    _stack_parts(axes, cell.taus, cell, np.s_[:, -1], against="τ")
+    _draw_parts(axes, cell.taus, cell, np.s_[:, -1], against="τ")
 
 
 def parts_against_step(axes: Axes, cell: CellResults) -> None:
-    _stack_parts(axes, steps_of(cell), cell, np.s_[cell.choice.best, :], against="step")
+    _draw_parts(axes, steps_of(cell), cell, np.s_[cell.choice.best, :], against="step")
 
 
-def _stack_parts(axes: Axes, x: Floats, cell: CellResults, where: tuple, *, against: str) -> None:
-    parts = {"bias2": ("bias²", BLUE), "variance": ("variance", ORANGE)}
-    if "list_variance" in cell.statistics:
-        del parts["variance"]
-        parts |= {
-            "data_variance": ("variance from the data", ORANGE),
-            "list_variance": ("variance from the list", PURPLE),
-        }
-    labels, colours = zip(("noise σ²", "#cccccc"), *parts.values(), strict=True)
-    layers = [np.full(len(x), cell.noise_floor), *(cell.statistics[part][where] for part in parts)]
-    axes.stackplot(x, layers, labels=labels, colors=colours, alpha=0.85, linewidth=0)
-    axes.plot(
-        x,
-        cell.statistics["pmse"][where],
-        color="black",
-        linewidth=0.9,
-        label="pmse",
-        marker="o" * (len(x) == 1),
-    )
-    axes.set(ylabel="pmse and its parts", xmargin=0)
-    _label_x(axes, cell, against)
+def _draw_parts(axes: Axes, x: Floats, cell: CellResults, where: tuple, *, against: str) -> None:
+    """On a log scale, so that the trade-off can be seen near the minimum too."""
+    for part, (label, colour, dashes) in _PARTS.items():
+        if part in cell.statistics:
+            style = {"color": colour, "linestyle": dashes, "marker": "o" * (len(x) == 1)}
+            axes.plot(x, cell.statistics[part][where], label=label, **style)  # type: ignore[arg-type]
+    lowest = np.clip(axes.dataLim.y0, cell.noise_floor / 100, cell.noise_floor)  # a part can be zero
+    axes.set_ylim(lowest / 1.3, axes.dataLim.y1 * 1.3)
+    finish_error_axes(axes, cell, "pmse", against=against)
+    axes.set_ylabel("pmse and its parts")
 
 
 def fitted_curves(axes: Axes, cell: CellResults, position: int) -> None:

@@ -25,14 +25,13 @@ def paper_panels(results: StudyResults, number: int, metric: str) -> list[tuple[
     colours = {
         label: COLOURS[place % len(COLOURS)] for place, label in enumerate(dict.fromkeys(labels.values()))
     }
+    named = [axis for axis in ("ensemble", "as", "tf") if axis in results.axes] or ["target", "ensemble"]
     found: list[tuple[str, Callable[[Axes], None]]] = []
     for curve in published:
         lines = [(cell, labels[cell], colours[labels[cell]]) for cell in results.cells if curve.matches(cell)]
         if lines:
             at = f", τ = {curve.taus[0]:g}" if curve.kind == 1 else ""
-            title = (
-                f"{number}.{curve.panel}  {describe(curve.settings, ['target', 'ensemble', 'as', 'tf'])}{at}"
-            )
+            title = f"{number}.{curve.panel}  {describe(curve.settings, named)}{at}"
             found.append((title, partial(_draw, curve=curve, lines=lines, metric=metric)))
     if number == _FIGURE_WITH_FITS and found:
         cell = next(filter(published[0].matches, results.cells))

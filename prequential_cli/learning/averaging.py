@@ -74,7 +74,7 @@ def _gather(
     lane: int,
     width: int,
 ) -> None:
-    """Copy A_SS into a lane, with b_S as one more row. An infinite floor switches off a lane's spare terms."""
+    """Copy A_SS into a lane, with b_S as one more row. An infinite floor switches off spare terms."""
     members, size = models.members, models.sizes[model]
     for row in range(width):
         start = np.uint64(_packed(row, 0))  # unsigned indices spare numba its test for negative ones

@@ -86,7 +86,7 @@ def _length(vector: Floats, norm: float) -> float:
 
 @inline_kernel
 def nearest(distances: Floats) -> int:
-    """The column at the least distance. Ties go to the lower, so with no candidate it is the first element."""
+    """The nearest column. Ties go to the lower, so with no candidate it is the first element."""
     best = 1
     for column in range(2, len(distances)):
         if distances[column] < distances[best]:

@@ -14,7 +14,7 @@ from prequential_cli.learning.draws import Stream, scramble, shuffle_front, unif
 
 
 def model_sizes(strategy: int | str, terms: int) -> range:
-    """The sizes of the models in the class of `strategy` (1, 2, 3 or 'all'), over a basis of `terms` terms."""
+    """The sizes of the models in the class of `strategy` (1, 2, 3 or 'all'), over so many `terms`."""
     half = (terms + 1) // 2
     smallest, largest = {1: (1, 3), 2: (half, half), 3: (terms - 2, terms), "all": (1, terms)}[strategy]
     return range(max(smallest, 1), min(largest, terms) + 1)

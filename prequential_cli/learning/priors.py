@@ -18,7 +18,7 @@ def known_noise_evidence(
 ) -> float:
     """Fokoué and Clarke's eq. 11: N(0, 1/δ) coefficients and a known noise `variance`.
 
-    The Gram matrix has the ridge σ²δ on its diagonal, and `log_ridges` is the sum of its logarithm over terms.
+    The Gram matrix has the ridge σ²δ on its diagonal, and `log_ridges` sums its logarithm over the terms.
     """
     return 0.5 * (log_ridges - log_determinant + explained / variance)
 

@@ -131,7 +131,7 @@ def check_model_count(free_columns: int, max_size: int) -> None:
     """Refuse more subsets than can be gone through."""
     if _subset_count(free_columns, max_size) > MAX_MODELS:
         raise InputError(
-            f"{free_columns} columns have more subsets than the limit of {MAX_MODELS:,}. Set a lower size limit "
+            f"{free_columns} columns have more subsets than the limit of {MAX_MODELS:,}. Limit their size "
             "(max_size, --max-size), or use the adaptive method (PrequentialRegressor, --method adaptive)."
         )
 

@@ -11,7 +11,7 @@ from prequential_cli.words import counted, listed
 
 _SYMBOLS = {"tf": "TF", "as": "AS", "mu": "μ", "nu": "ν", "delta": "δ", "noise_sd": "σ"}
 _SELF_EXPLAINING = ("method", "target", "ensemble")
-_ERROR_COLUMNS = ("final error ± SE", "noise floor", "ratio")
+_ERROR_COLUMNS = ("final error (pmse) ± SE", "noise floor", "ratio")
 _WIDEST_DOMAIN_FOR_SINES = 3 * math.pi
 
 
@@ -57,7 +57,7 @@ def study_blocks(results: StudyResults) -> list[Block]:
     common = shared_label(results)
     heading = (
         f"{manifest['name']}{f' ({common})' if common else ''}: {counted(len(manifest['cells']), 'cell')} of "
-        f"{counted(manifest['runs'], 'run')}, seed {manifest['seed']}. The final error is pmse at the last step."
+        f"{counted(manifest['runs'], 'run')}, seed {manifest['seed']}. "
     )
     is_swept = manifest["command"] == "sweep-tau" and any(len(cell.taus) > 1 for cell in results.cells)
     blocks: list[Block] = [*unfinished_notice(results), heading]
@@ -71,7 +71,7 @@ def unfinished_notice(results: StudyResults) -> list[str]:
     if results.is_complete:
         return []
     return [
-        f"This study is unfinished: {results.finished_runs:,} of its {results.planned_runs:,} runs are shown. "
+        f"This study is unfinished: it has {results.finished_runs:,} of its {results.planned_runs:,} runs. "
         f"Give its `{results.manifest['command']}` command again to resume it."
     ]
 
@@ -158,28 +158,26 @@ def _comparison_blocks(results: StudyResults) -> list[Block]:
 
 def _notes(results: StudyResults) -> Iterator[str]:
     for side, bound in enumerate(("min_models", "max_models")):
-        affected = [
-            f"{share:.0%} of the runs of [{cell_label(results, cell)}]"
-            if share >= 0.01
-            else f"a few runs of [{cell_label(results, cell)}]"
-            for cell in results.cells
-            if (share := cell.overridden[side, cell.choice.best]) > 0
-        ]
+        shares = {
+            cell_label(results, cell): cell.overridden[side, cell.choice.best] for cell in results.cells
+        }
+        affected = [f"{100 * share:.3g}% ({label})" for label, share in shares.items() if share > 0]
         if affected:
-            yield f"{bound} overrode μ in the last step, in {listed(affected, most=4)}."
+            yield f"{bound} overrode μ in the last step of these shares of runs: {listed(affected, most=4)}."
         elif any(cell.overridden[side].any() for cell in results.cells):
             yield f"{bound} overrode μ in the last step, but not at the best τ."
-    yield from dict.fromkeys(note for cell in results.cells for note in _target_notes(results, cell))
+    yield from dict.fromkeys(
+        f"{cell.settings['target']}: {note}"
+        for cell in results.cells
+        for note in _target_notes(results, cell)
+    )
 
 
 def _target_notes(results: StudyResults, cell: CellResults) -> Iterator[str]:
-    settings, config, (low, high) = cell.settings, results.manifest["config"], cell.record["domain"]
-    if settings.get("signed") is False and config["signed"] is None:
-        yield f"{settings['target']}: signed is false, as by default for an expression, so its sign does not matter."
+    settings, (low, high) = cell.settings, cell.record["domain"]
+    if settings.get("signed") is False and results.manifest["config"]["signed"] is None:
+        yield "signed is false, the default for an expression, so that its sign does not matter."
     if settings.get("delta") == "auto":
-        yield f"{settings['target']}: delta is 1 / mean(f²) = {cell.record['delta']:.4g}, so that the prior suits its scale."
+        yield f"delta is 1 / mean(f²) = {cell.record['delta']:.4g}, so that the prior suits its scale."
     if "sine" in settings.get("ensemble", "").split("+") and high - low > _WIDEST_DOMAIN_FOR_SINES:
-        yield (
-            f"{settings['target']}: sine is a poor choice on a domain {high - low:.3g} wide, because every sin(jx) "
-            "repeats each 2π. Try fourier or chebyshev."
-        )
+        yield f"sine is a poor choice on a domain {high - low:.3g} wide, as it repeats every 2π. Try fourier."

@@ -29,7 +29,7 @@ from prequential_cli.studies.fits import (
 )
 
 
-class _Listed(NamedTuple):
+class Listed(NamedTuple):
     """A list of models at one step, solved."""
 
     step: Step
@@ -57,16 +57,16 @@ def _sums(step: Step) -> Sums:
 
 
 def _combine(
-    step: Step, basis: Ints, models: Models, prior: Prior, rule: Callable[[_Listed], Floats]
+    step: Step, basis: Ints, models: Models, prior: Prior, rule: Callable[[Listed], Floats]
 ) -> Floats:
     """Coefficients on the design, given a `rule` that turns a solved list into coefficients of its terms."""
     sums = _sums(step)
     terms = term_sums(sums, basis, prior)
-    listed = _Listed(step, basis, prior, terms, models, solve_models(terms.gram, terms.moment, models))
+    listed = Listed(step, basis, prior, terms, models, solve_models(terms.gram, terms.moment, models))
     return on_ensemble(rule(listed), basis, sums, prior)
 
 
-def _on_the_papers_lists(rule: Callable[[_Listed], Floats], cell: Cell, batches: Batches) -> Fits:
+def on_the_papers_lists(rule: Callable[[Listed], Floats], cell: Cell, batches: Batches) -> Fits:
     """The lists evolve as in the paper's method, so only the way of predicting from them differs."""
     paths, rules = evolve(cell, batches), rules_of(cell)
     coefficients = np.empty_like(paths.coefficients)
@@ -78,11 +78,11 @@ def _on_the_papers_lists(rule: Callable[[_Listed], Floats], cell: Cell, batches:
     return fits_along(paths, coefficients, cell, batches)
 
 
-def _most_probable(listed: _Listed) -> Floats:
+def _most_probable(listed: Listed) -> Floats:
     return listed.only(int(listed.weights.argmax()))
 
 
-def _median_probability(listed: _Listed) -> Floats:
+def _median_probability(listed: Listed) -> Floats:
     """Barbieri and Berger (2004): the terms whose inclusion probability is at least a half."""
     models, (gram, moment) = listed.models, listed.terms
     inclusion = weighted_sum(models, np.ones(models.members.shape), listed.weights, len(moment))
@@ -91,7 +91,7 @@ def _median_probability(listed: _Listed) -> Floats:
     return slopes
 
 
-def _stacked(listed: _Listed) -> Floats:
+def _stacked(listed: Listed) -> Floats:
     """Wolpert (1992) and Breiman (1996): the convex weights with the least leave-one-out error."""
     from scipy.optimize import nnls
 
@@ -120,9 +120,9 @@ def _stacked(listed: _Listed) -> Floats:
     return listed.mixture(weights / weights.sum())
 
 
-best_model = partial(_on_the_papers_lists, _most_probable)
-median_model = partial(_on_the_papers_lists, _median_probability)
-stacking = partial(_on_the_papers_lists, _stacked)
+best_model = partial(on_the_papers_lists, _most_probable)
+median_model = partial(on_the_papers_lists, _median_probability)
+stacking = partial(on_the_papers_lists, _stacked)
 
 
 def fixed_list(cell: Cell, batches: Batches) -> Fits:
@@ -146,7 +146,7 @@ def fixed_list(cell: Cell, batches: Batches) -> Fits:
     )
 
 
-def _select_order(cost: Callable[[_Listed], Floats], cell: Cell, batches: Batches) -> Fits:
+def _select_order(cost: Callable[[Listed], Floats], cell: Cell, batches: Batches) -> Fits:
     """The cheapest of the nested models of the first 0, 1, 2, … elements, lowest frequency or degree first."""
     ensemble, prior = cell.scorer.ensemble, prior_of(cell)
     assert ensemble is not None
@@ -159,13 +159,13 @@ def _select_order(cost: Callable[[_Listed], Floats], cell: Cell, batches: Batche
     return stepwise_coefficients(cell, batches, fit)._replace(basis_sizes=len(basis), list_sizes=1)
 
 
-def _misfit(listed: _Listed) -> Floats:
+def _misfit(listed: Listed) -> Floats:
     """−2 log likelihood, with the ridge's penalty, up to a constant."""
     return -listed.solved.explained / listed.prior.variance
 
 
-def _description_length(listed: _Listed) -> Floats:
-    """Twice the length of the mixture code for y, and of a code for the order that costs 2 log(order + 1)."""
+def _description_length(listed: Listed) -> Floats:
+    """Twice the length of the mixture code for y, and of a code of 2 log(order + 1) for the order."""
     sizes = listed.models.sizes
     complexity = listed.solved.log_determinants - sizes * np.log(listed.prior.ridge)
     return _misfit(listed) + complexity + 4 * np.log1p(sizes)

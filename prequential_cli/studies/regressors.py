@@ -45,7 +45,7 @@ def adaptive(cell: Cell, batches: Batches) -> Fits:
 
 
 def gaussian_process(cell: Cell, batches: Batches) -> Fits:
-    """An RBF kernel plus white noise, fitted by marginal likelihood from a length scale suited to the domain."""
+    """An RBF kernel plus white noise, fitted from a length scale that suits the domain."""
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 

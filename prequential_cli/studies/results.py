@@ -69,13 +69,13 @@ class StudyResults:
 
     @property
     def summary(self) -> list[dict[str, Any]]:
-        """The rows of summary.csv, one for each cell, τ and step. `pandas.DataFrame` takes them as they are."""
+        """The rows of summary.csv, one for each cell, τ and step. `pandas.DataFrame` takes them."""
         columns, rows = self._summary_table()
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Each cell of a later method against each cell of the first that agrees with it in all they share."""
+        """Each cell of a later method against the first method's cells that share its settings."""
         first = self.manifest["cells"][0]["settings"]["method"]
         references = [cell for cell in self.cells if cell.settings["method"] == first]
         return [

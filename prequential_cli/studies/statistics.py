@@ -33,7 +33,7 @@ def _first_within(curves: Floats, margin: float) -> Ints:
 
 
 def choose_tau(curve: Floats) -> TauChoice:
-    """The best τ is the smallest at the minimum; the knee is the smallest near it, unless that is the first."""
+    """The best τ is the first at the minimum; the knee is the first near it, unless that starts the grid."""
     return TauChoice(int(curve.argmin()), int(_first_within(curve, KNEE_MARGIN)) or None, int(curve.argmax()))
 
 

@@ -1,0 +1,1 @@
+"""Writes docs/replication.md from the results of `make paper-figures`."""

@@ -1,0 +1,75 @@
+"""`python -m benchmarks.replication RESULTS PAGE` fills in the page's template from the results."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.replication import hypotheses
+from benchmarks.replication.claims import all_claims
+from benchmarks.replication.evidence import Studies, final, markdown_table, right_arm
+from prequential_cli.files import write_text
+from prequential_cli.studies.published import PublishedCurve, published_curves
+
+VERDICTS = {True: "reproduced", False: "**not reproduced**", None: "untestable"}
+PLAIN_PANELS = ((2, 1), (6, 1), (6, 4), (6, 6), (7, 1), (8, 1))
+FIGURE_9_RUNS = 45
+
+
+def gap(studies: Studies, curve: PublishedCurve, admit: str = "best") -> float:
+    """The mean |log(ours / published)| over a second-kind curve."""
+    cell = studies.cell(f"fig{curve.figure}", **curve.settings, init="best", admit=admit)
+    return float(np.abs(np.log(final(cell)[np.isin(cell.taus, curve.taus)] / curve.ape)).mean())
+
+
+def agreement(studies: Studies) -> str:
+    def entry(curve: PublishedCurve) -> str:
+        with_all = f" ({gap(studies, curve, 'all'):.2f})" if curve.settings["tf"] > 1 else ""
+        return f"{curve.figure}.{curve.panel}: {gap(studies, curve):.2f}{with_all}"
+
+    figures = {
+        figure: [curve for curve in published_curves(figure) if curve.kind == 2] for figure in range(1, 10)
+    }
+    return markdown_table(
+        ["Fig.", "Panels"], [[figure, "; ".join(map(entry, curves))] for figure, curves in figures.items()]
+    )
+
+
+def chance_spikes(studies: Studies) -> str:
+    """How often 45 runs, drawn anew for each τ on the plateau, give a point twice as high as the rest."""
+    cell, generator = studies.cell("fig9"), np.random.default_rng(0)
+    plateau = cell.ape[:, np.isin(cell.taus, np.arange(10, 21) / 10), -1]
+    curves = np.array([generator.choice(column, (2000, FIGURE_9_RUNS)).mean(axis=1) for column in plateau.T])
+    peaks = curves.max(axis=0) / np.median(curves, axis=0)
+    return f"{np.mean(peaks > 2):.1%} of 2,000 such curves, and the highest point was {peaks.max():.2f} times"
+
+
+def main(root: Path, page: Path) -> None:
+    studies = Studies(root)
+    claims = [
+        [
+            claim.text,
+            claim.source,
+            VERDICTS[claim.holds if claim.holds is None else bool(claim.holds)],
+            claim.found,
+        ]
+        for claim in all_claims(studies)
+    ]
+    automatic = studies.cell("mu_nu", mu="auto")
+    parts = {
+        "claims": markdown_table(["Claim", "Source", "Verdict", "What we find"], claims),
+        "agreement": agreement(studies),
+        "plain_gap": f"{np.mean([gap(studies, published_curves(figure)[panel - 1]) for figure, panel in PLAIN_PANELS]):.3f}",
+        "underflow": hypotheses.stored(hypotheses.underflow, root),
+        "equal_weights": hypotheses.stored(hypotheses.equal_weights, root),
+        "experiment_runs": hypotheses.RUNS,
+        "chance_spikes": chance_spikes(studies),
+        "automatic_arm": right_arm(automatic),
+        "list_share": f"{automatic.statistics['list_variance'][-1, -1] / automatic.statistics['variance'][-1, -1]:.0%}",
+    }
+    write_text(page, Path(__file__).with_name("template.md").read_text(encoding="utf-8").format(**parts))
+    print(f"Wrote {page}")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
