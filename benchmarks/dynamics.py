@@ -59,15 +59,13 @@ def compare(title: str, splits: Mapping[str, Split]) -> None:
     rows, ratios = [], []
     for name, split in splits.items():
         (*own, covered), peer = ours(*split), sysidentpy(*split)
-        ratios.append(np.divide(own[:2], peer[:2]))
+        ratio = np.divide(own[:2], peer[:2])
+        ratios += [ratio] if np.isfinite(peer[1]) else []
         pairs = [f"{mine:.3g} / {theirs:.3g}" for mine, theirs in zip(own, peer, strict=True)]
-        rows.append([name, pairs[0], ratios[-1][0], pairs[1], ratios[-1][1], f"{covered:.0%}", pairs[2]])
-    peer_held = np.array(
-        [pair for pair in ratios if pair[1] != 0 and not np.isnan(pair[1])] or [[np.nan] * 2]
-    )
-    one_step, free_run = np.exp(np.log(peer_held).mean(axis=0))
+        rows.append([name, pairs[0], ratio[0], pairs[1], ratio[1], f"{covered:.0%}", pairs[2]])
+    one_step, free_run = np.exp(np.log(ratios).mean(axis=0))
     rows.append(
-        [f"geometric mean of {len(peer_held)} that did not diverge", "", one_step, "", free_run, "", ""]
+        [f"geometric mean of the {len(ratios)} with no peer divergence", "", one_step, "", free_run, "", ""]
     )
     columns = ["record", "one-step RMSE", "ratio", "free-run RMSE", "ratio", "our 95% band", "seconds to fit"]
     print_table(f"{title}: ours / SysIdentPy (FROLS, BIC, lags 5, degree 2)", columns, rows)

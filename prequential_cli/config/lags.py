@@ -2,12 +2,18 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prequential_cli.config.fields import KeyProblem, Name, Number, Section, Text, Whole, choice
+from prequential_cli.config.fit import Columns
 from prequential_cli.config.table import TableSection, Texts
 from prequential_cli.errors import InputError
 from prequential_cli.expressions import parse
+
+Delays = Annotated[
+    list[Whole],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else str(value).split(",")),
+]
 
 
 def _system(text: str) -> str:
@@ -36,9 +42,9 @@ class LagsConfig(TableSection):
     system: SystemSection | None = Field(None, description="A system to simulate, in place of `data`.")
     data: Texts = Field((), description="A table, or one for each recording, relative to this config.")
     target: Text | None = Field(None, description="The output column, by name or number.")
-    inputs: list[Text] | Text | None = Field(None, description="The input columns, or none.")
+    inputs: Columns | None = Field(None, description="The input columns, or none.")
     max_lag: Whole = Field(8, ge=1, description="The most past values of each signal to try.")
-    delay: list[Whole] | Whole | None = Field(None, description="The known delay, or one for each input.")
+    delay: Delays | None = Field(None, description="The known delay, or one for each input.")
     max_delay: Whole | None = Field(None, ge=0, description="Try delays from 0 to this, by default 5.")
     fraction: Number = Field(0.02, gt=0, le=1, description="Largest quotients to average, for each row.")
 

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats
+from prequential_cli.dynamics.drift import drifted_level
 from prequential_cli.dynamics.network import Family, fit_network, network_errors, weighted_sum
 from prequential_cli.dynamics.runs import Runs
-from prequential_cli.dynamics.simulator import Simulator, Units
+from prequential_cli.dynamics.simulator import Simulator, Units, capped
 from prequential_cli.learning.adaptive.selection import QUICK, Rows, select
 from prequential_cli.learning.adaptive.surface import Surface
 
@@ -31,7 +32,6 @@ _FOLDS = 5
 _FEWEST_ROWS, _MOST_ROWS = 50, 5000
 _MOST_NETWORK_REGRESSORS = 40
 _EXACT = 1e-4  # of the output's SD
-_WORST = 10.0  # SDs: a larger error counts as this, so that one escape does not outweigh all else
 _CLEAR_GAIN = 0.01  # in log RMSE
 _SHARPNESS = 8.0  # a family's weight is its RMSE to the power of minus this
 
@@ -64,7 +64,9 @@ def choose_simulator(surface: Surface, all_runs: Runs) -> Choice:
             network = weighted_sum(committee.networks, committee.shares, size + 1)
             simulator, held_out = simulator._replace(network=network), committee.errors
     optimism = max(1.0, float(np.sqrt(np.mean(held_out**2))) / trial.rms(simulator))
-    return Choice(simulator._replace(level=_level(simulator, all_runs) if is_driven else 0.0), optimism)
+    return Choice(
+        simulator._replace(level=drifted_level(simulator, all_runs) if is_driven else 0.0), optimism
+    )
 
 
 def _merged(entries: Sequence[_Entry]) -> _Entry:
@@ -83,10 +85,6 @@ def _score(errors: Floats) -> float:
     """The mean log RMSE over horizons and folds."""
     squares = [np.mean(fold**2, axis=1) for fold in np.array_split(errors, _FOLDS, axis=1)]
     return float(np.log(np.add(squares, _EXACT**2)).mean() / 2)
-
-
-def _capped(errors: Floats) -> Floats:
-    return np.nan_to_num(errors, nan=_WORST).clip(-_WORST, _WORST)
 
 
 class _Trial:
@@ -114,33 +112,13 @@ class _Trial:
                 [network_errors(networks[-1], self.scaled.taken(held).cut(h)) for h in self.horizons]
             )
         whole = self.scaled.cut(self.horizons[-1])
-        squares = np.array([np.mean(_capped(network_errors(network, whole)) ** 2) for network in networks])
+        squares = np.array([np.mean(capped(network_errors(network, whole)) ** 2) for network in networks])
         shares = 1 / (squares + _EXACT**2)
-        return _Entry(networks, shares / shares.sum(), _capped(np.hstack(errors)))
+        return _Entry(networks, shares / shares.sum(), capped(np.hstack(errors)))
 
     def rms(self, simulator: Simulator) -> float:
         errors = np.hstack([self._errors(simulator, self.runs.taken(held)) for _, held in self.folds])
         return float(np.sqrt(np.mean(errors**2))) + 1e-300
 
     def _errors(self, simulator: Simulator, runs: Runs) -> Floats:
-        return _capped(np.array([simulator.errors(runs.cut(horizon)) for horizon in self.horizons]))
-
-
-def _level(simulator: Simulator, runs: Runs) -> float:
-    """The recent mean error, if along the record that foretold later errors better than the overall mean."""
-    count = len(runs.output)
-    errors = _capped(simulator.errors(runs.taken(np.arange(max(count - 4 * _MOST_ROWS, 0), count)).cut(256)))
-    means = np.array([block.mean() for block in np.array_split(errors, 20)])
-
-    def level_after(blocks: int, half_life: float) -> float:
-        return float(np.average(means[:blocks], weights=0.5 ** (np.arange(blocks)[::-1] / half_life)))
-
-    def loss(half_life: float) -> float:
-        return sum(
-            (means[seen : seen + 6].mean() - level_after(seen, half_life)) ** 2 for seen in range(4, 18)
-        )
-
-    best = min((2.0, 4.0), key=loss)
-    if loss(best) > 0.7 * loss(np.inf):
-        return 0.0
-    return level_after(len(means), best) * float(simulator.units.scales[-1])
+        return capped(np.array([simulator.errors(runs.cut(horizon)) for horizon in self.horizons]))

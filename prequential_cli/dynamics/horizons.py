@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.dynamics.runs import Runs
-from prequential_cli.dynamics.simulator import ESCAPED, Simulator
+from prequential_cli.dynamics.simulator import ESCAPED, Simulator, capped
 
 _ROWS, _LONGEST, _PHASES = 4000, 256, 12
 _WORST = 100.0  # SDs of the output, for a run that escapes
@@ -26,7 +26,7 @@ class ErrorGrowth(NamedTuple):
         squares, counts = np.zeros((2, horizon))
         for phase in np.unique(np.arange(_PHASES) * horizon // _PHASES):
             cut = runs.cut(horizon, phase=phase)
-            errors = np.nan_to_num(simulator.errors(cut), nan=_WORST).clip(-_WORST, _WORST)
+            errors = capped(simulator.errors(cut), _WORST)
             squares += np.bincount(cut.ages(), errors**2, horizon)
             counts += np.bincount(cut.ages(), minlength=horizon)
         variances = _rising(squares[counts > 0], counts[counts > 0])

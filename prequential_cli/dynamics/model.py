@@ -143,8 +143,7 @@ class DynamicModel:
         """What free runs are made with."""
         if not self.free_running:
             remembered = max(_HALF_LIVES_RUN * self.tracker.half_life, MIN_ROWS)
-            runs = Runs.of(self.series, self.lags)
-            runs = runs.taken(np.arange(int(max(len(runs.output) - remembered, 0)), len(runs.output)))
+            runs = Runs.of(self.series, self.lags).latest(remembered)
             simulator, optimism = choose_simulator(self.learner.predictor().surface(), runs)
             growth = ErrorGrowth.of(simulator, runs, optimism)
             self.free_running = FreeRunning(

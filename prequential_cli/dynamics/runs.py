@@ -36,6 +36,9 @@ class Runs(NamedTuple):
         """The same rows, in runs of at most `horizon` steps."""
         return self._replace(restarts=self.restarts | ((np.arange(len(self.output)) + phase) % horizon == 0))
 
+    def latest(self, count: float) -> "Runs":
+        return self.taken(np.arange(int(max(len(self.output) - count, 0)), len(self.output)))
+
     def at_most(self, count: int, *, stretches: int = 5) -> "Runs":
         """All the rows if they are few enough, or else stretches spread evenly among them."""
         if len(self.output) <= count:

@@ -14,6 +14,11 @@ ESCAPED = 1e7
 """A run that gets this many SDs from the output's mean is given up."""
 
 
+def capped(errors: Floats, worst: float = 10.0) -> Floats:
+    """Errors in SDs, limited so that one run that escapes does not outweigh all else."""
+    return np.nan_to_num(errors, nan=worst).clip(-worst, worst)
+
+
 class Units(NamedTuple):
     """The mean and SD of each regressor and, last, of the output."""
 

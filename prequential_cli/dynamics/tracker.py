@@ -14,9 +14,7 @@ from prequential_cli.learning.learner import Track
 from prequential_cli.progress import Progress
 
 _FIRST_CHOICE = 32  # rows; the lags are chosen again each time that the rows have doubled
-_STRIDE = (
-    2  # lags that one move of those searches may add: they start from the last choice, and must be quick
-)
+_STRIDE = 2  # lags that one move may add: these searches start from the last choice, and must be quick
 
 
 @dataclass(kw_only=True)
