@@ -14,6 +14,7 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.options import Decimal
 from prequential_cli.tables.spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, NUMBER_TRIMMINGS, TIME
+from prequential_cli.words import shortened
 
 Kind = Literal["number", "time", "text", "empty"]
 _KIND_SAMPLE = 1000
@@ -79,7 +80,7 @@ class Column:
         """Raise an error that points at the first `faulty` row, if there is one."""
         if faulty.any():
             row = int(faulty.argmax())
-            column = f"column {self.number}" + (f" ({self.heading})" if self.heading else "")
+            column = f"column {self.number}" + (f" ({shortened(self.heading, 80)})" if self.heading else "")
             field = str(self.fields[row]).strip()[:60]
             raise InputError(
                 f"{self.source.path}, line {self.source.lines[row]}, {column}: '{field}' {fault}"

@@ -15,6 +15,7 @@ from prequential_cli.tables.shape import ONE_COLUMN, Shape, find_shape, split
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 1 << 20
 MAX_LINES_ABOVE = 10_000
+MAX_EMPTY_LINES_BELOW = 2_000_000  # more than a whole sheet
 _SAMPLE_LINES = 120
 _SAMPLE_BYTES = 1 << 15
 _LOOK_AHEAD = 40
@@ -42,8 +43,6 @@ def find_layout(text: bytes, options: TableOptions, *, open_ended: bool) -> Layo
     shape = find_shape(_sample(text, tail), options.decimal)
     if shape is None:
         return _labels_only(text)
-    if shape.width > MAX_COLUMNS:
-        raise InputError(f"it has {shape.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     head = _lines_to_first_rows(text, shape)
     first, header, names = find_start(head, shape, options)
     below = count_footer(tail, shape, open_ended=open_ended)
@@ -70,6 +69,8 @@ def _labels_only(text: bytes) -> Layout:
 def _decoded(line: bytes) -> str:
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.")
+    if len(line) > MAX_COLUMNS and max(len(line.split()), *map(line.count, b",;\t|")) > MAX_COLUMNS:
+        raise InputError(f"it has a line of more than {MAX_COLUMNS:,} fields, which is the limit.")
     return line.removesuffix(b"\n").decode()
 
 
@@ -100,8 +101,10 @@ def _last_lines(text: bytes) -> list[str]:
         lines.append(_decoded(text[start:stop]))
         if lines[-1].strip(' \t,;"'):
             filled, size = filled + 1, size + stop - start
-        elif len(lines) > 1 << 21:  # more than a whole sheet of empty rows
-            break
+        elif len(lines) > MAX_EMPTY_LINES_BELOW:
+            raise InputError(
+                f"it ends in more than {MAX_EMPTY_LINES_BELOW:,} empty lines, which is the limit."
+            )
         stop = start - 1
     return list(_joined(reversed(lines)))
 

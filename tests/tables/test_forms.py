@@ -307,8 +307,9 @@ def test_files_made_to_exhaust_memory_are_refused(read, monkeypatch):
     book.save(sparse := io.BytesIO())
     with pytest.raises(InputError, match="limit"):
         read(sparse.getvalue())
-    with pytest.raises(InputError, match="limit"):
-        read("1," * 2**20)
+    for line in ("1" * 2**21, ',"' * 30_000, "1 " * 30_000):
+        with pytest.raises(InputError, match="limit"):
+            read(line)
     monkeypatch.setattr(bulk, "MAX_ROWS", 299)
     with pytest.raises(InputError, match="limit"):
         read(text())
