@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from prequential_cli.progress import log
 
@@ -22,8 +24,13 @@ def kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A small kernel for hot loops, merged into its callers so that its arrays are not reference-counted."""
+    """A small kernel whose body is merged into its callers."""
     return _compile(function, inline="always")
+
+
+def leaf_kernel(function: Function) -> Function:
+    """A kernel that neither allocates nor returns an array, and so runs with no reference counting at all."""
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def reordering_kernel(function: Function) -> Function:
@@ -32,7 +39,7 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", "_nrt": True} | options)(function)
     try:
         dispatcher._cache = _KernelCache(function)
     except RuntimeError:  # numba found no folder that it can write to
@@ -49,13 +56,17 @@ class _KernelCache(FunctionCache):
         return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
+        # numba would first load its whole compiler and SciPy, a quarter of a second. Compiled code needs neither.
+        rtsys.initialize(target_context)
+        compiled = None
+        with suppress(OSError, EOFError, UnpicklingError):  # a damaged cache is compiled afresh
+            compiled = self._load_overload(sig, target_context)
         if compiled is None:
             _announce("Compiling for this machine; later runs will start at once.")
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk costs only the time to compile again
+        with suppress(OSError, EOFError, UnpicklingError):  # a full disk costs only the time to compile again
             super().save_overload(sig, data)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from prequential_cli.learning import draws
-from prequential_cli.learning.lists import draw_list
+from prequential_cli.learning.lists import ListPlan, step_list
 
 
 def distance(element, residual, p):
@@ -21,9 +21,9 @@ def distance(element, residual, p):
 def add_sums(elements, sums, settings, key, step):
     tf, order = settings["tf"], np.array(elements)
     wanted = min(len(elements), math.ceil(Fraction(str(settings["nu"])) * math.comb(len(elements), tf)))
-    stream = draws.open_stream(key, draws.SUMS, step)
+    draw = draws.first_draw(key, draws.SUMS, step)
     while tf > 1 and len(sums) < wanted:
-        draws.shuffle_front(stream, order, tf)
+        draw = draws.shuffle_front(draw, order, tf)
         if sorted(order[:tf]) not in sums:
             sums.append(sorted(order[:tf]))
 
@@ -35,7 +35,8 @@ def model_list(k, tau, settings, key, step):
     mu = settings["mu"]
     mu = max(0, Fraction("0.95") - Fraction(str(tau)) / 2) if mu == "auto" else Fraction(str(mu))
     count = min(settings["max_models"], max(min(total, settings["min_models"]), math.ceil(mu * total)))
-    drawn = draw_list(draws.open_stream(key, draws.LIST, step), k, min(sizes), max(sizes), count)
+    cumulative = np.cumsum([float(math.comb(k, size) * (size in sizes)) for size in range(k + 1)])
+    drawn = step_list(ListPlan(np.tile(cumulative, (k + 1, 1)), None, None), k, count, key, step)
     return [list(members[:size]) for members, size in zip(*drawn, strict=True)]
 
 
@@ -74,7 +75,7 @@ def run(design, y, tau, settings, key):
             admitted = [j for j in (nearest if settings["admit"] == "all" else nearest[:1]) if near[j] < tau]
         elif settings["init"] == "random":
             admitted = [
-                1 + int(draws.uniform(draws.open_stream(key, draws.FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
+                1 + int(draws.uniform(draws.first_draw(key, draws.FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
             ]
         else:
             admitted = nearest[:1] or [1]

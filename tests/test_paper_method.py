@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import chisquare, kstest
 
 from prequential_cli import run_study
-from prequential_cli.learning.draws import LIST, RunKey, draw_points, open_stream
-from prequential_cli.learning.lists import ceiling, draw_list, model_sizes, plan_lists
+from prequential_cli.learning.draws import RunKey, draw_points
+from prequential_cli.learning.lists import ceiling, model_sizes, plan_lists, step_list
 from prequential_cli.studies.fits import draw_batches
 from prequential_cli.studies.pieces import Task, compute_piece
 from tests import slow_paper
@@ -104,27 +104,30 @@ def test_a_tau_alone_gives_the_same_bits_as_inside_a_grid(settings):
         np.testing.assert_array_equal(alone.sums[:, 0], grid.sums[:, position])
 
 
-def drawn(run, terms, sizes, count):
-    models = draw_list(open_stream(RunKey(0, run, 0), LIST, 1), terms, sizes[0], sizes[-1], count)
-    assert (np.sort(models.members) == np.arange(terms)).all()
+def drawn(plan, run, count):
+    models = step_list(plan, len(plan.cumulative) - 1, count, RunKey(0, run, 0), 1)
     return [tuple(sorted(members[:size])) for members, size in zip(*models, strict=True)]
 
 
 @pytest.mark.parametrize("strategy", [1, 2, 3, "all"])
 def test_every_list_is_equally_likely(strategy):
-    sizes = model_sizes(strategy, 4)
+    sizes, plan = (
+        model_sizes(strategy, 4),
+        plan_lists(strategy, [1], most_terms=4, min_models=1, max_models=99),
+    )
     everything = [model for size in sizes for model in itertools.combinations(range(4), size)]
-    assert drawn(0, 4, sizes, len(everything)) == everything
-    counts = Counter(frozenset(drawn(run, 4, sizes, 2)) for run in range(4000))
+    assert drawn(plan, 0, len(everything)) == everything
+    counts = Counter(frozenset(drawn(plan, run, 2)) for run in range(4000))
     assert set(counts) == set(map(frozenset, itertools.combinations(everything, 2)))
     assert chisquare(list(counts.values())).pvalue > 0.001
 
 
 def test_a_class_past_2_to_the_64_is_drawn_from_evenly():
-    models = drawn(0, 200, model_sizes(2, 200), 500)
+    plan = plan_lists(2, [0.25], most_terms=200, min_models=10, max_models=500)
+    models = drawn(plan, 0, plan.counts[0, -1])
     assert len(set(models)) == 500
     assert chisquare(np.bincount(np.ravel(models))).pvalue > 0.001
-    assert plan_lists(2, [0.25], most_terms=200, min_models=10, max_models=500).counts[0, -1] == 500
+    assert {len(set(model)) for model in models} == {100}
 
 
 def test_ceilings_are_of_the_exact_product():

@@ -9,10 +9,11 @@ import numpy as np
 from benchmarks.replication.evidence import markdown_table
 from prequential_cli.config.study import StudyConfig
 from prequential_cli.files import short_digest, write_text
+from prequential_cli.learning.paper import SolvedList
 from prequential_cli.reports.study import with_error
 from prequential_cli.studies.cells import Cell, expand
-from prequential_cli.studies.comparators import Listed, on_the_papers_lists
-from prequential_cli.studies.fits import draw_batches
+from prequential_cli.studies.comparators import Rule, on_the_papers_lists
+from prequential_cli.studies.fits import Step, draw_batches
 from prequential_cli.studies.published import published_curves
 
 RUNS = 300
@@ -24,18 +25,18 @@ def _cell(**settings: Any) -> Cell:
     return expand(config, config.tau)[0]
 
 
-def _final_errors(cell: Cell, rule: Callable[[Listed], np.ndarray]) -> list[str]:
+def _final_errors(cell: Cell, rule: Rule) -> list[str]:
     fits = on_the_papers_lists(rule, cell, draw_batches(cell, range(RUNS)))
     errors = cell["noise_sd"] ** 2 + cell.scorer.excess(fits.predictors)[fits.which[:, -1]]
     return [with_error(column.mean(), column.std(ddof=1) / RUNS**0.5) for column in errors.T]
 
 
-def _by_evidence(listed: Listed) -> np.ndarray:
-    return listed.mixture(listed.weights)
+def _by_evidence(listed: SolvedList, step: Step) -> np.ndarray:
+    return listed.mixture(listed.average.weights)
 
 
-def _equally(listed: Listed) -> np.ndarray:
-    return listed.mixture(np.full(len(listed.weights), 1 / len(listed.weights)))
+def _equally(listed: SolvedList, step: Step) -> np.ndarray:
+    return listed.mixture(np.full(len(listed.average.weights), 1 / len(listed.average.weights)))
 
 
 def equal_weights() -> str:
@@ -81,16 +82,16 @@ def underflow() -> str:
 def _best_log_evidence(cell: Cell) -> np.ndarray:
     found = []
 
-    def note(listed: Listed) -> np.ndarray:
-        design, y = listed.step.design, listed.step.y
+    def note(listed: SolvedList, step: Step) -> np.ndarray:
+        design, y = step.design, step.y
         if len(y) == cell["steps"] * cell["batch_size"]:
-            best = listed.weights.argmax()
+            best = listed.average.weights.argmax()
             x = design[:, [0, *listed.basis[listed.models.members[best, : listed.models.sizes[best]], 0]]]
             covariance = listed.prior.variance * np.eye(len(y)) + x @ x.T / cell.delta
             found.append(
                 -0.5 * (np.linalg.slogdet(2 * np.pi * covariance)[1] + y @ np.linalg.solve(covariance, y))
             )
-        return _by_evidence(listed)
+        return _by_evidence(listed, step)
 
     on_the_papers_lists(note, cell, draw_batches(cell, range(RUNS)))
     return np.array(found)

@@ -1,5 +1,6 @@
 """The `prequential` command: its subcommands, and the exit status of every ending."""
 
+import gc
 import io
 import logging
 import os
@@ -53,6 +54,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
     # Dask logs a traceback for each failure that it also raises, and that is reported in words below.
@@ -67,6 +69,8 @@ def main() -> None:
         _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error), status=1)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # spares Python a last collection of all that the libraries made
 
 
 def _fail(message: str, *, status: int) -> None:

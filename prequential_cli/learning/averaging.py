@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.compiled import kernel, leaf_kernel
 from prequential_cli.learning.lanes import LANES, lane_rows, load, reciprocal_above, store
 
 COLLINEAR = 1e-12
@@ -36,34 +36,47 @@ class Solutions(NamedTuple):
 @kernel
 def solve_models(gram: Floats, moment: Floats, models: Models) -> Solutions:
     """Solve every model by an LDLᵀ factorisation, LANES models at a time."""
-    count, widest = len(models.sizes), 0
+    widest = 0
     for size in models.sizes:
         widest = max(widest, size)
+    solutions, work = room_to_solve(len(models.sizes), widest)
+    solve_into(solutions, gram, moment, models, work)
+    return solutions
+
+
+@kernel
+def room_to_solve(count: int, widest: int) -> tuple[Solutions, Floats]:
+    """The arrays that `solve_into` needs, for up to `count` models of up to `widest` terms."""
     solutions = Solutions(
         np.empty(count), np.empty(count), np.empty(count, np.int64), np.empty((count, widest))
     )
-    factor = lane_rows(_packed(widest + 1, 0))
-    floors, reciprocals, scratch = lane_rows(widest), lane_rows(widest), lane_rows(widest)
+    return solutions, lane_rows(3 * widest + _packed(widest + 1, 0))
+
+
+@leaf_kernel
+def solve_into(solutions: Solutions, gram: Floats, moment: Floats, models: Models, work: Floats) -> None:
+    count, widest = len(models.sizes), solutions.coefficients.shape[1]
+    floors, reciprocals = work[:widest], work[widest : 2 * widest]
+    scratch, factor = work[2 * widest : 3 * widest], work[3 * widest :]
     for first in range(0, count, LANES):
         used, width = min(LANES, count - first), 0
         for lane in range(used):
             width = max(width, models.sizes[first + lane])
-        for lane in range(LANES):
-            _gather(gram, moment, models, first + min(lane, used - 1), factor, floors, lane, width)
+        for lane in range(used):  # lanes never mix, so what the others hold does not matter
+            _gather(gram, moment, models, first + lane, factor, floors, lane, width)
         _factorise(factor, floors, reciprocals, scratch, width)
         _substitute_back(factor, reciprocals, scratch, width)
         for lane in range(used):
             _read_lane(factor, reciprocals, scratch, lane, width, solutions, first + lane)
-    return solutions
 
 
-@inline_kernel
+@leaf_kernel
 def _packed(row: int, column: int) -> int:
     """Where a lower triangle, stored row by row, keeps an entry."""
     return (row * (row + 1) >> 1) + column
 
 
-@inline_kernel
+@leaf_kernel
 def _gather(
     gram: Floats,
     moment: Floats,
@@ -87,7 +100,7 @@ def _gather(
         floors[row, lane] = COLLINEAR * gram[term, term] if row < size else np.inf
 
 
-@inline_kernel
+@leaf_kernel
 def _factorise(factor: Floats, floors: Floats, reciprocals: Floats, multipliers: Floats, width: int) -> None:
     """Overwrite A with LD, and keep 1 / D. The row of b becomes L⁻¹b."""
     for column in range(width):
@@ -104,7 +117,7 @@ def _factorise(factor: Floats, floors: Floats, reciprocals: Floats, multipliers:
         )
 
 
-@inline_kernel
+@leaf_kernel
 def _substitute_back(factor: Floats, reciprocals: Floats, coefficients: Floats, width: int) -> None:
     for column in range(width - 1, -1, -1):
         entry = load(factor, _packed(width, column))
@@ -113,7 +126,7 @@ def _substitute_back(factor: Floats, reciprocals: Floats, coefficients: Floats, 
         store(coefficients, column, entry * load(reciprocals, column))
 
 
-@inline_kernel
+@leaf_kernel
 def _read_lane(
     factor: Floats,
     reciprocals: Floats,
@@ -138,33 +151,43 @@ def _read_lane(
     out.ranks[model] = rank
 
 
-@kernel
 def posterior_weights(log_evidence: Floats) -> Floats:
-    """Weights that sum to 1, safe against overflow and underflow."""
-    largest, total = -np.inf, 0.0
-    for value in log_evidence:
-        largest = max(largest, value)
-    weights = np.empty(len(log_evidence))
-    for model, value in enumerate(log_evidence):
-        weights[model] = math.exp(value - largest) if value > largest - 50.0 else 0.0
-        total += weights[model]
-    for model in range(len(weights)):
-        weights[model] /= total
+    weights = log_evidence.copy()
+    normalise(weights)
     return weights
 
 
-@kernel
+@leaf_kernel
+def normalise(values: Floats) -> None:
+    """Turn log evidence into weights that sum to 1, safe against overflow and underflow."""
+    largest, total = -np.inf, 0.0
+    for value in values:
+        largest = max(largest, value)
+    for model, value in enumerate(values):
+        values[model] = math.exp(value - largest) if value > largest - 40.0 else 0.0
+        total += values[model]
+    for model in range(len(values)):
+        values[model] /= total
+
+
 def weighted_sum(models: Models, values: Floats, weights: Floats, columns: int) -> Floats:
     """For each column, the weighted sum of its `values` over the models that hold it.
 
     Coefficients give the model average; ones give inclusion probabilities.
     """
-    total = np.zeros(columns)
+    total = np.empty(columns)
+    sum_into(total, models, values, weights)
+    return total
+
+
+@leaf_kernel
+def sum_into(total: Floats, models: Models, values: Floats, weights: Floats) -> None:
+    for column in range(len(total)):
+        total[column] = 0.0
     for model, weight in enumerate(weights):
         if weight > 0.0:
             for position in range(models.sizes[model]):
                 total[models.members[model, position]] += weight * values[model, position]
-    return total
 
 
 @kernel

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
-from prequential_cli.learning.draws import SUMS, RunKey, open_stream, shuffle_front
+from prequential_cli.compiled import leaf_kernel
+from prequential_cli.learning.draws import FIRST_ELEMENT, SUMS, RunKey, first_draw, shuffle_front, uniform
 from prequential_cli.learning.lists import ceiling
 
 
@@ -21,6 +21,7 @@ class Growth(NamedTuple):
     norm: float
     signed: bool
     admit_all: bool
+    random_start: bool
     sum_counts: Ints  # [e]: how many sums a basis of e elements holds
 
 
@@ -28,64 +29,109 @@ def plan_sums(tf: int, nu: float, elements: int) -> Ints:
     return np.array([min(e, ceiling(nu, math.comb(e, tf))) if tf > 1 else 0 for e in range(elements + 1)])
 
 
-@kernel
-def distances_to(residual: Floats, design: Floats, basis: Ints, growth: Growth) -> Floats:
-    """The paper's eq. 12 for each column of `design`; infinite for one that cannot be admitted."""
-    if growth.norm == 2.0:
-        distances = _euclidean_distances(residual, design, growth.signed)
+class Candidates(NamedTuple):
+    """Each column's distance from the residual, and the room in which it is worked out."""
+
+    distances: Floats  # the paper's eq. 12; infinite for a column that cannot be admitted
+    residual: Floats
+    squares: Floats
+    elements: Ints
+
+    @classmethod
+    def of(cls, points: int, columns: int) -> "Candidates":
+        return cls(np.empty(columns), np.empty(points), np.empty(columns), np.empty(columns, np.int64))
+
+
+@leaf_kernel
+def start_basis(
+    design: Floats, y: Floats, growth: Growth, key: RunKey, found: Candidates, basis: Ints
+) -> None:
+    """Put first in `basis` the one element that step 1 admits, whatever τ is."""
+    if growth.random_start:
+        element = 1 + int(uniform(first_draw(key, FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
     else:
-        distances = _general_distances(residual, design, growth.norm, growth.signed)
+        mean = 0.0
+        for value in y:
+            mean += value / len(y)
+        for point, value in enumerate(y):
+            found.residual[point] = value - mean
+        _measure(design, basis[:0], growth, found)
+        element = _nearest(found.distances)
+    _set_element(basis, 0, element)
+
+
+@leaf_kernel
+def measure_candidates(
+    design: Floats, y: Floats, coefficients: Floats, basis: Ints, growth: Growth, found: Candidates
+) -> None:
+    """Measure the distances to the residual of the predictor with these coefficients on the design."""
+    for point, value in enumerate(y):
+        found.residual[point] = value
+    for column, coefficient in enumerate(coefficients):
+        if coefficient != 0.0:
+            for point in range(len(y)):
+                found.residual[point] -= coefficient * design[point, column]
+    _measure(design, basis, growth, found)
+
+
+@leaf_kernel
+def _measure(design: Floats, basis: Ints, growth: Growth, found: Candidates) -> None:
+    distances, residual = found.distances, found.residual[: len(design)]
+    if growth.norm == 2.0:
+        _euclidean_distances(residual, design, growth.signed, distances, found.squares)
+    else:
+        _general_distances(residual, design, growth, distances)
     for column, distance in enumerate(distances):
         if column == 0 or math.isnan(distance):  # the residual or the element is zero
             distances[column] = np.inf
     for term in range(len(basis)):
         distances[basis[term, 0]] = np.inf
-    return distances
 
 
-@kernel
-def _euclidean_distances(residual: Floats, design: Floats, signed: bool) -> Floats:
-    """Between unit vectors, d² = 2 − 2 cos θ."""
-    columns = design.shape[1]
-    products, squares, residual_square = np.zeros(columns), np.zeros(columns), 0.0
+@leaf_kernel
+def _euclidean_distances(
+    residual: Floats, design: Floats, signed: bool, products: Floats, squares: Floats
+) -> None:
+    """Between unit vectors, d² = 2 − 2 cos θ. The distances replace the `products`."""
+    products.fill(0.0)
+    squares.fill(0.0)
+    residual_square = 0.0
     for point, value in enumerate(residual):
         residual_square += value * value
-        for column in range(columns):
-            products[column] += value * design[point, column]
-            squares[column] += design[point, column] ** 2
-    for column in range(columns):
+        for column in range(len(products)):
+            entry = design[point, column]
+            products[column] += value * entry
+            squares[column] += entry * entry
+    for column in range(len(products)):
         cosine = products[column] / math.sqrt(squares[column] * residual_square)
         products[column] = math.sqrt(abs(2.0 - 2.0 * (cosine if signed else abs(cosine))))
-    return products
 
 
-@kernel
-def _general_distances(residual: Floats, design: Floats, norm: float, signed: bool) -> Floats:
-    distances, difference = np.empty(design.shape[1]), np.empty(len(residual))
-    residual_scale = 1.0 / _length(residual, norm)
+@leaf_kernel
+def _general_distances(residual: Floats, design: Floats, growth: Growth, distances: Floats) -> None:
+    residual_scale = 1.0 / _length(0.0, design[:, 0], 1.0, residual, growth.norm)
     for column in range(len(distances)):
-        for point in range(len(residual)):
-            difference[point] = design[point, column]
-        scale = 1.0 / _length(difference, norm)
-        for side in range(1 if signed else 2):
-            for point, value in enumerate(residual):
-                difference[point] = (1 - 2 * side) * scale * design[point, column] - residual_scale * value
-            distance = _length(difference, norm)
-            if side == 0 or distance < distances[column]:
-                distances[column] = distance
-    return distances
+        element = design[:, column]
+        scale = 1.0 / _length(1.0, element, 0.0, residual, growth.norm)
+        distances[column] = _length(scale, element, -residual_scale, residual, growth.norm)
+        if not growth.signed:
+            distances[column] = min(
+                distances[column], _length(scale, element, residual_scale, residual, growth.norm)
+            )
 
 
-@kernel
-def _length(vector: Floats, norm: float) -> float:
+@leaf_kernel
+def _length(a: float, first: Floats, b: float, second: Floats, norm: float) -> float:
+    """‖a·first + b·second‖."""
     total, whole = 0.0, int(norm)
-    for value in vector:
-        total += abs(value) ** whole if whole == norm else abs(value) ** norm
+    for point in range(len(second)):
+        size = abs(a * first[point] + b * second[point])
+        total += size**whole if whole == norm else size**norm
     return total ** (1.0 / norm)
 
 
-@inline_kernel
-def nearest(distances: Floats) -> int:
+@leaf_kernel
+def _nearest(distances: Floats) -> int:
     """The nearest column. Ties go to the lower, so with no candidate it is the first element."""
     best = 1
     for column in range(2, len(distances)):
@@ -94,45 +140,42 @@ def nearest(distances: Floats) -> int:
     return best
 
 
-@kernel
+@leaf_kernel
 def admit(
-    basis: Ints, distances: Floats, tau: float, growth: Growth, key: RunKey, step: int
-) -> tuple[Ints, float]:
-    """The basis after a step at `tau`, and the largest τ that would give the same one."""
-    is_element = np.zeros(len(distances), np.bool_)
-    best, same_until = nearest(distances), np.inf
-    for column, distance in enumerate(distances):
-        if growth.admit_all or column == best:
-            if distance < tau:
-                is_element[column] = True
-            else:
-                same_until = min(same_until, distance)
-    if not distances[best] < tau:
-        return basis, same_until
-    old_elements = 0
-    while old_elements < len(basis) and (basis.shape[1] == 1 or basis[old_elements, 1] == 0):
-        is_element[basis[old_elements, 0]] = True
-        old_elements += 1
-    elements = np.nonzero(is_element)[0]
-    grown = np.zeros((len(elements) + growth.sum_counts[len(elements)], basis.shape[1]), np.int64)
-    for term, column in enumerate(elements):
-        grown[term, 0] = column
-    old_sums = len(basis) - old_elements
-    for term in range(old_sums):
+    basis: Ints, found: Candidates, tau: float, growth: Growth, key: RunKey, step: int, grown: Ints
+) -> tuple[int, float]:
+    """Write the basis after a step at `tau` to `grown`. Returns its size, and the largest τ that gives it."""
+    best, same_until, old, count = _nearest(found.distances), np.inf, 0, 0
+    for column, distance in enumerate(found.distances):
+        is_old = old < len(basis) and basis[old, 0] == column and part_count(basis, old) == 1
+        is_candidate = growth.admit_all or column == best
+        if is_old or (is_candidate and distance < tau):
+            _set_element(grown, count, column)
+            found.elements[count] = column
+            old, count = old + is_old, count + 1
+        elif is_candidate:
+            same_until = min(same_until, distance)
+    for term in range(old, len(basis)):
         for part in range(basis.shape[1]):
-            grown[len(elements) + term, part] = basis[old_elements + term, part]
-    _draw_sums(grown, len(elements) + old_sums, elements, key, step)
-    return grown, same_until
+            grown[count + term - old, part] = basis[term, part]
+    size, filled = count + growth.sum_counts[count], count + len(basis) - old
+    if filled < size:
+        _draw_sums(first_draw(key, SUMS, step), grown[:size], filled, found.elements[:count])
+    return size, same_until
 
 
-@kernel
-def _draw_sums(basis: Ints, filled: int, elements: Ints, key: RunKey, step: int) -> None:
+@leaf_kernel
+def _set_element(basis: Ints, term: int, column: int) -> None:
+    for part in range(basis.shape[1]):
+        basis[term, part] = 0 if part else column
+
+
+@leaf_kernel
+def _draw_sums(draw: int, basis: Ints, filled: int, elements: Ints) -> None:
     """Fill the rest of `basis` with sums of `elements` that it does not hold yet."""
-    if filled == len(basis):
-        return
-    stream, parts = open_stream(key, SUMS, step), basis.shape[1]
+    parts = basis.shape[1]
     while filled < len(basis):
-        shuffle_front(stream, elements, parts)
+        draw = shuffle_front(draw, elements, parts)
         for part in range(parts):
             rank = 0  # parts are kept in order, so that equal sums are equal rows
             for other in range(parts):
@@ -140,13 +183,22 @@ def _draw_sums(basis: Ints, filled: int, elements: Ints, key: RunKey, step: int)
             basis[filled, rank] = elements[part]
         is_new = True
         for earlier in range(len(elements), filled):
-            is_new = is_new and not same_term(basis, earlier, basis, filled)
+            is_new = is_new and not same_terms(basis[earlier : earlier + 1], basis[filled : filled + 1])
         filled += is_new
 
 
-@inline_kernel
-def same_term(basis: Ints, term: int, other: Ints, other_term: int) -> bool:
-    same = True
-    for part in range(basis.shape[1]):
-        same &= basis[term, part] == other[other_term, part]
-    return same
+@leaf_kernel
+def part_count(basis: Ints, term: int) -> int:
+    """How many elements a term sums."""
+    return basis.shape[1] if basis[term, basis.shape[1] - 1] else 1
+
+
+@leaf_kernel
+def same_terms(basis: Ints, other: Ints) -> bool:
+    if len(basis) != len(other):
+        return False
+    for term in range(len(basis)):
+        for part in range(basis.shape[1]):
+            if basis[term, part] != other[term, part]:
+                return False
+    return True

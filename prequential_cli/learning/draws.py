@@ -1,23 +1,19 @@
 """Random streams named by (seed, run, purpose, replicate, step), so that no draw depends on who makes it.
 
-The generator is SplitMix64 (Steele, Lea and Flood, 2014). Starting a stream costs a few multiplications,
-where seeding one of NumPy's would take longer than a whole step of the method.
+The generator is SplitMix64 (Steele, Lea and Flood, 2014), whose draw number n is a function of n alone. A
+stream is just the number of its first draw: opening one costs a few multiplications, where seeding one of
+NumPy's would take longer than a whole step of the method.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
-
-Stream = NDArray[np.uint64]
-"""The generator's one word of state."""
+from prequential_cli.compiled import kernel, leaf_kernel
 
 DATA, FIRST_ELEMENT, SUMS, LIST = range(4)  # purposes
-_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
 
 class RunKey(NamedTuple):
@@ -26,37 +22,37 @@ class RunKey(NamedTuple):
     replicate: int
 
 
-@kernel
-def scramble(word: np.uint64) -> np.uint64:
-    """A one-to-one map of 64-bit words in which every bit of the result depends on every bit given."""
-    word = np.add(word, _INCREMENT)
+@leaf_kernel
+def random_bits(draw: int) -> int:
+    """The 62 leading bits of a draw."""
+    word = np.multiply(np.uint64(draw) + np.uint64(1), np.uint64(0x9E3779B97F4A7C15))
     word = np.multiply(word ^ (word >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
     word = np.multiply(word ^ (word >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
-    return word ^ (word >> np.uint64(31))
+    return int(np.int64((word ^ (word >> np.uint64(31))) >> np.uint64(2)))
 
 
-@kernel
-def open_stream(key: RunKey, purpose: int, step: int) -> Stream:
-    stream = np.empty(1, np.uint64)
-    stream[0] = 0
+@leaf_kernel
+def first_draw(key: RunKey, purpose: int, step: int) -> int:
+    """Where a stream starts."""
+    draw = 0
     for part in (key.seed, key.run, purpose, key.replicate, step):
-        stream[0] = scramble(stream[0] ^ np.uint64(part))
-    return stream
+        draw = random_bits(draw ^ part)
+    return draw
 
 
-@inline_kernel
-def uniform(stream: Stream) -> float:
-    """The next draw from [0, 1)."""
-    stream[0] = np.add(stream[0], _INCREMENT)
-    return np.int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
+@leaf_kernel
+def uniform(draw: int) -> float:
+    """A draw as a number in [0, 1)."""
+    return (random_bits(draw) >> 9) * 2.0**-53
 
 
-@inline_kernel
-def shuffle_front(stream: Stream, order: Ints, count: int) -> None:
-    """Bring a uniformly drawn subset of `order` to its first `count` places (Fisher and Yates)."""
+@leaf_kernel
+def shuffle_front(draw: int, order: Ints, count: int) -> int:
+    """Bring a uniform subset of `order` to its first `count` places, and return the next unused draw."""
     for place in range(count):
-        other = place + int(uniform(stream) * (len(order) - place))
+        other = place + int(uniform(draw + place) * (len(order) - place))
         order[place], order[other] = order[other], order[place]
+    return draw + count
 
 
 @kernel
@@ -64,9 +60,10 @@ def draw_points(seed: int, runs: Ints, count: int) -> tuple[Floats, Floats]:
     """The first `count` points of each run: positions uniform on [0, 1), and standard normal noise."""
     positions, noise = np.empty((len(runs), count)), np.empty((len(runs), count))
     for row, run in enumerate(runs):
-        stream = open_stream(RunKey(seed, run, 0), DATA, 0)
+        first = first_draw(RunKey(seed, run, 0), DATA, 0)
         for point in range(count):
-            positions[row, point] = uniform(stream)
-            radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))  # Box and Muller
-            noise[row, point] = radius * math.cos(2.0 * math.pi * uniform(stream))
+            draw = first + 3 * point
+            positions[row, point] = uniform(draw)
+            radius = math.sqrt(-2.0 * math.log(1.0 - uniform(draw + 1)))  # Box and Muller
+            noise[row, point] = radius * math.cos(2.0 * math.pi * uniform(draw + 2))
     return positions, noise

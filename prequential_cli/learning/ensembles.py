@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError, suggestion
@@ -21,15 +22,20 @@ class Family(NamedTuple):
     name: Callable[[int], str]  # of element j, counted from 1
 
 
+def _harmonics(angles: Floats, count: int) -> NDArray[np.complex128]:
+    """exp(ijθ) for j = 1..count. Powers of one exponential cost a fraction of so many sines."""
+    return np.cumprod(np.broadcast_to(np.exp(1j * angles)[..., None], (*angles.shape, count)), axis=-1)
+
+
 def _sine(x: Floats, v: Floats, size: int) -> Floats:
-    return np.sin(x[..., None] * np.arange(1, size + 1))
+    return _harmonics(x, size).imag
 
 
 def _fourier(x: Floats, v: Floats, size: int) -> Floats:
     if size % 2:
         raise InputError(f"fourier pairs sines with cosines, so ensemble_size must be even, not {size}.")
-    angles = v[..., None] * (np.pi * np.arange(1, size // 2 + 1))
-    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(*v.shape, size)
+    waves = _harmonics(np.pi * v, size // 2)
+    return np.stack([waves.imag, waves.real], axis=-1).reshape(*v.shape, size)
 
 
 def _chebyshev(x: Floats, v: Floats, size: int) -> Floats:

@@ -38,8 +38,8 @@ _ROWS = types.Array(types.float64, 2, "C")
 
 @inline_kernel
 def lane_rows(count: int) -> Floats:
-    """An uninitialised (count, LANES) array in which no row straddles a cache line."""
-    block = np.empty((count + 1) * LANES)
+    """A zeroed (count, LANES) array in which no row straddles a cache line."""
+    block = np.zeros((count + 1) * LANES)
     start = (_ALIGNMENT - np.int64(block.ctypes.data) % _ALIGNMENT) // 8
     return block[start : start + count * LANES].reshape((count, LANES))
 

@@ -10,15 +10,21 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
-from prequential_cli.learning import paper
-from prequential_cli.learning.averaging import solve_models, weighted_sum
-from prequential_cli.learning.basis import Growth, admit, distances_to, plan_sums
+from prequential_cli.learning.basis import (
+    Candidates,
+    Growth,
+    admit,
+    measure_candidates,
+    plan_sums,
+    start_basis,
+)
 from prequential_cli.learning.draws import RunKey
 from prequential_cli.learning.ensembles import Ensemble, build_ensemble
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import INTERCEPT, MAX_MAGNITUDE, Learner, Term
-from prequential_cli.learning.lists import ListPlan, plan_lists
+from prequential_cli.learning.lists import ListPlan, plan_lists, step_list
 from prequential_cli.learning.mixture import DOUBT_OUTSIDE, list_covariance, quadratic_form
+from prequential_cli.learning.paper import Prior, SolvedList, Sums
 
 ENSEMBLE_SIZE = 20
 BATCH_SIZE = 5
@@ -140,28 +146,20 @@ class PaperLearner(Learner):
         triangle = np.linalg.qr(np.vstack([last.triangle, block]) if last else block, mode="r")
         short_design, short_y = triangle[:, :-1].copy(), triangle[:, -1].copy()
         variance = self.noise_sd**2
-        prior = paper.Prior(variance, variance / max(short_y @ short_y / triangle[0, 0] ** 2, variance))
-        growth = Growth(2.0, False, False, plan_sums(1, 0.0, len(self._elements)))
-        number = last.number + 1 if last else 1
+        prior = Prior(variance, variance / max(short_y @ short_y / triangle[0, 0] ** 2, variance))
+        growth = Growth(2.0, False, False, False, plan_sums(1, 0.0, len(self._elements)))
+        found, basis = (
+            Candidates.of(len(y) + len(short_y), design.shape[1]),
+            np.empty((design.shape[1], 1), np.int64),
+        )
+        number, size = last.number + 1 if last else 1, 1
         if last:
-            residual = paper.residuals(short_design, short_y, last.coefficients)
-            distances = distances_to(residual, short_design, last.basis, growth)
-            basis = admit(last.basis, distances, float(self.tau), growth, _KEY, number)[0]
+            measure_candidates(short_design, short_y, last.coefficients, last.basis, growth, found)
+            size = admit(last.basis, found, float(self.tau), growth, _KEY, number, basis)[0]
         else:
-            rules = paper.Rules(prior, growth, self._lists, 1, BATCH_SIZE, False, False)
-            basis = paper.first_basis(design, y, rules, _KEY)
-        sums = paper.Sums(short_design.T @ short_design, short_y @ short_design)
-        return Step(number, triangle, basis, *self._average(sums, basis, prior, number))
-
-    def _average(self, sums: paper.Sums, basis: Ints, prior: paper.Prior, number: int) -> list[Floats]:
-        """Coefficients, covariance and inclusion probabilities over this step's list."""
-        models = paper.step_list(self._lists, len(basis), self._lists.counts[0, len(basis)], _KEY, number)
-        terms = paper.term_sums(sums, basis, prior)
-        solved = solve_models(*terms, models)
-        weights = paper.list_weights(solved.log_determinants, solved.explained, models.sizes, prior)
-        slopes = weighted_sum(models, solved.coefficients, weights, len(basis))
-        return [
-            paper.on_ensemble(slopes, basis, sums, prior),
-            list_covariance(*terms, models, weights, prior.variance),
-            weighted_sum(models, np.ones(solved.coefficients.shape), weights, len(basis)),
-        ]
+            start_basis(design, y, growth, _KEY, found, basis)
+        models = step_list(self._lists, size, self._lists.counts[0, size], _KEY, number)
+        solved = SolvedList.of(Sums.of(short_design, short_y), basis[:size], prior, models)
+        covariance = list_covariance(*solved.average.terms, models, solved.average.weights, variance)
+        coefficients = solved.on_design(solved.average.slopes)
+        return Step(number, triangle, solved.basis, coefficients, covariance, solved.inclusion)

@@ -2,6 +2,7 @@
 
 τ acts only through `d < τ` and the length of the list, and a fit depends only on its step, its basis and that
 length. So neighbouring τ share a fit until a comparison parts them, and share again when their bases meet.
+A fit takes about a microsecond, so all memory is set aside before the first.
 """
 
 from typing import NamedTuple
@@ -9,20 +10,31 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
-from prequential_cli.learning.basis import admit, distances_to, same_term
-from prequential_cli.learning.draws import RunKey
-from prequential_cli.learning.paper import (
-    Rules,
-    Sums,
-    add_rows,
-    average_list,
-    first_basis,
-    on_ensemble,
-    residuals,
-    step_list,
-    term_sums,
+from prequential_cli.compiled import leaf_kernel
+from prequential_cli.learning.averaging import Models
+from prequential_cli.learning.basis import (
+    Candidates,
+    Growth,
+    admit,
+    measure_candidates,
+    same_terms,
+    start_basis,
 )
+from prequential_cli.learning.draws import LIST, RunKey, first_draw
+from prequential_cli.learning.lists import ListPlan, ListRoom, draw_list
+from prequential_cli.learning.paper import Average, Prior, Sums, add_rows, average_list
+
+
+class Rules(NamedTuple):
+    """Every setting of the method."""
+
+    taus: Floats  # ascending
+    prior: Prior
+    growth: Growth
+    lists: ListPlan  # with a row for each τ
+    tf: int
+    batch_size: int
+    batch_residuals: bool
 
 
 class Paths(NamedTuple):
@@ -35,91 +47,99 @@ class Paths(NamedTuple):
     bases: Ints  # [fit, :basis size]
 
 
-def sweep_runs(designs: Floats, ys: Floats, taus: Floats, rules: Rules, first_key: RunKey) -> Paths:
-    """Run the method on consecutive runs. `taus` ascend; each run's last batch is kept back for scoring."""
-    runs, points, columns = designs.shape
-    which = np.empty((runs, points // rules.batch_size - 1, len(taus)), np.int64)
-    room = which.size  # pages that no fit reaches are never touched
-    paths = Paths(
-        which,
-        np.empty((room, columns)),
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty((room, len(rules.lists.sizes) - 1, rules.tf), np.int64),
+class _Room(NamedTuple):
+    sums: Sums
+    candidates: Candidates
+    lists: ListRoom
+    average: Average
+
+
+def sweep_runs(designs: Floats, ys: Floats, rules: Rules, first_key: RunKey) -> Paths:
+    """Run the method on consecutive runs. Each run's last batch is kept back for scoring."""
+    (runs, points, columns), terms, count = (
+        designs.shape,
+        len(rules.lists.cumulative) - 1,
+        rules.lists.counts.max(),
     )
-    fits = _sweep_runs(designs, ys, taus, rules, first_key, paths)
+    which = np.empty((runs, points // rules.batch_size - 1, len(rules.taus)), np.int64)
+    most = which.size + 1  # pages that no fit reaches are never touched
+    sizes = np.empty((2, most), np.int64)
+    paths = Paths(
+        which, np.empty((most, columns)), sizes[0], sizes[1], np.empty((most, terms, rules.tf), np.int64)
+    )
+    sums = Sums(np.empty((columns, columns)), np.empty(columns))
+    room = _Room(sums, Candidates.of(points, columns), ListRoom.of(terms, count), Average.room(terms, count))
+    fits = _sweep_runs(designs, ys, rules, first_key, room, paths)
     return Paths(which, *(field[:fits] for field in paths[1:]))
 
 
-@kernel
+@leaf_kernel
 def _sweep_runs(
-    designs: Floats, ys: Floats, taus: Floats, rules: Rules, first_key: RunKey, paths: Paths
+    designs: Floats, ys: Floats, rules: Rules, first_key: RunKey, room: _Room, paths: Paths
 ) -> int:
-    runs, steps, _ = paths.which.shape
-    columns, fits = designs.shape[2], 0
-    for run in range(runs):
+    fits = np.int64(0)
+    for run in range(len(designs)):
         key = RunKey(first_key.seed, first_key.run + run, first_key.replicate)
-        sums = Sums(np.zeros((columns, columns)), np.zeros(columns))
-        for step in range(1, steps + 1):
+        room.sums.gram.fill(0.0)
+        room.sums.moment.fill(0.0)
+        for step in range(1, paths.which.shape[1] + 1):
             newest, seen = (step - 1) * rules.batch_size, step * rules.batch_size
-            add_rows(sums, designs[run, newest:seen], ys[run, newest:seen])
+            add_rows(room.sums, designs[run, newest:seen], ys[run, newest:seen])
             start = newest if rules.batch_residuals else 0
             design, y = designs[run, start:seen], ys[run, start:seen]
-            fits = _sweep_step(design, y, sums, taus, rules, key, step, paths.which[run], paths, fits)
+            fits = _sweep_step(design, y, rules, key, step, room, paths, paths.which[run], fits)
     return fits
 
 
-@inline_kernel
+@leaf_kernel
 def _sweep_step(
     design: Floats,
     y: Floats,
-    sums: Sums,
-    taus: Floats,
     rules: Rules,
     key: RunKey,
     step: int,
-    which: Ints,
+    room: _Room,
     paths: Paths,
+    which: Ints,
     fits: int,
 ) -> int:
-    """Take one step at every τ. Returns the number of fits made so far."""
-    parent, same_until, distances = -1, np.inf, np.empty(0)
-    basis = first_basis(design, y, rules, key) if step == 1 else paths.bases[0, :0]
-    models = step_list(rules.lists, 1, 1, key, step)
-    is_new = True
-    for column, tau in enumerate(taus):
+    """Take one step at every τ. `fits` counts the fits made so far, and the new count is returned."""
+    parent, same_until, size, listed = -1, np.inf, 1, (0, 0)
+    basis = paths.bases[fits, :size]
+    if step == 1:
+        start_basis(design, y, rules.growth, key, room.candidates, basis)
+    for column, tau in enumerate(rules.taus):
+        is_new = column == 0
         if step > 1 and (which[step - 2, column] != parent or tau > same_until):
             inherited = paths.bases[which[step - 2, column], : paths.basis_sizes[which[step - 2, column]]]
             if which[step - 2, column] != parent:
                 parent = which[step - 2, column]
-                residual = residuals(design, y, paths.coefficients[parent])
-                distances = distances_to(residual, design, inherited, rules.growth)
-            grown, same_until = admit(inherited, distances, tau, rules.growth, key, step)
-            basis, is_new = grown, not _same_basis(grown, basis)
-        count = rules.lists.counts[column, len(basis)]
-        if models.members.shape != (count, len(basis)):
-            models, is_new = step_list(rules.lists, len(basis), count, key, step), True
+                measure_candidates(
+                    design, y, paths.coefficients[parent], inherited, rules.growth, room.candidates
+                )
+            size, same_until = admit(
+                inherited, room.candidates, tau, rules.growth, key, step, paths.bases[fits]
+            )
+            if is_new or not same_terms(paths.bases[fits, :size], basis):
+                basis, is_new = paths.bases[fits, :size], True
+        count = rules.lists.counts[column, size]
+        if listed != (size, count):
+            draw_list(
+                first_draw(key, LIST, step), rules.lists.cumulative[size, : size + 1], count, room.lists
+            )
+            listed, is_new = (size, count), True
         if is_new:
-            slopes = average_list(term_sums(sums, basis, rules.prior), models, rules.prior)
-            _record(paths, fits, on_ensemble(slopes, basis, sums, rules.prior), basis, count)
-            fits, is_new = fits + 1, False
+            models = Models(room.lists.models.members[:count], room.lists.models.sizes[:count])
+            average_list(room.sums, basis, rules.prior, models, room.average, paths.coefficients[fits])
+            _record(paths, fits, basis, count)
+            fits += 1
         which[step - 1, column] = fits - 1
     return fits
 
 
-@kernel
-def _same_basis(basis: Ints, other: Ints) -> bool:
-    same = len(basis) == len(other)
-    for term in range(len(basis)):
-        same = same and same_term(basis, term, other, term)
-    return same
-
-
-@kernel
-def _record(paths: Paths, fit: int, coefficients: Floats, basis: Ints, list_size: int) -> None:
+@leaf_kernel
+def _record(paths: Paths, fit: int, basis: Ints, list_size: int) -> None:
     paths.basis_sizes[fit], paths.list_sizes[fit] = len(basis), list_size
-    for column, coefficient in enumerate(coefficients):
-        paths.coefficients[fit, column] = coefficient
     for term in range(len(basis)):
         for part in range(basis.shape[1]):
             paths.bases[fit, term, part] = basis[term, part]

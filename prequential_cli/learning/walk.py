@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.compiled import kernel, leaf_kernel
 from prequential_cli.learning.priors import g_prior_evidence
 
 SINGULAR = 1e-10
@@ -83,7 +83,7 @@ def walk_subsets(correlations: Floats, scope: Scope, top: int) -> Tally:
             )
 
 
-@inline_kernel
+@leaf_kernel
 def _descend(schur: Floats, depth: int, pivot: int, room: int) -> None:
     """Eliminate `pivot` from the later columns, as far as models of `room` more columns will need."""
     here, below, one = np.uint64(depth), np.uint64(depth + 1), np.uint64(1)
@@ -97,7 +97,7 @@ def _descend(schur: Floats, depth: int, pivot: int, room: int) -> None:
     schur[below, y, y] = schur[here, y, y] - schur[here, at, y] ** 2 * reciprocal
 
 
-@inline_kernel
+@leaf_kernel
 def _ascend(schur: Floats, below: Floats, depth: int, pivot: int, is_leaf: bool) -> None:
     """Solve for the coefficient of `pivot` in the models below it, and hand their sums up."""
     here, child, y = np.uint64(depth), np.uint64(depth + 1), np.uint64(schur.shape[1] - 1)
@@ -109,13 +109,13 @@ def _ascend(schur: Floats, below: Floats, depth: int, pivot: int, is_leaf: bool)
     below[here, at] += total / schur[here, at, at]
 
 
-@kernel
+@leaf_kernel
 def _scale(values: Floats, factor: float) -> None:
     for place in range(len(values)):
         values[place] *= factor
 
 
-@kernel
+@leaf_kernel
 def _replace(top_evidence: Floats, top_members: Ints, place: int, evidence: float, members: Ints) -> int:
     """Put a model in `place` among the best, and return the place of the weakest."""
     top_evidence[place] = evidence

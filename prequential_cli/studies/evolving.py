@@ -4,10 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from prequential_cli.arrays import Floats
 from prequential_cli.learning.basis import Growth, plan_sums
 from prequential_cli.learning.lists import ListPlan, automatic_mu, plan_lists
-from prequential_cli.learning.paper import Prior, Rules
-from prequential_cli.learning.sweep import Paths, sweep_runs
+from prequential_cli.learning.paper import Prior
+from prequential_cli.learning.sweep import Paths, Rules, sweep_runs
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.fits import Batches, Fits, coefficient_fits
 
@@ -18,10 +19,10 @@ def paper(cell: Cell, batches: Batches) -> Fits:
 
 
 def evolve(cell: Cell, batches: Batches) -> Paths:
-    return sweep_runs(batches.design, batches.y, np.array(cell.taus), rules_of(cell), batches.key)
+    return sweep_runs(batches.design, batches.y, rules_of(cell), batches.key)
 
 
-def fits_along(paths: Paths, coefficients: np.ndarray, cell: Cell, batches: Batches) -> Fits:
+def fits_along(paths: Paths, coefficients: Floats, cell: Cell, batches: Batches) -> Fits:
     """Fits with the bases and lists of `paths`, and the given coefficients for each."""
     last_sizes = paths.basis_sizes[paths.which[:, -1]]
     return coefficient_fits(batches, coefficients, paths.which)._replace(
@@ -47,11 +48,13 @@ def rules_of(cell: Cell) -> Rules:
     most_elements = elements if cell["admit"] == "all" else min(elements, cell["steps"])
     sum_counts = plan_sums(cell["tf"], cell["nu"], most_elements)
     return Rules(
+        taus=np.array(cell.taus),
         prior=prior_of(cell),
-        growth=Growth(cell["norm"], cell["signed"], cell["admit"] == "all", sum_counts),
+        growth=Growth(
+            cell["norm"], cell["signed"], cell["admit"] == "all", cell["init"] == "random", sum_counts
+        ),
         lists=list_plan(cell, most_elements + int(sum_counts[-1])),
         tf=cell["tf"],
         batch_size=cell["batch_size"],
         batch_residuals=cell["residuals"] == "batch",
-        random_start=cell["init"] == "random",
     )
