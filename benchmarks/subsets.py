@@ -13,10 +13,15 @@ from prequential_cli import average_models
 
 _BMS = """
 suppressMessages(library(BMS)); data <- read.csv(commandArgs(TRUE)[1], header = FALSE)
-seconds <- system.time(fit <- bms(data, g = "UIP", mprior = "uniform", mcmc = "enumerate", nmodel = 0, user.int = FALSE))
+seconds <- system.time(
+  fit <- bms(data, g = "UIP", mprior = "uniform", mcmc = "enumerate", nmodel = 0, user.int = FALSE))
 cat(seconds[["elapsed"]], estimates.bma(fit, order.by.pip = FALSE)[, "PIP"])
 """
-_OURS = "import sys, numpy, prequential_cli as p; d = numpy.loadtxt(sys.argv[1], delimiter=','); p.average_models(d[:, 1:], d[:, 0])"
+_OURS = """
+import sys, numpy, prequential_cli
+data = numpy.loadtxt(sys.argv[1], delimiter=",")
+prequential_cli.average_models(data[:, 1:], data[:, 0])
+"""
 
 
 def bms(path: Path) -> np.ndarray | None:

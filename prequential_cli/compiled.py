@@ -39,7 +39,8 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", "_nrt": True} | options)(function)
+    options.setdefault("_nrt", True)  # or it would be inherited from the first caller
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
         dispatcher._cache = _KernelCache(function)
     except RuntimeError:  # numba found no folder that it can write to
@@ -56,7 +57,7 @@ class _KernelCache(FunctionCache):
         return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba would first load its whole compiler and SciPy, a quarter of a second. Compiled code needs neither.
+        # numba would first load its compiler and SciPy, in a quarter of a second. Cached code needs neither.
         rtsys.initialize(target_context)
         compiled = None
         with suppress(OSError, EOFError, UnpicklingError):  # a damaged cache is compiled afresh

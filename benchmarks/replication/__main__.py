@@ -50,22 +50,24 @@ def main(root: Path, page: Path) -> None:
         [
             claim.text,
             claim.source,
-            VERDICTS[claim.holds if claim.holds is None else bool(claim.holds)],
+            VERDICTS[claim.holds],
             claim.found,
         ]
         for claim in all_claims(studies)
     ]
     automatic = studies.cell("mu_nu", mu="auto")
+    from_list, variance = (automatic.statistics[name][-1, -1] for name in ("list_variance", "variance"))
+    plain_gaps = [gap(studies, published_curves(figure)[panel - 1]) for figure, panel in PLAIN_PANELS]
     parts = {
         "claims": markdown_table(["Claim", "Source", "Verdict", "What we find"], claims),
         "agreement": agreement(studies),
-        "plain_gap": f"{np.mean([gap(studies, published_curves(figure)[panel - 1]) for figure, panel in PLAIN_PANELS]):.3f}",
+        "plain_gap": f"{np.mean(plain_gaps):.3f}",
         "underflow": hypotheses.stored(hypotheses.underflow, root),
         "equal_weights": hypotheses.stored(hypotheses.equal_weights, root),
         "experiment_runs": hypotheses.RUNS,
         "chance_spikes": chance_spikes(studies),
         "automatic_arm": right_arm(automatic),
-        "list_share": f"{automatic.statistics['list_variance'][-1, -1] / automatic.statistics['variance'][-1, -1]:.0%}",
+        "list_share": f"{from_list / variance:.0%}",
     }
     write_text(page, Path(__file__).with_name("template.md").read_text(encoding="utf-8").format(**parts))
     print(f"Wrote {page}")

@@ -113,7 +113,7 @@ def _v_shapes(studies: Studies) -> Iterator[Claim]:
             right_arm(studies.cell("unshown_bases", **settings, ensemble=name))
             for name in ("fourier", "fourier+chebyshev")
         ]
-        text = f"`{target}`, AS = TF = 3, has a V in Fourier and in the combined basis (`admit: {admit}`)"
+        text = f"`{target}`, AS = TF = 3, has a V in Fourier and in both bases (`admit: {admit}`)"
         yield Claim(text, f"§{section}", all(arm.is_rise for arm in arms), _joined(arms))
 
 

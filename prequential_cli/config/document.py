@@ -70,18 +70,19 @@ class Document:
         try:
             yield
         except KeyProblem as problem:
-            raise InputError(self._at((problem.key,), str(problem))) from None
+            raise InputError(self.at((problem.key,), str(problem))) from None
 
     def _explain(self, error: Mapping[str, Any]) -> str:
         keys = tuple(part for part in error["loc"] if isinstance(part, str))
         cause = error.get("ctx", {}).get("error")
         if cause is not None:
-            return self._at((*keys, cause.key) if isinstance(cause, KeyProblem) else keys, str(cause))
+            return self.at((*keys, cause.key) if isinstance(cause, KeyProblem) else keys, str(cause))
         if error["type"] == "missing":
-            return self._at(keys, "a value is needed, and none is given.")
-        return self._at(keys, f"{error['msg'].replace('Input', 'it', 1)}, not {shown(error['input'])}.")
+            return self.at(keys, "a value is needed, and none is given.")
+        return self.at(keys, f"{error['msg'].replace('Input', 'it', 1)}, not {shown(error['input'])}.")
 
-    def _at(self, keys: Keys, message: str) -> str:
+    def at(self, keys: Keys, message: str) -> str:
+        """`message`, after the file, line and key that it concerns."""
         known = (
             self.places[keys[:depth]] for depth in range(len(keys), 0, -1) if keys[:depth] in self.places
         )

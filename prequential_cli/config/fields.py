@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
@@ -64,16 +65,37 @@ def text(value: Any) -> str:
     return str(value).strip()
 
 
+def chosen(value: Any, choices: Collection[str]) -> str:
+    """The one of `choices` that `value` spells."""
+    spelled = word(text(value))
+    if spelled not in choices:
+        raise InputError(f"{shown(value)} is not known. {suggestion(spelled, choices)}")
+    return spelled
+
+
 def choice(*choices: str) -> BeforeValidator:
-    """Accepts one of `choices` in any spelling. Annotate the matching Literal with it."""
+    """Annotates the Literal of the same `choices`, so that it accepts them in any spelling."""
+    return BeforeValidator(partial(chosen, choices=choices))
 
-    def chosen(value: Any) -> str:
-        spelled = word(text(value))
-        if spelled not in choices:
-            raise InputError(f"{shown(value)} is not known. {suggestion(spelled, choices)}")
-        return spelled
 
-    return BeforeValidator(chosen)
+def within(low: float, high: float) -> AfterValidator:
+    """Annotates a number with its range. A word such as auto passes."""
+
+    def checked(value: Any) -> Any:
+        if isinstance(value, str) or low <= value <= high:
+            return value
+        ends = (f"{end:,}" if isinstance(end, int) else f"{end:g}" for end in (low, high))
+        raise InputError(f"it must be {'positive, ' * (0 < low < 1)}from {' to '.join(ends)}, not {value:g}.")
+
+    return AfterValidator(checked)
+
+
+class _OrOneAlone:
+    """Tells editors that a list's one item may stand without brackets."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        as_list = handler(schema)
+        return {"anyOf": [as_list["items"], as_list]}
 
 
 def _folder_name(name: str) -> str:
@@ -89,6 +111,12 @@ Whole = Annotated[int, BeforeValidator(whole)]
 Flag = Annotated[bool, BeforeValidator(flag)]
 Text = Annotated[str, BeforeValidator(text)]
 Name = Annotated[Text, AfterValidator(_folder_name)]
+Value = TypeVar("Value")
+OneOrMore = Annotated[
+    list[Value],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    _OrOneAlone(),
+]
 
 
 class KeyProblem(InputError):

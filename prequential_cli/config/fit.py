@@ -8,6 +8,7 @@ from prequential_cli.config.fields import Flag, Name, Number, Text, Whole, choic
 from prequential_cli.config.table import TableSection, Texts
 from prequential_cli.models.settings import FitSettings
 
+_ITEMS = str | int | list[str | int]
 _METHODS = ("adaptive", "paper", "all_subsets")
 
 
@@ -15,7 +16,9 @@ def _joined(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-Columns = Annotated[Text, BeforeValidator(lambda value: _joined(value) or "none")]
+Columns = Annotated[
+    Text, BeforeValidator(lambda value: _joined(value) or "none", json_schema_input_type=_ITEMS)
+]
 """A list of columns, or one text with commas."""
 
 
@@ -30,7 +33,7 @@ class FitConfig(TableSection):
     method: Annotated[Literal["adaptive", "paper", "all_subsets"], choice(*_METHODS)] = Field(
         "adaptive", description="How to choose and average terms."
     )
-    lags: Annotated[Text, BeforeValidator(_joined)] | None = Field(
+    lags: Annotated[Text, BeforeValidator(_joined, json_schema_input_type=_ITEMS)] | None = Field(
         None, description="auto, or [output lags, input lags, delay], for a dynamic model."
     )
     max_lag: Whole | None = Field(None, description="lags auto: the most lags to try.")

@@ -12,7 +12,10 @@ from prequential_cli.expressions import parse
 
 Delays = Annotated[
     list[Whole],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else str(value).split(",")),
+    BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else str(value).split(","),
+        json_schema_input_type=int | list[int],
+    ),
 ]
 
 
@@ -40,7 +43,7 @@ class LagsConfig(TableSection):
     kind: Annotated[Literal["lags"], choice("lags")] = "lags"
     name: Name | None = Field(None, description="Names the results folder.")
     system: SystemSection | None = Field(None, description="A system to simulate, in place of `data`.")
-    data: Texts = Field((), description="A table, or one for each recording, relative to this config.")
+    data: Texts = Field([], description="A table, or one for each recording, relative to this config.")
     target: Text | None = Field(None, description="The output column, by name or number.")
     inputs: Columns | None = Field(None, description="The input columns, or none.")
     max_lag: Whole = Field(8, ge=1, description="The most past values of each signal to try.")

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from prequential_cli.config.document import Document
-from prequential_cli.config.fields import KeyProblem, Section, shown, word
+from prequential_cli.config.fields import Section, chosen
 from prequential_cli.errors import InputError, suggestion
 
 KINDS = ("study", "lags", "fit")
@@ -42,11 +42,10 @@ def open_config(name: str | Path, overrides: Sequence[str] = ()) -> Document:
 
 
 def kind_of(document: Document) -> str:
-    given = document.values.get("kind", "study")
-    with document.blaming():
-        if word(str(given)) not in KINDS:
-            raise KeyProblem("kind", f"{shown(given)} is not known. {suggestion(str(given), KINDS)}")
-    return word(given)
+    try:
+        return chosen(document.values.get("kind", "study"), KINDS)
+    except InputError as error:
+        raise InputError(document.at(("kind",), str(error))) from None
 
 
 def config_model(kind: str) -> type[Section]:

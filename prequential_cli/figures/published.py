@@ -25,7 +25,10 @@ def paper_panels(results: StudyResults, number: int, metric: str) -> list[tuple[
     colours = {
         label: COLOURS[place % len(COLOURS)] for place, label in enumerate(dict.fromkeys(labels.values()))
     }
-    named = [axis for axis in ("ensemble", "as", "tf") if axis in results.axes] or ["target", "ensemble"]
+    named: list[str] = [axis for axis in ("ensemble", "as", "tf") if axis in results.axes] or [
+        "target",
+        "ensemble",
+    ]
     found: list[tuple[str, Callable[[Axes], None]]] = []
     for curve in published:
         lines = [(cell, labels[cell], colours[labels[cell]]) for cell in results.cells if curve.matches(cell)]

@@ -114,7 +114,7 @@ def _study_drawings(results: StudyResults) -> Iterator[Drawing]:
 
 
 def _figures(
-    results: StudyResults, name: str, caption: str, found: list[Panel], *, paired: bool = False
+    results: StudyResults, name: str, caption: str, found: Sequence[Panel], *, paired: bool = False
 ) -> Iterator[Drawing]:
     """As many figures as the panels need, and so none if there are none."""
     extent = counted(results.manifest["runs"], "run") if results.is_complete else "unfinished study"
@@ -129,7 +129,7 @@ def _figures(
         )
 
 
-def _draw(found: list[Panel], columns: int, banner: str) -> Figure:
+def _draw(found: Sequence[Panel], columns: int, banner: str) -> Figure:
     figure, grid = panels(len(found), columns=columns)
     for place, (axes, (title, draw)) in enumerate(zip(grid, found, strict=True)):
         draw(axes)

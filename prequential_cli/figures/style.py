@@ -75,11 +75,11 @@ def log_scale(axes: Axes) -> None:
 
 def legend_below(figure: Figure) -> None:
     """One legend for all the panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     columns = max(1, int(figure.get_figwidth() / (0.075 * max(map(len, entries)) + 0.5)))
     figure.legend(
-        entries.values(), entries.keys(), loc="outside lower center", ncols=min(columns, len(entries))
+        [*entries.values()], [*entries], loc="outside lower center", ncols=min(columns, len(entries))
     )

@@ -43,7 +43,8 @@ def converged_quadrature(integrands: Callable[[Floats], Floats], domain: tuple[f
         is_right = (np.abs(coarse - fine) <= tolerance * scale).all(axis=1)
         settled = np.hstack([settled, [starts[is_right], widths[is_right]]])
         if is_right.all():
-            nodes, weights = rule(*settled[:, np.argsort(settled[0])], 1)
+            starts, widths = settled[:, np.argsort(settled[0])]
+            nodes, weights = rule(starts, widths, 1)
             return Quadrature(nodes.ravel(), weights.ravel())
         starts, widths = starts[~is_right], widths[~is_right] / 2
         starts, widths = np.concatenate([starts, starts + widths]), np.tile(widths, 2)

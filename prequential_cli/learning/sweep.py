@@ -70,14 +70,14 @@ def sweep_runs(designs: Floats, ys: Floats, rules: Rules, first_key: RunKey) -> 
     sums = Sums(np.empty((columns, columns)), np.empty(columns))
     room = _Room(sums, Candidates.of(points, columns), ListRoom.of(terms, count), Average.room(terms, count))
     fits = _sweep_runs(designs, ys, rules, first_key, room, paths)
-    return Paths(which, *(field[:fits] for field in paths[1:]))
+    return Paths(which, paths.coefficients[:fits], sizes[0, :fits], sizes[1, :fits], paths.bases[:fits])
 
 
 @leaf_kernel
 def _sweep_runs(
     designs: Floats, ys: Floats, rules: Rules, first_key: RunKey, room: _Room, paths: Paths
 ) -> int:
-    fits = np.int64(0)
+    fits = int(np.int64(0))  # a plain 0 would compile the step twice, once for that literal
     for run in range(len(designs)):
         key = RunKey(first_key.seed, first_key.run + run, first_key.replicate)
         room.sums.gram.fill(0.0)

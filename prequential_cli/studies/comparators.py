@@ -106,7 +106,7 @@ def fixed_list(cell: Cell, batches: Batches) -> Fits:
 
 
 def _select_order(penalty: Rule, cell: Cell, batches: Batches) -> Fits:
-    """The cheapest of the nested models of the first 0, 1, 2, … elements, lowest frequency or degree first."""
+    """The cheapest of the nested models of the first 0, 1, 2, … elements, lowest degree first."""
     ensemble, prior = cell.scorer.ensemble, prior_of(cell)
     assert ensemble is not None
     basis = 1 + np.argsort(ensemble.kept % ensemble.size, kind="stable")[:, None]

@@ -101,7 +101,7 @@ class StudyResults:
         return list(dict.fromkeys([*MAIN_SETTINGS, *self.axes]))
 
     def _summary_table(self) -> tuple[list[str], Iterator[list[Any]]]:
-        figures = list(max((cell.statistics for cell in self.cells), key=len))
+        figures = max([list(cell.statistics) for cell in self.cells], key=len)
 
         def rows() -> Iterator[list[Any]]:
             for cell in self.cells:

@@ -88,4 +88,4 @@ def build_scorer(target: Target, ensemble: Ensemble | None) -> Scorer:
         return Scorer(quadrature, target(quadrature.nodes), None, np.empty((0, 0)))
     nodes, weights = quadrature = converged_quadrature(of_both, target.domain)
     weighted = np.column_stack([ensemble.design(nodes), target(nodes)]) * np.sqrt(weights)[:, None]
-    return Scorer(quadrature, target(nodes), ensemble, np.linalg.qr(weighted, mode="r").T.copy())
+    return Scorer(quadrature, target(nodes), ensemble, np.array(np.linalg.qr(weighted, mode="r")).T.copy())

@@ -75,7 +75,7 @@ class CellStore(NamedTuple):
         self.path(runs).parent.mkdir(parents=True, exist_ok=True)
         # Not waiting for the disk is safe: a piece lost to a power cut fails its checksum, and is made again.
         with atomic_file(self.path(runs), durable=False) as file:
-            np.savez(file, **piece._asdict())  # type: ignore[arg-type]
+            np.savez(file, **piece._asdict())
 
     def borrow(self, runs: range, lenders: list[Path]) -> None:
         """Share the fullest piece that other folders have for this very cell, if it has no runs to spare."""
