@@ -182,7 +182,7 @@ def _variance_law(studies: Studies) -> Iterator[Claim]:
             np.array([cell.statistics[name][0, -1] for cell in cells]) / laws
             for name in ("variance", "pmse_se")
         )
-        found = f"c is {constants.min():.2f} to {constants.max():.2f} (each ± {errors.max():.2f} or less) at N = {points}"
+        found = f"at N = {points}, c is {constants.min():.2f} to {constants.max():.2f} ± {errors.max():.2f}"
         yield Claim(
             f"Variance ≈ c·m·λ/N for one c, with a ridge of {penalty}",
             "Laur",

@@ -68,7 +68,10 @@ def _show_table(table: Table) -> None:
         grid.add_column(text.Text(printable(name)), justify="left" if is_text else "right", overflow="fold")
     for row in table.rows:
         grid.add_row(*(text.Text(printable(field)) for field in row))
-    console.Console(width=None if sys.stdout.isatty() else 1000).print(grid)
+    screen = console.Console(width=None if sys.stdout.isatty() else 1000)
+    with screen.capture() as drawn:
+        screen.print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import partial
@@ -99,9 +100,10 @@ class _OrOneAlone:
 
 
 def _folder_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .+()-]*", name) or ".." in name or len(name.encode()) > 120:
+    name = unicodedata.normalize("NFC", name)
+    if re.search(r"[/\\\x00-\x1f\ud800-\udfff]|^\.|\.\.|^\w:", name) or len(name.encode()) > 200:
         raise InputError(
-            f"{shown(name)} cannot name a folder: use up to 120 letters, digits, - and _, and no / or .."
+            f"{shown(name)} cannot name a folder: keep it short, with no /, \\, .. or leading dot."
         )
     return name
 

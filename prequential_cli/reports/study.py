@@ -57,7 +57,7 @@ def study_blocks(results: StudyResults) -> list[Block]:
     common = shared_label(results)
     heading = (
         f"{manifest['name']}{f' ({common})' if common else ''}: {counted(len(manifest['cells']), 'cell')} of "
-        f"{counted(manifest['runs'], 'run')}, seed {manifest['seed']}. "
+        f"{counted(manifest['runs'], 'run')}, seed {manifest['seed']}."
     )
     is_swept = manifest["command"] == "sweep-tau" and any(len(cell.taus) > 1 for cell in results.cells)
     blocks: list[Block] = [*unfinished_notice(results), heading]

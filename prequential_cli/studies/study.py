@@ -25,7 +25,7 @@ class Study:
     def of(cls, config: StudyConfig, document: Document, *, sweep: bool) -> "Study":
         with document.blaming():
             cells = expand(config, config.tau_grid if sweep else config.tau)
-        name = config.name or re.sub(r"[^\w+-]+", "_", Path(document.source).stem)
+        name = config.name or re.sub(r"[^\w+-]+", "_", Path(document.source).stem)[:50]
         return cls(name, config, sweep, cells)
 
     @property
