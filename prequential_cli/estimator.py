@@ -6,7 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
@@ -39,20 +45,25 @@ class PrequentialRegressor(RegressorMixin, BaseEstimator):
         As for any scikit-learn estimator.
     """
 
+    learner_: AdaptiveLearner
+
     def __init__(self, *, half_life: float | None = None) -> None:
         self.half_life = half_life
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the rows afresh."""
-        vars(self).pop("learner_", None)
+        if hasattr(self, "learner_"):
+            del self.learner_
         self.partial_fit(X, y).learner_.predictor()
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn more rows. However the rows are cut into calls, the model is the one that `fit` gives."""
         fresh = not hasattr(self, "learner_")
-        y = validate_data(self, y=y, reset=False, y_numeric=True)
-        check_consistent_length(X, y)
+        if y is None:
+            raise InputError("PrequentialRegressor requires y to be passed, but the target y is None.")
+        target = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
+        check_consistent_length(X, target)
         if fresh:
             X = self._table(X, reset=True)
             names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
@@ -61,7 +72,7 @@ class PrequentialRegressor(RegressorMixin, BaseEstimator):
             learner = AdaptiveLearner(inputs=inputs, half_life=half_life)
         else:
             X, learner = self._table(X, reset=False), self.learner_
-        learner.absorb(_encoded(X, learner.inputs, learn=True), np.asarray(y))
+        learner.absorb(_encoded(X, learner.inputs, learn=True), target)
         self.learner_ = learner
         return self
 
@@ -102,7 +113,7 @@ class PrequentialRegressor(RegressorMixin, BaseEstimator):
         return _encoded(self._table(X, reset=False), self.learner_.inputs, learn=False)
 
     def _table(self, X: Any, *, reset: bool) -> Any:
-        """An array of numbers, or else a data frame as it is, with its columns checked against those fitted."""
+        """An array of numbers, or a data frame as it is, with its columns checked against those fitted."""
         return validate_data(self, X, reset=reset, skip_check_array=_is_frame(X), dtype=np.float64)
 
 

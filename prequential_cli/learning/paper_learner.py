@@ -120,7 +120,8 @@ class PaperLearner(Learner):
         (x, y), (low, high) = super()._checked(x, y), self.domain
         if len(stray := x[(x < low) | (x > high)]):
             raise InputError(
-                f"'{self.inputs[0].name}' has the value {stray[0]:.12g}, outside the domain {low:.12g} to {high:.12g}."
+                f"'{self.inputs[0].name}' has the value {stray[0]:.12g}, "
+                f"outside the domain {low:.12g} to {high:.12g}."
             )
         return x, y
 
@@ -143,7 +144,7 @@ class PaperLearner(Learner):
     def _next_step(self, x: Floats, y: Floats) -> Step:
         last, design = self.step, self._elements.design(x[:, 0])
         block = np.column_stack([design, y])
-        triangle = np.linalg.qr(np.vstack([last.triangle, block]) if last else block, mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([last.triangle, block]) if last else block, mode="r"))
         short_design, short_y = triangle[:, :-1].copy(), triangle[:, -1].copy()
         variance = self.noise_sd**2
         prior = Prior(variance, variance / max(short_y @ short_y / triangle[0, 0] ** 2, variance))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.compiled import leaf_kernel
 
 
 class Factor(NamedTuple):
@@ -22,19 +22,26 @@ class Factor(NamedTuple):
     crosses: Floats  # and of each column's product with y
 
 
+class Background(NamedTuple):
+    """A smooth part, integrated out: it takes a share of each of its directions from the Gram matrix."""
+
+    directions: Floats
+    shares: Floats
+
+
 def empty_factor(capacity: int, columns: int) -> Factor:
     square, rows = np.zeros((capacity, capacity)), np.zeros((capacity, columns))
     members = np.zeros(capacity, np.int64)
     return Factor(members, np.zeros(capacity), square, rows, np.zeros(columns), np.zeros(columns))
 
 
-@inline_kernel
+@leaf_kernel
 def add_multiple(target: Floats, multiple: float, source: Floats) -> None:
     for column in range(len(target)):
         target[column] += multiple * source[column]
 
 
-@inline_kernel
+@leaf_kernel
 def _account_for(factor: Factor, row: Floats, weight: float) -> None:
     """Take `weight` times the outer product of `row` from the squares and crosses."""
     squares, crosses, of_y = factor.squares, factor.crosses, weight * row[-1]
@@ -43,25 +50,25 @@ def _account_for(factor: Factor, row: Floats, weight: float) -> None:
         crosses[column] -= of_y * row[column]
 
 
-@kernel
-def rebuild(factor: Factor, size: int, gram: Floats, directions: Floats, shrinkage: Floats) -> None:
-    """Factorise afresh, after a smooth part has taken `shrinkage` of each of its `directions` from `gram`."""
+@leaf_kernel
+def rebuild(factor: Factor, size: int, gram: Floats, background: Background) -> None:
+    """Factorise the first `size` members afresh."""
     for column in range(len(gram)):
         factor.squares[column], factor.crosses[column] = gram[column, column], gram[-1, column]
-    for direction in range(len(directions)):
-        _account_for(factor, directions[direction], shrinkage[direction])
+    for direction in range(len(background.shares)):
+        _account_for(factor, background.directions[direction], background.shares[direction])
     for position in range(size):
-        append(factor, position, gram, directions, shrinkage)
+        append(factor, position, gram, background)
 
 
-@kernel
-def append(factor: Factor, size: int, gram: Floats, directions: Floats, shrinkage: Floats) -> None:
+@leaf_kernel
+def append(factor: Factor, size: int, gram: Floats, background: Background) -> None:
     """Extend a factor of `size` terms by the term already written at members[size]."""
     term, row = factor.members[size], factor.rows[size]
     for column in range(len(row)):
         row[column] = gram[term, column]
-    for direction in range(len(directions)):
-        add_multiple(row, -shrinkage[direction] * directions[direction, term], directions[direction])
+    for direction, share in enumerate(background.shares):
+        add_multiple(row, -share * background.directions[direction, term], background.directions[direction])
     for earlier in range(size):
         factor.lower[size, earlier] = factor.rows[earlier, term]
         add_multiple(row, -factor.rows[earlier, term], factor.rows[earlier])
@@ -69,7 +76,7 @@ def append(factor: Factor, size: int, gram: Floats, directions: Floats, shrinkag
     restore(factor, size, gram[term, term])
 
 
-@kernel
+@leaf_kernel
 def restore(factor: Factor, size: int, square: float) -> None:
     """Put back the term that `remove` left at members[size], whose variance may have changed since."""
     left = max(factor.squares[factor.members[size]], 1e-13 * square)
@@ -81,9 +88,9 @@ def restore(factor: Factor, size: int, square: float) -> None:
     _account_for(factor, row, 1.0)
 
 
-@kernel
+@leaf_kernel
 def remove(factor: Factor, size: int, position: int) -> None:
-    """Move a member to the end by Givens rotations, and take it out of the model."""
+    """Move a member to the end by Givens reflections, and take it out of the model."""
     members, log_variances, lower = factor.members, factor.log_variances, factor.lower
     for i in range(position, size - 1):
         j = i + 1
@@ -94,7 +101,6 @@ def remove(factor: Factor, size: int, position: int) -> None:
             lower[i, column], lower[j, column] = lower[j, column], lower[i, column]
         length = math.sqrt(lower[i, i] ** 2 + lower[i, j] ** 2)
         cosine, sine = lower[i, i] / length, lower[i, j] / length
-        # A reflection, not a rotation, keeps the diagonal positive.
         for row in range(i, size):
             left, right = lower[row, i], lower[row, j]
             lower[row, i], lower[row, j] = cosine * left + sine * right, sine * left - cosine * right
@@ -105,7 +111,7 @@ def remove(factor: Factor, size: int, position: int) -> None:
     _account_for(factor, factor.rows[size - 1], -1.0)
 
 
-@kernel
+@leaf_kernel
 def back_substitute(factor: Factor, size: int, values: Floats) -> None:
     """Overwrite `values` with the θ that solves Lᵀθ = values."""
     for row in range(size - 1, -1, -1):

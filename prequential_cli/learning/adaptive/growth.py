@@ -7,9 +7,15 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.learning.adaptive import terms as shapes
-from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, Axis, Candidates, factor_prior, product_prior
+from prequential_cli.learning.adaptive.chain import Draws
+from prequential_cli.learning.adaptive.curves import Axis
+from prequential_cli.learning.adaptive.dictionary import (
+    FAMILY_PRIOR,
+    Candidates,
+    factor_prior,
+    product_prior,
+)
 from prequential_cli.learning.adaptive.pool import Data, Pool
-from prequential_cli.learning.adaptive.sampler import Draws
 from prequential_cli.learning.adaptive.smooth import evenly_spread
 from prequential_cli.learning.adaptive.terms import (
     INPUT,
@@ -22,7 +28,6 @@ from prequential_cli.learning.adaptive.terms import (
     single_terms,
 )
 
-T = dict(copy=1.0)
 MOST_LINES = 60
 
 
@@ -43,14 +48,11 @@ def products(model: Floats, factors: Candidates, residual: Floats, data: Data, c
 
 def _interaction_scores(parents: Floats, factors: Floats, residual: Floats, data: Data) -> Floats:
     """The squared t statistic of each product of a centred parent and a centred factor."""
-    terms, means = np.concatenate([parents, factors]), None
+    terms = np.concatenate([parents, factors])
+    means = evaluate(terms, data.v[:, evenly_spread(len(residual), 512)].copy()).mean(axis=1)
     crosses, squares = np.zeros((2, len(parents), len(factors)))
-    for start in range(0, len(residual), 1024):
-        rows = slice(start, start + 1024)
-        design = evaluate(terms, data.v[:, rows].copy())
-        if means is None:
-            means = evaluate(terms, data.v[:, evenly_spread(len(residual), 512)].copy()).mean(axis=1)
-        left, right = np.split(design - means[:, None], [len(parents)])
+    for rows, design in data.blocks(terms):
+        left, right = np.split(design[:-1] / np.sqrt(data.weights[rows]) - means[:, None], [len(parents)])
         left *= np.sqrt(data.weights[rows])
         crosses += (left * residual[rows]) @ right.T
         squares += left**2 @ (right**2).T
@@ -98,7 +100,9 @@ def relevance(pool: Pool, draws: Draws, data: Data) -> Floats:
         if uses.any():
             shuffled = v.copy()
             shuffled[column] = np.roll(v[column], v.shape[1] // 3)
-            changes[column] = np.mean((coefficients[uses] @ (evaluate(terms[uses], shuffled) - design[uses])) ** 2)
+            changes[column] = np.mean(
+                (coefficients[uses] @ (evaluate(terms[uses], shuffled) - design[uses])) ** 2
+            )
     return changes
 
 
@@ -113,8 +117,10 @@ def variations(model: Candidates, copies: int, rng: np.random.Generator) -> Cand
     curved = (shape == shapes.LOGARITHM) | (shape == shapes.EXPONENTIAL)
     moved = [a + shift * np.abs(b), np.clip(a + 0.2 * shift, -1, 1), a + shift, a * np.exp(shift)]
     terms[rows, positions, A] = np.select([local, sharp, wave, curved], moved, a)
-    terms[rows, positions, B] = np.select([local, wave], [b * np.exp(0.7 * stretch), b + 0.6 * stretch], b)
-    return Candidates(terms, prior * T["copy"] / copies).pick(local | sharp | wave | curved)
+    terms[rows, positions, B] = np.select(
+        [local | (shape == shapes.STEP), wave], [b * np.exp(0.7 * stretch), b + 0.6 * stretch], b
+    )
+    return Candidates(terms, prior / copies).pick(local | sharp | wave | curved)
 
 
 def cycles(axis: Axis, residual: Floats, data: Data) -> Candidates:

@@ -11,13 +11,14 @@ from prequential_cli.errors import InputError
 from prequential_cli.learning.adaptive.posterior import Posterior
 from prequential_cli.learning.adaptive.search import Effort
 from prequential_cli.learning.adaptive.selection import QUICK, THOROUGH, Rows, select
-from prequential_cli.learning.adaptive.smooth import evenly_spread
-from prequential_cli.learning.learner import Learner
+from prequential_cli.learning.adaptive.smooth import GOLDEN, evenly_spread
+from prequential_cli.learning.adaptive.summary import family_inclusions
+from prequential_cli.learning.learner import Learner, Predictor, Snapshot
 
 KEPT_ROWS = 8192
 SHORTEST_HALF_LIFE = 5
 HALF_LIVES_KEPT = 8
-_GOLDEN = (5**0.5 - 1) / 2
+QUICK_ROWS = 2048
 
 
 class Sample(NamedTuple):
@@ -83,10 +84,11 @@ class AdaptiveLearner(Learner):
         return rows >= KEPT_ROWS and math.isinf(self.half_life)
 
     def _due(self, rows: int) -> bool:
-        """Lists are chosen at geometrically spaced rows, further apart as each costs more and changes less."""
+        """Lists are chosen at geometrically spaced rows: further apart once each tells less."""
         chosen = cast(Stage, self.stage).rows
         ratio = 1.4 if chosen < 200 else 2 if chosen < KEPT_ROWS // 4 else 4
-        return rows >= min(ratio * chosen, chosen + self.half_life)
+        forgotten = min(max(self.half_life, chosen / 64), HALF_LIVES_KEPT * self.half_life)
+        return rows >= min(ratio * chosen, chosen + forgotten)
 
     def _batch_predictor(self) -> Posterior:
         self.stage = self.stage or self._next_stage(QUICK)
@@ -101,6 +103,11 @@ class AdaptiveLearner(Learner):
                 posterior = posterior.given(self._moments(posterior, x, y), retained=self._retained(len(y)))
             self._final = self.rows, posterior
         return self._final[1]
+
+    def _snapshot(self, predictor: Predictor, rows: int) -> Snapshot:
+        posterior = cast(Posterior, predictor)
+        found = family_inclusions(posterior.features.terms, posterior.usage, self.inputs)
+        return Snapshot(rows, list(found), np.array(list(found.values())))
 
     def _retained(self, rows: int) -> float:
         return 0.5 ** (rows / self.half_life)
@@ -119,26 +126,34 @@ class AdaptiveLearner(Learner):
             return sample
         kept = np.flatnonzero(sample.numbers > oldest)
         if len(kept) > KEPT_ROWS:
-            kept = np.sort(kept[np.argpartition(sample.numbers[kept] * _GOLDEN % 1, KEPT_ROWS)[:KEPT_ROWS]])
+            kept = np.sort(kept[np.argpartition(sample.numbers[kept] * GOLDEN % 1, KEPT_ROWS)[:KEPT_ROWS]])
         return Sample(*(values[kept] for values in sample))
 
     def _next_stage(self, effort: Effort) -> Stage:
-        rows, (x, y, numbers) = self.seen.moments.rows, self.sample
+        rows, (x, y, _) = self.seen.moments.rows, self.sample
+        posterior, earlier = self._from_sample(effort), np.empty((0, 0))
+        if self._summarises(rows):
+            if rows > KEPT_ROWS:
+                posterior, earlier = _with_dropped_rows(posterior, cast(Stage, self.stage), self.sample)
+            else:
+                earlier = self._moments(posterior, x, y)
+        return Stage(posterior, rows, earlier, np.zeros((len(posterior.coefficients) + 1,) * 2))
+
+    def _from_sample(self, effort: Effort) -> Posterior:
+        (x, y, numbers), moments = self.sample, self.seen.moments
         weights = 0.5 ** ((numbers[-1] - numbers) / self.half_life)
-        # A quick choice looks at fewer rows, so that its cost stays in proportion to that of the rows learned.
+        # A quick search looks at fewer rows, which keeps its cost in proportion to that of learning them.
         searched = np.zeros(len(y), bool)
-        searched[evenly_spread(len(y), max(2048, rows // 64) if effort is QUICK else len(y))] = True
-        posterior = select(Rows(x[searched], y[searched], weights[searched]), self.seen.moments.categorical, effort)
-        if not searched.all():
-            design = posterior.residual_design(x[~searched], y[~searched]) * np.sqrt(weights[~searched])
-            posterior = posterior.given(design @ design.T)
-        if len(posterior.root) > 1.5 * len(posterior.coefficients) and rows > 64:
+        searched[
+            evenly_spread(len(y), max(QUICK_ROWS, moments.rows // 64) if effort is QUICK else len(y))
+        ] = True
+        posterior = select(Rows(x[searched], y[searched], weights[searched]), moments.categorical, effort)
+        if len(posterior.root) > 2 * len(posterior.coefficients):
             posterior = posterior._replace(root=np.linalg.qr(posterior.root, mode="r"))
-        size = len(posterior.coefficients) + 1
-        earlier = self._moments(posterior, x, y) if self._summarises(rows) else np.empty((0, 0))
-        if self._summarises(rows) and rows > KEPT_ROWS:
-            posterior, earlier = _with_dropped_rows(posterior, cast(Stage, self.stage), self.sample)
-        return Stage(posterior, rows, earlier, np.zeros((size, size)))
+        if searched.all():
+            return posterior
+        design = posterior.residual_design(x[~searched], y[~searched]) * np.sqrt(weights[~searched])
+        return posterior.given(design @ design.T)
 
 
 def _with_dropped_rows(posterior: Posterior, stage: Stage, sample: Sample) -> tuple[Posterior, Floats]:

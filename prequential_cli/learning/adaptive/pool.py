@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.compiled import kernel
-from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, Candidates
-from prequential_cli.learning.adaptive.sampler import Problem, Tune, Urn
+from prequential_cli.learning.adaptive.chain import LINEAR_KIND, Problem, Urn
+from prequential_cli.learning.adaptive.dictionary import FAMILY_PRIOR, PRODUCT_PRIOR, Candidates
 from prequential_cli.learning.adaptive.terms import (
     INPUT,
     MOST_FACTORS,
@@ -26,16 +26,17 @@ from prequential_cli.learning.adaptive.terms import (
     orders,
 )
 
-T = dict(temper=0.88, gamma=0.5, prod=0.15, tune=Tune())
+TEMPERING = 0.9
+"""The evidence counts this share of the rows: no model is exactly right, and chains move more freely."""
 BLOCK = 1024
-"""Rows at a time: a whole design would be slow to allocate, and would not stay in the cache."""
+"""Rows at a time: a whole design would be slow to allocate."""
 
 
 class Data(NamedTuple):
     v: Floats  # scaled inputs, (inputs, rows)
     y: Floats  # with weighted mean 0 and variance 1
     weights: Floats
-    categorical: np.ndarray
+    categorical: Flags
 
     @property
     def freedom(self) -> int:
@@ -72,7 +73,11 @@ class Pool(NamedTuple):
         return cls(Candidates.joined([]), np.empty(0), np.empty(0), np.array([[data.weights.sum()]]))
 
     def extended(self, new: Candidates, data: Data) -> "Pool":
-        candidates, old, total = Candidates.joined([self.candidates, new]), len(self.means), data.weights.sum()
+        candidates, old, total = (
+            Candidates.joined([self.candidates, new]),
+            len(self.means),
+            data.weights.sum(),
+        )
         products, sums = np.empty((0, 0)), np.zeros(len(new.prior) + 1)
         for rows, design in data.blocks(candidates.terms):
             fresh = design[old:]
@@ -86,7 +91,7 @@ class Pool(NamedTuple):
         spreads = np.sqrt(np.maximum(np.diagonal(products, old)[:-1] / total - means[old:-1] ** 2, 0.0))
         # Scaling by the spread alone would let a term that the data barely touch take a huge coefficient.
         reach = amplitudes(new.terms) / 3
-        scales = np.maximum(spreads, reach / 30) ** T["gamma"] * reach ** (1 - T["gamma"])
+        scales = np.sqrt(np.maximum(spreads, reach / 30) * reach)
         scales = np.concatenate([self.scales, scales, [1.0]])
         standardise(products, means[old:] * total, scales[old:], means, scales)
         gram = np.block([[self.gram[:-1, :-1], products[:, :old].T], [products]]) if old else products
@@ -101,9 +106,11 @@ class Pool(NamedTuple):
     def problem(self, data: Data) -> Problem:
         terms = self.candidates.terms
         kinds, supports = _kinds(terms), _supports(terms, len(data.v))
-        runs = np.flatnonzero(np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1))
-        lines = int(np.count_nonzero(kinds.groups == 0))
-        return Problem(self.gram, round(data.freedom * T["temper"]), self.candidates.prior, kinds, supports, runs, lines, T["tune"])
+        runs = np.flatnonzero(
+            np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1)
+        )
+        freedom, lines = round(TEMPERING * data.freedom), int(np.count_nonzero(kinds.groups == LINEAR_KIND))
+        return Problem(self.gram, freedom, self.candidates.prior, kinds, supports, runs, lines)
 
 
 @kernel
@@ -115,21 +122,25 @@ def standardise(products: Floats, sums: Floats, row_scales: Floats, means: Float
     for row in range(len(products)):
         total, reciprocal = sums[row], 1.0 / row_scales[row]
         for column in range(len(scales)):
-            products[row, column] = (products[row, column] - total * means[column]) * (reciprocal * reciprocals[column])
+            products[row, column] = (products[row, column] - total * means[column]) * (
+                reciprocal * reciprocals[column]
+            )
 
 
 def _kinds(terms: Floats) -> Urn:
     """By shape, but for linear terms, products of polynomials, and other products."""
     groups = np.where(orders(terms) > 1, SHAPES + is_polynomial(terms), terms[:, 0, SHAPE].astype(np.int64))
-    groups[is_linear(terms)] = 0
-    masses = np.array([FAMILY_PRIOR.get(kind, T["prod"]) for kind in range(SHAPES + 2)])
-    return Urn(groups, masses, T["tune"].urn_kind)
+    groups[is_linear(terms)] = LINEAR_KIND
+    masses = np.array([FAMILY_PRIOR.get(kind, PRODUCT_PRIOR) for kind in range(SHAPES + 2)])
+    return Urn.of(groups, masses, concentration=1.0)
 
 
 def _supports(terms: Floats, inputs: int) -> Urn:
     """By the set of inputs that a term uses."""
     shapes = terms[:, :, SHAPE]
     used = np.sort(np.where((shapes == ONE) | (shapes == OUTLIER), 0, terms[:, :, INPUT] + 1), axis=1)
-    _, first, groups = np.unique(used @ (inputs + 1.0) ** np.arange(3), return_index=True, return_inverse=True)
+    _, first, groups = np.unique(
+        used @ (inputs + 1.0) ** np.arange(3), return_index=True, return_inverse=True
+    )
     choices = np.array([max(math.comb(inputs, order), 1) for order in range(MOST_FACTORS + 1)])
-    return Urn(groups, 1 / choices[np.count_nonzero(used[first], axis=1)], T["tune"].urn_support)
+    return Urn.of(groups, 1 / choices[np.count_nonzero(used[first], axis=1)], concentration=8.0)

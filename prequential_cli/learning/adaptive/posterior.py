@@ -7,23 +7,15 @@ Later rows update that summary as they would a Bayesian linear model's prior.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
-from prequential_cli.arrays import Flags, Floats
-from prequential_cli.learning.adaptive.naming import named_terms
+from prequential_cli.arrays import Floats
+from prequential_cli.compiled import kernel
+from prequential_cli.learning.adaptive.cholesky import add_multiple
+from prequential_cli.learning.adaptive.summary import Summary, Usage
 from prequential_cli.learning.adaptive.surface import Features, Surface
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import Term
 from prequential_cli.learning.mixture import DOUBT_OUTSIDE
-
-
-
-class Usage(NamedTuple):
-    """What the list's models are made of."""
-
-    members: Flags  # (models, terms), the constant apart
-    smooth: float  # the share with a smooth part
-    probes: Floats  # some scaled rows, on which terms are compared
 
 
 class Posterior(NamedTuple):
@@ -61,7 +53,7 @@ class Posterior(NamedTuple):
         beyond = np.maximum(np.abs(v) - 1, 0)
         beyond[scaling.categorical] = v[scaling.categorical] < 0
         constant = scaling.gains == 0
-        beyond[constant] = ~np.isclose(x[:, constant], scaling.centres[constant], rtol=1e-14, atol=0).T
+        beyond[constant] = ~np.isclose(x[:, constant], scaling.origins[constant], rtol=1e-14, atol=0).T
         return DOUBT_OUTSIDE**2 * np.einsum("ij,ij->j", beyond, beyond)
 
     def surface(self) -> Surface:
@@ -70,10 +62,10 @@ class Posterior(NamedTuple):
         return Surface(self.features, coefficients)
 
     def terms(self, inputs: list[Input]) -> list[Term]:
-        return named_terms(self.surface(), self.noise_sd * self.root, self.usage, inputs)
+        return Summary(self.surface(), self.noise_sd * self.root, self.usage, inputs).terms()
 
     def residual_design(self, x: Floats, y: Floats) -> Floats:
-        """The features and, last, the residual. Its products with itself are the moments that `given` takes."""
+        """The features and, last, the residual. Their products are the moments that `given` takes."""
         design = self.features.design(x, spare=1)
         design[-1] = (y - self.centre) / self.unit - self.coefficients @ design[:-1]
         return design
@@ -82,9 +74,11 @@ class Posterior(NamedTuple):
         """After more rows. Under forgetting, what was known before counts for the share `retained`."""
         precision = self.root @ moments[:-1, :-1] @ self.root.T
         # Where large coefficients cancel, rounding can leave that product short of positive definite.
-        rounding = 1e-14 * len(self.root) ** 0.5 * (np.abs(self.root) @ np.sqrt(np.abs(np.diag(moments)[:-1]))) ** 2
+        rounding = (
+            1e-14 * len(self.root) ** 0.5 * (np.abs(self.root) @ np.sqrt(np.abs(np.diag(moments)[:-1]))) ** 2
+        )
         precision[np.diag_indices_from(precision)] += retained + rounding
-        root = solve_triangular(cholesky(precision, lower=True), self.root, lower=True)
+        root = _solve_lower(np.linalg.cholesky(precision), np.ascontiguousarray(self.root))
         projection = root @ moments[:-1, -1]
         earlier = max(retained * (self.freedom - 2), 1.0)
         squares = earlier * self.variance + max(moments[-1, -1] - projection @ projection, 0.0)
@@ -95,3 +89,15 @@ class Posterior(NamedTuple):
             variance=squares / rows,
             freedom=rows + 2,
         )
+
+
+@kernel
+def _solve_lower(lower: Floats, right: Floats) -> Floats:
+    """SciPy has this too, but its BLAS threads and NumPy's hold each other up."""
+    solution = right.copy()
+    for row in range(len(lower)):
+        for earlier in range(row):
+            add_multiple(solution[row], -lower[row, earlier], solution[earlier])
+        for column in range(solution.shape[1]):
+            solution[row, column] /= lower[row, row]
+    return solution

@@ -1,20 +1,28 @@
 """The search for a model list: grow the candidates in rounds, add smooth parts, and draw the list."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.learning.adaptive import growth
+from prequential_cli.learning.adaptive.chain import NOISE_FLOOR, Draws, State
 from prequential_cli.learning.adaptive.cholesky import empty_factor
 from prequential_cli.learning.adaptive.dictionary import Candidates, Dictionary, outlier_terms
 from prequential_cli.learning.adaptive.pool import Data, Pool
-from prequential_cli.learning.adaptive.sampler import NOISE_FLOOR, Draws, State, run_chain
+from prequential_cli.learning.adaptive.sampler import run_chain
 from prequential_cli.learning.adaptive.smooth import SmoothPart, smooth_parts, stacked
 from prequential_cli.learning.adaptive.terms import is_linear, is_outlier
 
 MOST_TERMS = 200
-T = dict(steps1=4, chains=4, prod=150, burn=4, pilot=24, small=100, mult=1.0, lin=12, var=160, many=1500, scr=160)
+FEW_ROWS = 100
+"""With one input, so few rows cannot place a knot more finely than the dictionary does."""
+MANY_ROWS = 1500
+"""Beyond this, Gram matrices take most of the time, so candidates are screened first."""
+NEW_PER_ROUND = 160
+PILOT_MODELS = 24
+CHAINS = 4
 
 
 class Effort(NamedTuple):
@@ -42,6 +50,8 @@ class Place(NamedTuple):
 
 
 class Search:
+    """A chain together with its pool of candidates, which changes as the chain finds its way."""
+
     def __init__(self, data: Data, rng: np.random.Generator) -> None:
         self.data, self.rng, self.dictionary = data, rng, Dictionary(data.v, data.y, data.categorical)
         self.parts: list[SmoothPart] = []
@@ -50,31 +60,30 @@ class Search:
 
     def model_list(self, effort: Effort) -> ModelList:
         data = self.data
-        if len(data.v) == 1 and len(data.y) <= T["small"]:
-            # So few rows cannot place a knot more finely than the dictionary does, and one chain mixes well.
+        if len(data.v) == 1 and len(data.y) <= FEW_ROWS:
             self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(data.y))
             self._use(self.pool, smooth_parts(self.pool, np.ones(1), data, effort.bumps))
-            return self._draw_list(effort.models, chains=1, steps=T["steps1"])
+            return self._draw_list(effort.models, chains=1, steps=4)
         draws = self._fit_polynomials()
         if not self._exact(draws):
             self._add(self.dictionary.curves(), outlier_terms(data.y))
-            draws = self._run(T["pilot"])
+            draws = self._run(PILOT_MODELS)
         first = self.pool.candidates
         for _ in range(effort.rounds):
             if not self._exact(draws):
                 self._grow(draws, first)
-                draws = self._run(T["pilot"])
+                draws = self._run(PILOT_MODELS)
         if not self._exact(draws):
             relevance = growth.relevance(self.pool, draws, data)
             self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.bumps))
-        return self._draw_list(effort.models, chains=T["chains"] if self.parts else 1)
+        return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
 
     def _fit_polynomials(self) -> Draws:
         """Plain terms get the first chance, lest a crowd of curves settle in where they would do."""
         self._add(self.dictionary.polynomials())
         self.place = Place.start(self._strongest_lines())
-        self._run(T["lin"], allowed=is_linear(self.pool.candidates.terms))
-        return self._run(T["lin"])
+        self._run(PILOT_MODELS // 2, allowed=is_linear(self.pool.candidates.terms))
+        return self._run(PILOT_MODELS // 2)
 
     def _exact(self, draws: Draws) -> bool:
         return bool(draws.residuals[-1] < 10 * NOISE_FLOOR * self.data.freedom)
@@ -98,8 +107,10 @@ class Search:
         # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
         factor = empty_factor(min(MOST_TERMS, max(self.data.freedom - 2, 1)), len(problem.gram))
         factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
-        draws, steps = Draws.empty(models, len(factor.members)), int(steps + T["mult"] * state.size)
-        state = run_chain(problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng)
+        draws, steps = Draws.blank(models, len(factor.members), self.rng), steps + state.size
+        state = run_chain(
+            problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng
+        )
         self.place = Place(state, factor.members[: state.size], factor.log_variances[: state.size])
         return draws
 
@@ -110,28 +121,44 @@ class Search:
         residual = data.residual(model.terms, draws.means[-1, : len(members)] / pool.scales[members])
         shaped = model.pick(~is_outlier(model.terms))
         new = [
-            growth.variations(shaped, int(np.clip(T["var"] // max(len(shaped.prior), 1), 2, 16)), self.rng),
-            growth.products(shaped.terms, self.dictionary.factors(), residual, data, T["prod"]),
+            growth.variations(
+                shaped, int(np.clip(NEW_PER_ROUND // max(len(shaped.prior), 1), 2, 16)), self.rng
+            ),
+            growth.products(shaped.terms, self.dictionary.factors(), residual, data, NEW_PER_ROUND),
             *(growth.cycles(axis, residual, data) for axis in self.dictionary.curved),
             outlier_terms(residual),
         ]
-        frugal = len(data.y) > T["many"]
-        lasting = is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)
+        frugal = len(data.y) > MANY_ROWS
+        lasting = (
+            is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)
+        )
         kept = np.flatnonzero(np.isin(np.arange(len(lasting)), draws.members) | lasting)
         self.place = self.place._replace(members=np.searchsorted(kept, members))
         self._use(pool.pick(kept))
         added = Candidates.joined([*new, first] if frugal else new).apart_from(self.pool.candidates.terms)
-        self._add(growth.screened(added, model.terms, residual, data, T["scr"]) if frugal else added)
+        self._add(growth.screened(added, model.terms, residual, data, NEW_PER_ROUND) if frugal else added)
 
     def _draw_list(self, models: int, *, chains: int, steps: int = 6) -> ModelList:
         """Chains start from different explanations of the data, since they pass between those slowly."""
-        pilot, lists, middle = self.place, [], 1 + len(self.parts) // 2
-        for chain in range(chains):
-            self.place = pilot
+        starts, lists, burn_in = self._starts()[:chains], [], models // chains // 4
+        for chain, start in enumerate(starts):
+            self.place = start
             if chain % 2:
-                lines = self._strongest_lines() if chain == 1 else np.empty(0, np.int64)
-                self.place = Place.start(lines, part=middle, log_amplitude=0.0 if chain == 1 else 3.0)
                 self._run(8, allowed=is_linear(self.pool.candidates.terms))
-            burn_in = models // chains // T["burn"]
             lists.append(self._run(burn_in + models // chains, steps=steps).pick(slice(burn_in, None)))
-        return ModelList(self.pool, self.parts, Draws(*map(np.concatenate, zip(*lists, strict=True))))
+        # A chain that is stuck on a plainly worse fit would spoil the average.
+        fits = np.array([draws.residuals.mean() for draws in lists])
+        good = compress(lists, fits <= fits.min() * (1.03 + 20 / self.data.freedom))
+        return ModelList(self.pool, self.parts, Draws._make(map(np.concatenate, zip(*good, strict=True))))
+
+    def _starts(self) -> list[Place]:
+        """The pilot's model; the linear model with a faint smooth part; the pilot's; a strong part alone."""
+        middle = 1 + len(self.parts) // 2
+        finest = len(self.parts) if len(self.data.v) == 1 else middle
+        linear = Place.start(self._strongest_lines(), part=middle, log_amplitude=0.0)
+        return [
+            self.place,
+            linear,
+            self.place,
+            Place.start(np.empty(0, np.int64), part=finest, log_amplitude=3.0),
+        ]

@@ -6,15 +6,17 @@ import numpy as np
 
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.learning.adaptive.pool import Data
-from prequential_cli.learning.adaptive.posterior import Posterior, Usage
-from prequential_cli.learning.adaptive.search import Effort, ModelList, Search
-from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart
+from prequential_cli.learning.adaptive.posterior import Posterior
+from prequential_cli.learning.adaptive.search import MANY_ROWS, Effort, ModelList, Search
+from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart, evenly_spread
+from prequential_cli.learning.adaptive.summary import Usage
 from prequential_cli.learning.adaptive.surface import Features
-from prequential_cli.learning.adaptive.terms import MOST_FACTORS, OUTLIER, SHAPE, Scaling, orientation
+from prequential_cli.learning.adaptive.terms import MOST_FACTORS, Scaling, is_outlier, orientation
 
 THOROUGH = Effort(models=256, rounds=4, bumps=384)
 QUICK = Effort(models=96, rounds=2, bumps=96)
 RARE_PART = 0.03
+PROBES = 256
 
 
 class Rows(NamedTuple):
@@ -35,9 +37,8 @@ def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     centre, unit = _units(rows)
     data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical)
     rng = np.random.default_rng(0)
-    return _average(
-        _without_rare_parts(Search(data, rng).model_list(effort), len(data.y)), data, scaling, centre, unit, rng
-    )
+    found = _without_rare_parts(Search(data, rng).model_list(effort), len(data.y))
+    return _average(found, data, scaling, rng)._replace(centre=centre, unit=unit)
 
 
 def _units(rows: Rows) -> tuple[float, float]:
@@ -54,14 +55,12 @@ def _units(rows: Rows) -> tuple[float, float]:
 def _without_rare_parts(found: ModelList, rows: int) -> ModelList:
     """Drop the models whose smooth part is rare, or with many rows not the commonest: bumps are dear."""
     parts, counts = found.draws.parts, np.bincount(found.draws.parts)
-    kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > 1500 else RARE_PART * len(parts)))
+    kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > MANY_ROWS else RARE_PART * len(parts)))
     return found if kept.all() else found._replace(draws=found.draws.pick(kept))
 
 
-def _average(
-    found: ModelList, data: Data, scaling: Scaling, centre: float, unit: float, rng: np.random.Generator
-) -> Posterior:
-    """Each model's mean coefficients, and one draw about them, in the features that any of them uses."""
+def _average(found: ModelList, data: Data, scaling: Scaling, rng: np.random.Generator) -> Posterior:
+    """For the standardised y. Each model gives its mean coefficients, and one draw about them."""
     pool, draws = found.pool, found.draws
     used, sparse = draws.by_term()
     parts = {index: part for index, part in enumerate(found.parts, 1) if (draws.parts == index).any()}
@@ -70,7 +69,7 @@ def _average(
         for index, part in parts.items()
     ]
     # An outlier's term is gone at new rows: its mean stays in the intercept, and its variance in the noise.
-    outliers = pool.candidates.terms[used, 0, SHAPE] == OUTLIER
+    outliers = is_outlier(pool.candidates.terms[used])
     stray = (sparse[0][:, outliers] ** 2 @ np.diag(pool.gram)[used[outliers]]).mean() / data.weights.sum()
     sparse, used = sparse[:, :, ~outliers], used[~outliers]
     slopes = np.concatenate([sparse / pool.scales[used], *dense], axis=2)
@@ -78,18 +77,20 @@ def _average(
     intercepts[1] += rng.standard_normal(len(draws.parts)) / np.sqrt(data.weights.sum())
     means, deviations = np.concatenate([intercepts[:, :, None], slopes], axis=2)
 
-    freedom = max(data.freedom, 3)
+    freedom = float(max(data.freedom, 3))
     variances, mean = draws.residuals / (freedom - 2), means.mean(axis=0)
     variance = float(variances.mean() + stray)
-    samples = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
-    no_bumps = np.empty((2, len(data.v), 0))
-    bumps = Bumps(*map(np.hstack, zip(no_bumps, *(part.bumps for part in parts.values()), strict=True)))
-    terms = np.concatenate([np.zeros((1, MOST_FACTORS, 4)), pool.candidates.terms[used]])
-    usage = Usage(
-        sparse[0] != 0, float(np.mean(draws.parts > 0)), data.v[:, :: 1 + len(data.y) // 256].copy()
-    )
-    features = Features(scaling, terms, bumps)
-    return Posterior(features, centre, unit, mean, samples, variance, freedom, usage)
+    root = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
+    features = _features(scaling, pool.candidates.terms[used], list(parts.values()))
+    probes = data.v[:, evenly_spread(len(data.y), PROBES)].copy()
+    usage = Usage(means[:, : len(features.terms)] != 0, float(np.mean(draws.parts > 0)), probes)
+    return Posterior(features, 0.0, 1.0, mean, root, variance, freedom, usage)
+
+
+def _features(scaling: Scaling, terms: Floats, parts: list[SmoothPart]) -> Features:
+    no_bumps = np.empty((2, len(scaling.gains), 0))
+    bumps = Bumps._make(map(np.hstack, zip(no_bumps, *(part.bumps for part in parts), strict=True)))
+    return Features(scaling, np.concatenate([np.zeros((1, MOST_FACTORS, 4)), terms]), bumps)
 
 
 def _bump_coefficients(
@@ -100,7 +101,6 @@ def _bump_coefficients(
     unexplained = -sparse @ part.directions[:, used].T
     unexplained[0] += part.directions[:, -1]
     combined = unexplained * (variances * np.sqrt(part.eigenvalues))
-    combined[1] += np.sqrt(variances) * (
-        rng.standard_normal((len(amplitudes), len(part.means))) @ part.rotation.T
-    )
+    noise = rng.standard_normal((len(amplitudes), len(part.means))) @ part.rotation.T
+    combined[1] += np.sqrt(variances) * noise
     return combined @ part.combinations

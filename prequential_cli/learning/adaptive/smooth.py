@@ -6,17 +6,19 @@ Each is a Gaussian process of one length scale, reduced to bumps at some of the 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf, dsyevd, dtrtri
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.learning.adaptive.chain import SmoothParts
+from prequential_cli.learning.adaptive.cholesky import add_multiple
 from prequential_cli.learning.adaptive.elementary import exp
 from prequential_cli.learning.adaptive.pool import Data, Pool, standardise
-from prequential_cli.learning.adaptive.sampler import SmoothParts
 
-T = dict(prior=0.3, l1=(0.15, 0.3, 0.6), ld=(0.6, 1.3, 3.0), power=0.5, blend=0.5)
+SMOOTH_PRIOR = 0.3
+LENGTHS = (0.6, 1.3, 3.0)
+"""With several inputs, in SDs of an input of average relevance, times the root of their number."""
 CATEGORY_VARIANCE = 0.3
-_GOLDEN = (5**0.5 - 1) / 2
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class Bumps(NamedTuple):
@@ -63,65 +65,93 @@ class SmoothPart(NamedTuple):
     directions: Floats  # its product, at unit length, with the pool's terms and y
 
 
-def evenly_spread(rows: int, most: int) -> np.ndarray:
+def evenly_spread(rows: int, most: int) -> Ints:
     """Up to `most` row numbers, in no rhythm that periodic data could share."""
-    return np.arange(rows) if rows <= most else np.unique((np.arange(most) * _GOLDEN % 1 * rows).astype(int))
+    return np.arange(rows) if rows <= most else np.unique((np.arange(most) * GOLDEN % 1 * rows).astype(int))
+
+
+def variances(v: Floats, categorical: Flags) -> Floats:
+    return np.where(categorical, CATEGORY_VARIANCE, v.var(axis=1))
 
 
 def smooth_parts(pool: Pool, relevance: Floats, data: Data, most: int) -> list[SmoothPart]:
     """A part for each length scale, of at most `most` bumps, varying fastest along the relevant inputs."""
-    sites = data.v[:, evenly_spread(len(data.y), most)].copy()
-    bases = [_basis(rates, sites, data.categorical) for rates in _rates(relevance, data)]
-    grams = [np.zeros((len(whitening), len(whitening))) for _, whitening in bases]
-    products = [np.zeros((len(whitening), len(pool.gram))) for _, whitening in bases]
-    sums, total = [np.zeros(len(whitening)) for _, whitening in bases], data.weights.sum()
-    for rows, design in data.blocks(pool.candidates.terms) if bases else []:
-        v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
-        for index, (bumps, whitening) in enumerate(bases):
-            values = bump_values(bumps, v, data.categorical) * roots
-            grams[index] += values @ values.T
-            products[index] += values @ design.T
-            sums[index] += values @ roots
-    parts = []
-    for (bumps, whitening), gram, product, summed in zip(bases, grams, products, sums, strict=True):
-        standardise(product, summed, np.ones(len(summed)), np.append(pool.means, 0.0), np.append(pool.scales, 1.0))
-        eigenvalues, vectors, _ = dsyevd(whitening @ (gram - np.outer(summed, summed / total)) @ whitening.T)
-        kept = eigenvalues > 1e-7 * total
-        combinations = vectors.T[kept] @ whitening
-        directions = (combinations / np.sqrt(eigenvalues[kept, None])) @ product
-        parts.append(SmoothPart(bumps, summed / total, combinations, vectors.T[kept], eigenvalues[kept], directions))
-    return parts
-
-
-def _rates(relevance: Floats, data: Data) -> list[Floats]:
-    variances = np.where(data.categorical, CATEGORY_VARIANCE, data.v.var(axis=1))
-    if not variances[~data.categorical].any():
+    if not data.v[~data.categorical].any():
         return []
+    sites = (np.sort(data.v) if len(data.v) == 1 else data.v)[:, evenly_spread(len(data.y), most)].copy()
+    bases = [_basis(rates, sites, data.categorical) for rates in _rates(relevance, data, most)]
+    sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
+    for rows, design in data.blocks(pool.candidates.terms):
+        v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
+        for (bumps, _), products in zip(bases, sums, strict=True):
+            values = bump_values(bumps, v, data.categorical) * roots
+            products += np.column_stack([values @ values.T, values @ design.T, values @ roots])
+    total = data.weights.sum()
+    return [_part(*basis, products, pool, total) for basis, products in zip(bases, sums, strict=True)]
+
+
+def _part(bumps: Bumps, whitening: Floats, sums: Floats, pool: Pool, total: float) -> SmoothPart:
+    """`sums` has the bumps' products with each other, with the pool's terms and y, and with 1."""
+    gram, products, summed = sums[:, : len(sums)], sums[:, len(sums) : -1].copy(), sums[:, -1].copy()
+    standardise(products, summed, np.ones(len(sums)), np.append(pool.means, 0.0), np.append(pool.scales, 1.0))
+    eigenvalues, vectors = np.linalg.eigh(whitening @ (gram - np.outer(summed, summed / total)) @ whitening.T)
+    kept = eigenvalues > 1e-7 * total
+    eigenvalues, rotation = eigenvalues[kept], vectors.T[kept]
+    combinations = rotation @ whitening
+    directions = (combinations / np.sqrt(eigenvalues[:, None])) @ products
+    return SmoothPart(bumps, summed / total, combinations, rotation, eigenvalues, directions)
+
+
+def _rates(relevance: Floats, data: Data, most: int) -> list[Floats]:
     if len(data.v) == 1:
-        return [np.array([0.5 / length**2]) for length in T["l1"]]
-    shares = (relevance + 1e-12) ** T["power"]
-    shares += T["blend"] * shares.mean()
-    rates = np.divide(shares / shares.sum(), variances, out=np.zeros(len(shares)), where=variances > 0)
-    return [0.5 * rates / length**2 for length in T["ld"]]
+        # More rows can show finer detail, down to what the bumps can follow.
+        count = 3 if len(data.y) <= 100 else min(int(np.log2(min(len(data.y), 2 * most)) - 0.5), 7)
+        return [np.array([0.5 / (0.6 / 2**halvings) ** 2]) for halvings in range(count)]
+    shares, spreads = np.sqrt(relevance + 1e-12), variances(data.v, data.categorical)
+    shares += 0.5 * shares.mean()  # the pilot models may have overlooked an input
+    rates = np.divide(shares / shares.sum(), spreads, out=np.zeros(len(shares)), where=spreads > 0)
+    return [0.5 * rates / length**2 for length in LENGTHS]
 
 
 def _basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[Bumps, Floats]:
     """Bumps at as many sites as the process needs, and the matrix that makes them independent."""
     everywhere = Bumps(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
-    # Slightly uneven weights settle ties between pivots, which rounding would otherwise settle.
-    tilt = 1 + 1e-2 * (np.arange(sites.shape[1]) * _GOLDEN % 1)
-    covariance = bump_values(everywhere, sites, categorical) * np.outer(tilt, tilt)
-    lower, pivots, rank, _ = dpstrf(covariance, 1e-6, lower=1)
-    chosen = pivots[:rank] - 1
-    bumps = Bumps(*(each.take(chosen, axis=1) for each in everywhere))
-    return bumps, dtrtri(np.tril(lower[:rank, :rank]), lower=1)[0] * tilt[chosen]
+    chosen, whitening = _pivoted_whitening(bump_values(everywhere, sites, categorical))
+    return Bumps._make(each.take(chosen, axis=1) for each in everywhere), whitening
+
+
+@kernel
+def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
+    """Cholesky's method, taking next the site that is least explained. Returns the sites, and their L⁻¹."""
+    count, rank = len(covariance), 0
+    rows, inverse = np.empty((count, count)), np.zeros((count, count))
+    left, chosen = np.ones(count), np.empty(count, np.int64)
+    while rank < count:
+        site, most = 0, 0.0
+        for other in range(count):
+            # Slightly uneven weights settle ties, which rounding would otherwise settle.
+            weighted = left[other] * (1 + 0.02 * (other * GOLDEN % 1))
+            if weighted > most:
+                site, most = other, weighted
+        if most < 1e-6:
+            break
+        row, combination, scale = rows[rank], inverse[rank], left[site] ** -0.5
+        for other in range(count):
+            row[other] = scale * covariance[site, other]
+        for earlier in range(rank):
+            add_multiple(row, -scale * rows[earlier, site], rows[earlier])
+            add_multiple(combination[: earlier + 1], -scale * rows[earlier, site], inverse[earlier])
+        for other in range(count):
+            left[other] -= row[other] ** 2
+        chosen[rank], combination[rank], rank = site, scale, rank + 1
+    return chosen[:rank], inverse[:rank, :rank]
 
 
 def stacked(parts: list[SmoothPart], columns: int) -> SmoothParts:
-    """The parts as the sampler takes them. Having none is as probable as having one."""
+    """The parts as the sampler takes them."""
     return SmoothParts(
         np.cumsum([0, 0, *(len(part.eigenvalues) for part in parts)]),
         np.concatenate([np.empty(0), *(part.eigenvalues for part in parts)]),
         np.concatenate([np.empty((0, columns)), *(part.directions for part in parts)]),
-        np.log([1 - T["prior"], *(T["prior"] / len(parts) for _ in parts)]),
+        np.log([1 - SMOOTH_PRIOR, *(SMOOTH_PRIOR / len(parts) for _ in parts)]),
     )

@@ -12,7 +12,7 @@ from prequential_cli.learning.adaptive.terms import Scaling, fill_terms
 
 
 class Features(NamedTuple):
-    """Everything that some model on the list uses: the terms, of which the first is the constant, then bumps."""
+    """Everything that some listed model uses: the constant and the other terms, then the bumps."""
 
     scaling: Scaling
     terms: Floats
@@ -39,10 +39,14 @@ def value_at(surface: Surface, row: Floats) -> float:
     v, values = np.empty((len(row), 1)), np.zeros(len(surface.coefficients))
     exponents, total = values[len(terms) :], 0.0
     for column in range(len(row)):
-        v[column, 0] = scaled = (row[column] - scaling.centres[column]) * scaling.gains[column]
+        v[column, 0] = scaled = (row[column] - scaling.origins[column]) * scaling.gains[
+            column
+        ] + scaling.offsets[column]
         centres, rates = bumps.centres[column], bumps.rates[column]
         for bump in range(len(exponents)):
-            exponents[bump] -= rates[bump] * squared_distance(scaled, centres[bump], scaling.categorical[column])
+            exponents[bump] -= rates[bump] * squared_distance(
+                scaled, centres[bump], scaling.categorical[column]
+            )
     for bump in range(len(exponents)):
         exponents[bump] = exp(exponents[bump])
     fill_terms(terms, v, values.reshape((-1, 1)))

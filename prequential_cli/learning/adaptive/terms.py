@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.compiled import inline_kernel, leaf_kernel
 from prequential_cli.learning.adaptive.elementary import cos, exp, limited
 
 INPUT, SHAPE, A, B = range(4)
@@ -19,43 +19,43 @@ MOST_FACTORS = 3
 ONE = 0  # an unused factor
 POLYNOMIAL = 1  # the Legendre ensemble's element of degree a
 WAVE = 2  # cos(av + b); the Fourier ensemble's elements are those with a = jπ
-BUMP = 3  # a Gaussian with centre a and width b
-PEAK = 4  # exp(−|v − a| / b)
-HINGE = 5  # max(0, b(v − a)), with b = ±1
-STEP = 6  # from 0 to 1 across a gap in the data, of centre a and width b
-SIGMOID = 7  # logistic, with centre a and signed width b
-LOGARITHM = 8  # log(a + 1 + bv), with b = ±1
-EXPONENTIAL = 9  # exp(av − |a|)
-LEVEL = 10  # 1 at the category a
-OUTLIER = 11  # 1 at row a of the search's own data, and 0 at any new row
-VEE = 12  # |v − a|
-LORENTZ = 13  # 1 / (1 + ((v − a) / b)²)
+BUMP = 3  # exp(−u²/2), where u = (v − a) / b
+LORENTZ = 4  # 1 / (1 + u²)
+PEAK = 5  # exp(−|u|)
+SIGMOID = 6  # 1 / (1 + exp(−u))
+STEP = 7  # from 0 to 1 across a gap in the data, where |u| < 1/2
+HINGE = 8  # max(0, b(v − a)), with b = ±1
+VEE = 9  # |v − a|
+LOGARITHM = 10  # log(a + 1 + bv), with b = ±1
+EXPONENTIAL = 11  # exp(av − |a|)
+LEVEL = 12  # 1 at the category a
+OUTLIER = 13  # 1 at row a of the search's own data, and 0 at any new row
 SHAPES = 14
 
 REACH = 1.5
-"""Only lines and hinges on their own go on growing beyond this |v|; the data lie within 1."""
+"""Beyond this |v| only lines, kinks and logarithms go on growing, and not in products. Data lie within 1."""
 _FAR = 1e50
 
 
 class Scaling(NamedTuple):
-    """v = (x − centres) · gains maps the data onto [−1, 1]. Categories keep their codes."""
+    """v = (x − origins) · gains + offsets maps the data onto [−1, 1]. Categories keep their codes."""
 
-    centres: Floats
+    origins: Floats  # values of the data, so that subtracting them is exact even for timestamps
     gains: Floats  # 0 for a constant input
+    offsets: Floats
     categorical: Flags
 
     @classmethod
     def of(cls, x: Floats, categorical: Flags) -> "Scaling":
-        low, high = x.min(axis=0), x.max(axis=0)
+        low, high, signs = x.min(axis=0), x.max(axis=0), orientation(x)
         # Differences in the last few bits of a number are rounding, not data.
-        varies = high - low > np.maximum(1e-15 * np.abs(high), 1e-150)
-        gains = np.divide(2 * orientation(x), high - low, out=np.zeros(len(low)), where=varies)
-        return cls(
-            np.where(categorical, 0.0, (low + high) / 2), np.where(categorical, 1.0, gains), categorical
-        )
+        varies = (high - low > np.maximum(1e-15 * np.abs(high), 1e-150)) & ~categorical
+        gains = np.divide(2 * signs, high - low, out=categorical.astype(float), where=varies)
+        return cls(np.where(signs > 0, low, high) * ~categorical, gains, -varies.astype(float), categorical)
 
     def apply(self, x: Floats) -> Floats:
-        return np.clip((x - self.centres) * self.gains, -_FAR, _FAR).T.copy()
+        with np.errstate(over="ignore"):
+            return np.clip((x - self.origins) * self.gains + self.offsets, -_FAR, _FAR).T.copy()
 
 
 def orientation(values: Floats) -> Floats:
@@ -114,9 +114,9 @@ def _legendre(degree: int, v: float) -> float:
     return value
 
 
-@inline_kernel
+@leaf_kernel
 def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -> None:
-    """Multiply `values` by the factor at each v. Each shape has its own loop, so that it can be vectorised."""
+    """Each shape has its own loop, so that it can be vectorised."""
     shape, a, b = int(factor[SHAPE]), factor[A], factor[B]
     reach, rate = _FAR if alone else REACH, 1.0 / b if b else 0.0
     if shape == POLYNOMIAL and a == 1:
@@ -166,7 +166,7 @@ def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) 
             values[i] = 0.0
 
 
-@kernel
+@leaf_kernel
 def fill_terms(terms: Floats, v: Floats, design: Floats) -> None:
     """Write each term at each row into the first rows of `design`."""
     for index in range(len(terms)):

@@ -1,0 +1,173 @@
+"""What the adaptive method finds, and how it goes through long files."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
+from scipy.special import expit
+
+from prequential_cli.learning.adaptive.dictionary import Dictionary
+from prequential_cli.learning.adaptive.learner import KEPT_ROWS, AdaptiveLearner
+from prequential_cli.learning.adaptive.naming import expand, spelled
+from prequential_cli.learning.adaptive.selection import fit_predict
+from prequential_cli.learning.adaptive.surface import value_at
+from prequential_cli.learning.adaptive.terms import Scaling, evaluate
+from prequential_cli.learning.inputs import UNSEEN, Input
+
+
+def fitted(x, y, **options):
+    learner = AdaptiveLearner(
+        inputs=[Input(name) for name in "abcdefghijklmnopqrstuvwxyz"[: x.shape[1]]], **options
+    )
+    learner.absorb(x, y)
+    return learner
+
+
+def probable(learner):
+    return {term.name: term.coefficient for term in learner.terms() if term.inclusion > 0.5}
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_a_linear_model_is_reported_in_the_users_units_without_idle_inputs(rng):
+    x = rng.normal(size=(400, 6)) * [1, 1000, 1, 1, 1, 1] + [50, 0, 0, 0, 0, 0]
+    found = probable(fitted(x, 7 + 3 * x[:, 0] - 0.002 * x[:, 1] + 0.1 * rng.standard_normal(400)))
+    assert found == {
+        "intercept": pytest.approx(7, abs=0.7),
+        "a": pytest.approx(3, rel=0.01),
+        "b": pytest.approx(-0.002, rel=0.01),
+    }
+
+
+def test_a_polynomial_without_noise_is_recovered_exactly(rng):
+    x = rng.uniform(1, 3, (200, 4))
+    a, b, c, _ = x.T
+    found = probable(fitted(x, 0.5 - a + 2 * b * c - 0.3 * a**2 * c))
+    assert found == pytest.approx({"intercept": 0.5, "a": -1, "b*c": 2, "a^2*c": -0.3}, abs=1e-6)
+
+
+def test_strongly_correlated_inputs_are_told_apart(rng):
+    series = lfilter([1], [1, -0.995], rng.standard_normal(10_005))
+    x = np.lib.stride_tricks.sliding_window_view(series, 6)
+    found = probable(fitted(x, x[:, 2] - 0.5 * x[:, 3] + 0.3 * rng.standard_normal(10_000)))
+    assert found == pytest.approx({"intercept": 0, "c": 1, "d": -0.5}, abs=0.02)
+
+
+def test_a_few_inputs_are_found_among_more_columns_than_rows(rng):
+    x = rng.normal(size=(60, 150))
+    learner = AdaptiveLearner(inputs=[Input(f"x{j}") for j in range(150)])
+    learner.absorb(x, 2 * x[:, 7] - x[:, 140] + 0.3 * rng.standard_normal(60))
+    assert probable(learner) == pytest.approx({"intercept": 0, "x7": 2, "x140": -1}, abs=0.15)
+
+
+def test_categories_get_their_own_levels_and_slopes(rng):
+    town, size = Input("town", categorical=True), rng.uniform(size=400)
+    labels = rng.choice(["Ely", "Rye", "Wells", "Bath"], 400)
+    x = np.column_stack([size, town.encode(labels, learn=True)])
+    truth = size + 2 * (labels == "Rye") + 3 * size * (labels == "Bath")
+    learner = AdaptiveLearner(inputs=[Input("size"), town])
+    learner.absorb(x, truth + 0.1 * rng.standard_normal(400))
+    assert rms(learner.predict(x).mean - truth) < 0.03
+    assert probable(learner)["size*[town = Bath]"] == pytest.approx(3, abs=0.15)
+    forecast = learner.predict(np.array([[0.5, 0.0], [0.5, UNSEEN]]))
+    assert forecast.outside.tolist() == [False, True] and forecast.sd[1] > 3 * forecast.sd[0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: np.sin(7 * x), lambda x: np.abs(x - 0.4) * 3, lambda x: 2 * np.exp(-200 * (x - 0.6) ** 2)],
+)
+def test_fifty_points_of_one_input_leave_a_fraction_of_the_noise(function, rng):
+    grid, errors = np.linspace(0.02, 0.98, 200), []
+    for x in rng.uniform(size=(20, 50)):
+        errors.append(fit_predict(x, function(x) + 0.2 * rng.standard_normal(50), grid) - function(grid))
+    assert rms(errors) < 0.1
+
+
+def test_a_fast_cycle_beyond_the_dictionary_is_found(rng):
+    x = rng.uniform(0, 40, (600, 1))
+    truth = 0.1 * x[:, 0] + np.sin(2 * np.pi * x[:, 0])
+    assert rms(fitted(x, truth + 0.3 * rng.standard_normal(600)).predict(x).mean - truth) < 0.06
+
+
+def test_wild_rows_bend_nothing_and_count_as_noise(rng):
+    x, wild = rng.uniform(size=(300, 2)), np.arange(300) % 50 == 0
+    learner = fitted(x, 2 * x[:, 0] + 0.1 * rng.standard_normal(300) + 10 * wild)
+    assert rms(learner.predict(x).mean - 2 * x[:, 0] - 10 * wild.mean()) < 0.05
+    assert learner.predictor().noise_sd == pytest.approx(10 * wild.std(), rel=0.1)
+
+
+def test_signs_change_nothing(rng):
+    x = rng.uniform(size=(90, 2))
+    y = np.exp(2 * x[:, 0]) * x[:, 1] + 0.2 * rng.standard_normal(90)
+    plain, flipped = fitted(x, y).predict(x), fitted(x * [-3, 1], -y).predict(x * [-3, 1])
+    assert_allclose([-flipped.mean, flipped.sd], plain[:2], atol=1e-6)
+
+
+def test_forgetting_follows_a_change_and_the_history_shows_it(rng):
+    x = rng.normal(size=(900, 2))
+    y = np.where(np.arange(900) < 400, x[:, 0], x[:, 1]) + 0.1 * rng.standard_normal(900)
+    learner = AdaptiveLearner(inputs=[Input("a"), Input("b")], half_life=30)
+    assert rms((learner.learn(x, y).prediction - y)[-200:]) < 0.13
+    history = [
+        dict(zip(each.names, each.inclusion, strict=True)) for each in learner.history() if each.rows > 200
+    ]
+    assert history[0]["a"] > 0.9 > 0.5 > history[0].get("b", 0)
+    assert history[-1]["b"] > 0.9 > 0.5 > history[-1].get("a", 0)
+    assert len(learner.sample.y) <= 8 * 30
+
+
+def test_a_long_file_keeps_few_rows_but_learns_from_all_however_it_is_cut(rng):
+    x = rng.uniform(size=(150_000, 3))
+    truth = 2 * x[:, 0] - x[:, 1] * x[:, 2]
+    y = truth + rng.standard_normal(150_000)
+    whole, parts = fitted(x, y), fitted(x[:0], y[:0])
+    parts.learn(x[:40_001], y[:40_001])
+    parts = AdaptiveLearner.from_state(parts.state())
+    parts.learn(x[40_001:], y[40_001:])
+    assert_array_equal(parts.predict(x[:500])[:2], whole.predict(x[:500])[:2])
+    assert len(whole.sample.y) == KEPT_ROWS
+    assert rms(whole.predict(x[:5000]).mean - truth[:5000]) < 0.5 * math.sqrt(5 / KEPT_ROWS)
+
+
+def test_a_long_sorted_file_is_fitted_from_end_to_end(rng):
+    x = np.linspace(0, 10, 50_000)[:, None]
+    truth = np.sin(x[:, 0]) + 0.3 * np.abs(x[:, 0] - 8)
+    assert rms(fitted(x, truth + 0.1 * rng.standard_normal(50_000)).predict(x).mean - truth) < 0.01
+
+
+def test_the_compiled_surface_is_the_predictor(rng):
+    x = rng.uniform(size=(150, 3))
+    learner = fitted(x, np.sin(5 * x.prod(axis=1)) + 0.05 * rng.standard_normal(150))
+    surface = learner.predictor().surface()
+    assert surface.features.bumps.centres.size
+    assert_allclose([value_at(surface, row) for row in 2 * x], learner.predict(2 * x).mean, atol=1e-7)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_every_name_is_the_formula_of_its_term(direction, rng):
+    x = np.vstack([[[15.0, 0.0], [15.0 + direction, direction]], rng.uniform([10, -3], [20, 1], (500, 2))])
+    scaling, inputs = Scaling.of(x, np.zeros(2, bool)), [Input("a"), Input("b")]
+    v = scaling.apply(x)
+    dictionary = Dictionary(v, x[:, 0], scaling.categorical)
+    terms = np.concatenate([dictionary.polynomials().terms, dictionary.curves().terms[::3]])
+    words = {"cos": np.cos, "exp": np.exp, "log": np.log, "max": np.maximum, "sigmoid": expit}
+    words |= {"bump": lambda u: np.exp(-0.5 * u**2), "a": x[:, 0], "b": x[:, 1]}
+
+    def value(name):
+        python = re.sub(r"\|(.*?)\|", r"abs(\1)", name).replace("^", "**").replace("[", "(").replace("]", ")")
+        return eval(python or "1", words)
+
+    for term, expected in zip(terms, evaluate(terms, v), strict=True):
+        found = sum(multiple * value(spelled(each)) for each, multiple in expand(term, scaling, inputs))
+        assert np.mean(np.abs(found - expected)) < 0.01, expand(term, scaling, inputs)
