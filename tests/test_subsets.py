@@ -86,6 +86,16 @@ def test_overwhelming_evidence_does_not_overflow(noise):
     assert found.top_models[0].columns == (4,)
 
 
+@pytest.mark.parametrize(("columns", "max_size"), [(1, 1), (2, 2), (3, 3), (4, 4), (7, 0), (7, 1)])
+def test_few_columns_and_small_sizes(data, columns, max_size):
+    x, y = data[0][:, :columns], data[1]
+    models = [model for size in range(max_size + 1) for model in combinations(range(columns), size)]
+    found = average_models(x, y, max_size=max_size)
+    np.testing.assert_allclose(
+        [found.coefficients, found.inclusion], one_by_one(x, y, models, 40)[:2], atol=1e-10
+    )
+
+
 def test_constant_target_is_its_own_prediction(data):
     np.testing.assert_allclose(average_models(data[0], np.full(40, 0.3)).predict(data[0]), 0.3)
 

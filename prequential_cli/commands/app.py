@@ -44,7 +44,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
     )
     for command in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
         function = command.replace("-", "_")
-        app.command(command)(getattr(import_module(f"{__package__}.{function}"), function))
+        action = getattr(import_module(f"{__package__}.{function}"), function)
+        app.command(command, short_help=action.__doc__.splitlines()[0])(action)
     return app
 
 

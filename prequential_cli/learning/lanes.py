@@ -15,7 +15,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import inline_kernel
+from prequential_cli.compiled import kernel
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -36,7 +36,7 @@ _lanes = _LanesType("Lanes")
 _ROWS = types.Array(types.float64, 2, "C")
 
 
-@inline_kernel
+@kernel
 def lane_rows(count: int) -> Floats:
     """A zeroed (count, LANES) array in which no row straddles a cache line."""
     block = np.zeros((count + 1) * LANES)
@@ -94,6 +94,11 @@ def _reciprocal_above(context: Any, builder: Any, signature: Any, arguments: Any
     value, floor = arguments
     reciprocal = builder.fdiv(_VECTOR([1.0] * LANES), value)
     return builder.select(builder.fcmp_ordered(">", value, floor), reciprocal, _VECTOR([0.0] * LANES))
+
+
+@_implements(operator.add, _lanes, _lanes, _lanes)
+def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fadd(*arguments)
 
 
 @_implements(operator.sub, _lanes, _lanes, _lanes)

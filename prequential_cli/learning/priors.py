@@ -37,5 +37,5 @@ def g_prior_evidence(rank: int, explained: float, g: float, total: float, freedo
     """Zellner's g-prior, as a log Bayes factor against the intercept alone. The Gram matrix has no ridge."""
     shrunk = explained * g / (1.0 + g)
     return unknown_noise_evidence(
-        rank * math.log1p(g), min(shrunk, total * g / (1.0 + g)), 0.0, total, freedom
+        rank * math.log(1.0 + g), min(shrunk, total * g / (1.0 + g)), 0.0, total, freedom
     )

@@ -24,7 +24,7 @@ from prequential_cli.learning.walk import Scope, Tally, walk_subsets
 MAX_MODELS = 2**30
 MAX_COLUMNS = 1000
 MAX_TOP = 10_000
-_MODELS_PER_WALK = 2**22  # short enough for Ctrl-C to act at once
+_MODELS_PER_WALK = 2**23  # short enough for Ctrl-C to act at once
 
 Column = int | str
 """A position, counted from 0, or a name."""

@@ -1,7 +1,8 @@
 """A depth-first walk over all subsets of some columns, at O(1) amortised work and no memory per model.
 
 Going down to a subset with one more column is one Schur-complement step on the later columns. Coming back
-is one step of back-substitution, done once for the weighted sum of all the models below.
+is one step of back-substitution, done once for the weighted sum of all the models below. Eight walks go in
+step, one in each lane: they start from the eight subsets of the first three free columns.
 """
 
 import math
@@ -10,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import kernel, leaf_kernel
+from prequential_cli.compiled import leaf_kernel
+from prequential_cli.learning.lanes import LANES, lane_rows, load, reciprocal_above, store
 from prequential_cli.learning.priors import g_prior_evidence
 
 SINGULAR = 1e-10
 """A subset is passed over if less than this share of a column's variance is its own."""
 
 _HEADROOM = 200.0  # how far log evidence may pass the reference before the sums are rescaled
+_NO_MODEL = 1 << 30  # the size of a lane that holds none
 
 
 class Scope(NamedTuple):
@@ -38,90 +41,133 @@ class Tally(NamedTuple):
     top_members: Ints  # padded with −1
 
 
-@kernel
+class _Walk(NamedTuple):
+    """The arrays of floats have a last axis of lanes. Column y follows the others."""
+
+    trunk: int  # every walk goes through this many leading columns, and each lane takes some of them
+    floors: Floats  # [column]: infinite in a lane that does not take it
+    schur: Floats  # [level, row × columns + column], upper triangles; the trunk is eliminated in level 0
+    reciprocals: Floats  # [depth]: of the pivot; 0 where the lane did not take it
+    below: Floats  # [depth, column]: Σ w·β over the models below; in y's place, −Σ w
+    inclusion: Floats  # [column], negated
+    sizes: Ints  # [depth, lane]
+    path: Ints  # [depth]: the column
+    top_evidence: Floats
+    top_members: Ints
+
+
 def walk_subsets(correlations: Floats, scope: Scope, top: int) -> Tally:
-    """`correlations` has the columns and then y; only its upper triangle is read."""
-    y, depths = len(correlations) - 1, scope.max_size + 1
-    schur = np.empty((depths, y + 1, y + 1))
-    for row in range(y + 1):
-        for column in range(y + 1):
-            schur[0, row, column] = correlations[row, column]
-    below = np.zeros((depths, y + 1))  # Σ w·β over the models below each depth; in y's place, −Σ w
-    inclusion, path = np.zeros(y), np.empty(depths, np.int64)
-    top_evidence, top_members, weakest = np.full(top, -np.inf), np.full((top, depths), -1), 0
-    reference, explained, depth, column, is_new = -np.inf, 0.0, 0, 0, True
+    """`correlations` has the columns and then y."""
+    y = len(correlations) - 1
+    split = min(LANES.bit_length() - 1, y - scope.forced)
+    trunk, levels = scope.forced + split, min(scope.max_size - scope.forced, y - scope.forced - split) + 1
+    takes = np.ones((y, LANES), bool)
+    takes[scope.forced : trunk] = np.arange(LANES) >> np.arange(split)[:, None] & 1
+    depths = trunk + levels
+    walk = _Walk(
+        trunk=trunk,
+        floors=np.where(takes, SINGULAR, np.inf),
+        schur=lane_rows(levels * correlations.size).reshape(levels, -1, LANES),
+        reciprocals=lane_rows(depths),
+        below=lane_rows(depths * (y + 1)).reshape(depths, -1, LANES),
+        inclusion=lane_rows(y),
+        sizes=np.tile(np.where(np.arange(LANES) < 2**split, 0, _NO_MODEL), (depths, 1)),
+        path=np.empty(depths, np.int64),
+        top_evidence=np.full(top, -np.inf),
+        top_members=np.full((top, scope.max_size), -1),
+    )
+    walk.schur[0] = correlations.reshape(-1, 1)
+    reference, explained = _walk(walk, scope)
+    sums, inclusion = walk.below[0].sum(axis=1), -(walk.inclusion * takes).sum(axis=1)
+    return Tally(reference, -sums[y], sums[:y], inclusion, explained, walk.top_evidence, walk.top_members)
+
+
+@leaf_kernel
+def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
+    """Returns the tally's reference and Σ w·R²."""
+    y, deepest = len(walk.floors), len(walk.path) - 1
+    reference, explained, weakest, depth, column, is_new = -np.inf, 0.0, 0, 0, 0, True
     while True:
-        if is_new and depth >= scope.forced:
-            share = 1.0 - schur[depth, y, y]
-            evidence = g_prior_evidence(depth, share, scope.g, 1.0, scope.freedom)
+        for lane in range(LANES if is_new and depth >= walk.trunk else 0):
+            if walk.sizes[depth, lane] > scope.max_size:
+                continue
+            share = 1.0 - walk.schur[depth - walk.trunk, -1, lane]
+            evidence = g_prior_evidence(walk.sizes[depth, lane], share, scope.g, 1.0, scope.freedom)
             if evidence > reference + _HEADROOM:
                 factor, reference = math.exp(reference - evidence), evidence
                 explained *= factor
-                _scale(below.reshape(-1), factor)
-                _scale(inclusion, factor)
-            if evidence > reference - 50.0:
+                _rescale(walk, factor)
+            if evidence > reference - 40.0:
                 weight = math.exp(evidence - reference)
-                below[depth, y] -= weight
+                walk.below[depth, y, lane] -= weight
                 explained += weight * share
-            if evidence > top_evidence[weakest]:
-                weakest = _replace(top_evidence, top_members, weakest, evidence, path[:depth])
-        if depth < scope.max_size and column < (y if depth >= scope.forced else depth + 1):
-            is_new = schur[depth, column, column] > SINGULAR
-            if is_new:
-                _descend(schur, depth, column, scope.max_size - depth - 1)
-                path[depth] = column
-                depth += 1
-            column += 1
+            if evidence > walk.top_evidence[weakest]:
+                weakest = _replace(walk, weakest, evidence, depth, lane)
+        is_new = depth < deepest and column < (y if depth >= walk.trunk else depth + 1)
+        if is_new:
+            _descend(walk, depth, column, deepest - depth - 1)
+            depth, column = depth + 1, column + 1
         elif depth > 0:
-            depth, column, is_new = depth - 1, path[depth - 1], False
-            inclusion[column] -= below[depth + 1, y]
-            _ascend(schur, below, depth, column, depth + 1 == scope.max_size)
-            column += 1
+            _ascend(walk, depth - 1, depth == deepest and depth > walk.trunk)
+            depth, column = depth - 1, walk.path[depth - 1] + 1
         else:
-            return Tally(
-                reference, -below[0, y], below[0, :y], inclusion, explained, top_evidence, top_members
+            return reference, explained
+
+
+@leaf_kernel
+def _descend(walk: _Walk, depth: int, pivot: int, room: int) -> None:
+    """Eliminate `pivot` from the later columns, as far as models of `room` more columns will need."""
+    here, child = walk.schur[max(depth - walk.trunk, 0)], walk.schur[max(depth + 1 - walk.trunk, 0)]
+    y = len(walk.floors)
+    pivot_row = pivot * (y + 1)
+    reciprocal = reciprocal_above(load(here, pivot_row + pivot), load(walk.floors, pivot))
+    store(walk.reciprocals, depth, reciprocal)
+    walk.path[depth] = pivot
+    for lane in range(LANES):
+        growth = 1 if walk.reciprocals[depth, lane] > 0.0 else _NO_MODEL * (walk.floors[pivot, lane] < np.inf)
+        walk.sizes[depth + 1, lane] = walk.sizes[depth, lane] + growth
+    for row in range(pivot + 1 if room else y, y + 1):
+        start, multiple = row * (y + 1), load(here, pivot_row + row) * reciprocal
+        # One more column needs only the diagonal and the column of y.
+        for column in range(row, y + 1, 1 if room > 1 else max(y - row, 1)):
+            store(
+                child, start + column, load(here, start + column) - multiple * load(here, pivot_row + column)
             )
 
 
 @leaf_kernel
-def _descend(schur: Floats, depth: int, pivot: int, room: int) -> None:
-    """Eliminate `pivot` from the later columns, as far as models of `room` more columns will need."""
-    here, below, one = np.uint64(depth), np.uint64(depth + 1), np.uint64(1)
-    at, y = np.uint64(pivot), np.uint64(schur.shape[1] - 1)
-    reciprocal = 1.0 / schur[here, at, at]
-    for row in range(at + one if room else y, y):
-        multiple = schur[here, at, row] * reciprocal
-        for column in range(row, y if room > 1 else row + one):
-            schur[below, row, column] = schur[here, row, column] - multiple * schur[here, at, column]
-        schur[below, row, y] = schur[here, row, y] - multiple * schur[here, at, y]
-    schur[below, y, y] = schur[here, y, y] - schur[here, at, y] ** 2 * reciprocal
+def _ascend(walk: _Walk, depth: int, is_leaf: bool) -> None:
+    """Solve for the coefficient of this depth's column in the models below it, and hand their sums up."""
+    schur, sums, child = walk.schur[max(depth - walk.trunk, 0)], walk.below[depth], walk.below[depth + 1]
+    y, pivot = len(walk.floors), walk.path[depth]
+    store(walk.inclusion, pivot, load(walk.inclusion, pivot) + load(child, y))
+    total = zero = load(child, pivot)  # the models below have only later columns
+    for column in range(y if is_leaf else pivot + 1, y + 1):
+        total = total - load(schur, pivot * (y + 1) + column) * load(child, column)
+        store(sums, column, load(sums, column) + load(child, column))
+        store(child, column, zero)
+    store(sums, pivot, load(sums, pivot) + total * load(walk.reciprocals, depth))
 
 
 @leaf_kernel
-def _ascend(schur: Floats, below: Floats, depth: int, pivot: int, is_leaf: bool) -> None:
-    """Solve for the coefficient of `pivot` in the models below it, and hand their sums up."""
-    here, child, y = np.uint64(depth), np.uint64(depth + 1), np.uint64(schur.shape[1] - 1)
-    at, total = np.uint64(pivot), 0.0
-    for column in range(y if is_leaf else at + np.uint64(1), y + np.uint64(1)):
-        total -= schur[here, at, column] * below[child, column]
-        below[here, column] += below[child, column]
-        below[child, column] = 0.0
-    below[here, at] += total / schur[here, at, at]
+def _rescale(walk: _Walk, factor: float) -> None:
+    for column in range(len(walk.floors) + 1):
+        for lane in range(LANES):
+            for depth in range(len(walk.below)):
+                walk.below[depth, column, lane] *= factor
+            if column < len(walk.inclusion):
+                walk.inclusion[column, lane] *= factor
 
 
 @leaf_kernel
-def _scale(values: Floats, factor: float) -> None:
-    for place in range(len(values)):
-        values[place] *= factor
-
-
-@leaf_kernel
-def _replace(top_evidence: Floats, top_members: Ints, place: int, evidence: float, members: Ints) -> int:
-    """Put a model in `place` among the best, and return the place of the weakest."""
-    top_evidence[place] = evidence
-    for position in range(top_members.shape[1]):
-        top_members[place, position] = members[position] if position < len(members) else -1
-    for other, value in enumerate(top_evidence):
-        if value < top_evidence[place]:
+def _replace(walk: _Walk, place: int, evidence: float, depth: int, lane: int) -> int:
+    """Put a lane's model in `place` among the best, and return the place of the weakest."""
+    walk.top_evidence[place] = evidence
+    walk.top_members[place].fill(-1)
+    for level in range(depth):
+        if walk.reciprocals[level, lane] > 0.0:
+            walk.top_members[place, walk.sizes[level, lane]] = walk.path[level]
+    for other, value in enumerate(walk.top_evidence):
+        if value < walk.top_evidence[place]:
             place = other
     return place
