@@ -55,7 +55,7 @@ def test_known_noise_weights_are_those_of_the_normal_density():
 
 
 def test_weights_survive_extreme_evidence():
-    np.testing.assert_allclose(posterior_weights(np.array([-1e9, -1e9, -2e9])), [0.5, 0.5, 0])
+    np.testing.assert_allclose(posterior_weights(np.array([-1e20, -1e20, -2e20])), [0.5, 0.5, 0])
 
 
 def test_inverse():

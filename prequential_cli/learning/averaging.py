@@ -164,7 +164,7 @@ def normalise(values: Floats) -> None:
     for value in values:
         largest = max(largest, value)
     for model, value in enumerate(values):
-        values[model] = math.exp(value - largest) if value > largest - 40.0 else 0.0
+        values[model] = math.exp(value - largest) if value >= largest - 40.0 else 0.0
         total += values[model]
     for model in range(len(values)):
         values[model] /= total

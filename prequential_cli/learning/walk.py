@@ -97,7 +97,7 @@ def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
                 factor, reference = math.exp(reference - evidence), evidence
                 explained *= factor
                 _rescale(walk, factor)
-            if evidence > reference - 40.0:
+            if evidence >= reference - 40.0:
                 weight = math.exp(evidence - reference)
                 walk.below[depth, y, lane] -= weight
                 explained += weight * share
