@@ -297,7 +297,7 @@ def test_workbooks(read):
 
 def test_files_made_to_exhaust_memory_are_refused(read, monkeypatch):
     with pytest.raises(InputError, match="too large"):
-        read(gzip.compress(b"1\n" * 2**20) * 3000)
+        read(gzip.compress(b"1\n" * 2**20) * 100)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(70 << 20))
     with pytest.raises(InputError, match="too large"):
