@@ -12,12 +12,13 @@ from sklearn.linear_model import ARDRegression, LassoCV, OrthogonalMatchingPursu
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import print_table
+from prequential_cli import PrequentialRegressor
 from prequential_cli.arrays import Floats
 from prequential_cli.learning.ensembles import build_ensemble
 
 Target = tuple[Callable[[Floats], Floats], float, float]
 
-ROWS, NOISE_SD, RUNS = 50, 0.2, 30
+ROWS, NOISE_SD, RUNS = 50, 0.2, 60
 TUNED_ON: dict[str, Target] = {
     "hill": (lambda x: 2 + 2 * sin(x) + 1.25 * sin(2 * x) + sin(7 * x), -1, 1),
     "tooth": (lambda x: x + 9 / (4 * sqrt(2 * pi)) * exp(-16 * (2 * x - 1) ** 2), 0, 1),
@@ -67,12 +68,11 @@ def process_predictions(x: Floats, y: Floats, grid: Floats) -> Floats:
 
 def scores(target: Target) -> Floats:
     """Mean excess error of ours and of each peer, and then our coverage."""
-    from prequential_cli import PrequentialRegressor
-
-    ensemble, rows = build_ensemble(["fourier", "chebyshev"], 20, target[1:]), []
+    ensemble, rows = build_ensemble(("fourier", "chebyshev"), 20, target[1:]), []
     for x, y, grid, truth in samples(target, RUNS):
         ours = PrequentialRegressor().fit(x[:, None], y)
         predictions = [ours.predict(grid[:, None]), process_predictions(x, y, grid)]
+        predictions.append(gaussian_process().fit(x[:, None], y).predict(grid[:, None]))
         for peer in (LassoCV(alphas=30), ARDRegression(), OrthogonalMatchingPursuitCV(max_iter=15)):
             predictions.append(peer.fit(ensemble.design(x)[:, 1:], y).predict(ensemble.design(grid)[:, 1:]))
         below = norm.cdf(ours.predict_interval(grid[:, None]), truth[:, None], NOISE_SD)
@@ -91,7 +91,16 @@ def main() -> None:
         rows.append([label, gmean(ours), *(gmean(ours / peer) for peer in peers), f"{coverage.mean():.1%}"])
     print_table(
         f"Excess error at n = {ROWS}, {RUNS} runs, and its ratio to each peer's (groups: geometric means)",
-        ["target", "adaptive", "÷ Gaussian process", "÷ LassoCV", "÷ ARD", "÷ OMP-CV", "95% coverage"],
+        [
+            "target",
+            "adaptive",
+            "÷ GP, two starts",
+            "÷ GP, default start",
+            "÷ LassoCV",
+            "÷ ARD",
+            "÷ OMP-CV",
+            "95% coverage",
+        ],
         rows,
     )
 

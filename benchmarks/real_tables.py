@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy_1d import gaussian_process
 from benchmarks.measure import REAL_DATA, print_table
+from prequential_cli import PrequentialRegressor
 from prequential_cli.arrays import Floats
 
 Table = tuple[pd.DataFrame, Floats]
@@ -24,7 +25,7 @@ Table = tuple[pd.DataFrame, Floats]
 MOST_ROWS = 1030  # the Gaussian process takes cubic time
 TUNED_ON = {
     *("concrete", "mcycle", "uscrime", "diabetes", "wine", "ccard", "copper"),
-    *("fair", "grunfeld", "statecrime", "stackloss"),
+    *("engel", "cancer", "fair", "grunfeld", "statecrime", "stackloss"),
 }
 STATSMODELS_TARGETS = {
     "anes96": ("PID", ["popul"]),
@@ -89,8 +90,6 @@ def peer_errors(table: Table) -> list[float]:
 
 def our_scores(table: Table) -> tuple[float, np.ndarray]:
     """The RMSE, and whether each held-out value was inside its interval."""
-    from prequential_cli import PrequentialRegressor
-
     (x, y), misses, covered = table, [], []
     for train, test in folds(y):
         model = PrequentialRegressor().fit(x.iloc[train], y[train])

@@ -1,6 +1,5 @@
 """What the adaptive method finds, and how it goes through long files."""
 
-import math
 import re
 
 import numpy as np
@@ -107,6 +106,15 @@ def test_wild_rows_bend_nothing_and_count_as_noise(rng):
     assert learner.predictor().noise_sd == pytest.approx(10 * wild.std(), rel=0.1)
 
 
+def test_noise_that_grows_with_y_is_not_followed(rng):
+    grid, errors = np.linspace(1, 12, 50)[:, None], []
+    for x in rng.lognormal(1, 0.6, (6, 200, 1)):
+        learner = fitted(x, x[:, 0] * (1 + 0.2 * rng.standard_normal(200)))
+        errors.append(learner.predict(grid).mean / grid[:, 0] - 1)
+        assert learner.predictor().noise_sd == pytest.approx(0.2 * rms(x), rel=0.25)
+    assert rms(errors) < 0.06
+
+
 def test_signs_change_nothing(rng):
     x = rng.uniform(size=(90, 2))
     y = np.exp(2 * x[:, 0]) * x[:, 1] + 0.2 * rng.standard_normal(90)
@@ -137,7 +145,9 @@ def test_a_long_file_keeps_few_rows_but_learns_from_all_however_it_is_cut(rng):
     parts.learn(x[40_001:], y[40_001:])
     assert_array_equal(parts.predict(x[:500])[:2], whole.predict(x[:500])[:2])
     assert len(whole.sample.y) == KEPT_ROWS
-    assert rms(whole.predict(x[:5000]).mean - truth[:5000]) < 0.5 * math.sqrt(5 / KEPT_ROWS)
+    # From the kept rows alone, these sums would be off by about 1 / √8192 = 0.011.
+    residual = y - whole.predictor().mean(x)
+    assert np.abs([residual.mean(), *residual @ (x - 0.5) / x.std(axis=0) / len(y)]).max() < 0.002
 
 
 def test_a_long_sorted_file_is_fitted_from_end_to_end(rng):
@@ -159,7 +169,7 @@ def test_every_name_is_the_formula_of_its_term(direction, rng):
     x = np.vstack([[[15.0, 0.0], [15.0 + direction, direction]], rng.uniform([10, -3], [20, 1], (500, 2))])
     scaling, inputs = Scaling.of(x, np.zeros(2, bool)), [Input("a"), Input("b")]
     v = scaling.apply(x)
-    dictionary = Dictionary(v, x[:, 0], scaling.categorical)
+    dictionary = Dictionary(v, x[:, 0], scaling.categorical, knots=64)
     terms = np.concatenate([dictionary.polynomials().terms, dictionary.curves().terms[::3]])
     words = {"cos": np.cos, "exp": np.exp, "log": np.log, "max": np.maximum, "sigmoid": expit}
     words |= {"bump": lambda u: np.exp(-0.5 * u**2), "a": x[:, 0], "b": x[:, 1]}

@@ -139,7 +139,7 @@ def test_a_pool_grown_in_blocks_has_the_weighted_gram_matrix(rows):
     v, y, weights = rng.uniform(-1, 1, (2, rows)), rng.normal(size=rows), rng.uniform(size=rows)
     y -= np.average(y, weights=weights)
     data = Data(v, y, weights, np.zeros(2, bool))
-    dictionary = Dictionary(v, y, data.categorical)
+    dictionary = Dictionary(v, y, data.categorical, knots=64)
     pool = Pool.empty(data).extended(dictionary.polynomials(), data).extended(dictionary.factors(), data)
     design = terms.evaluate(pool.candidates.terms, v)
     design = np.vstack([(design - np.average(design, 1, weights)[:, None]) / pool.scales[:, None], y])

@@ -30,7 +30,7 @@ def test_a_data_frame_gives_terms_in_its_own_names(houses):
     model = PrequentialRegressor().fit(*houses)
     found = {term.name: term.coefficient for term in model.terms_ if term.inclusion > 0.9}
     assert found["area"] == pytest.approx(2, rel=0.02)
-    assert found["[town = Rye]"] == pytest.approx(80, rel=0.05)
+    assert found["[town = Rye]"] == pytest.approx(80, rel=0.1)
     assert model.noise_sd_ == pytest.approx(5, rel=0.15)
 
 

@@ -9,7 +9,7 @@ from prequential_cli.learning.adaptive import terms as shapes
 
 FEWEST_FOR_CURVES = 7
 """An input with fewer distinct values gets only low polynomials, hinges and steps."""
-EDGE = 0.4
+EDGE = 0.7
 """The power by which a knot's weight falls toward the ends, where it could follow little but noise."""
 
 Family = tuple[int, Floats, Floats | float, Floats]
@@ -80,8 +80,8 @@ def _gaps(axis: Axis, most: int) -> tuple[Floats, Floats, Floats]:
 
 def _waves(resolution: int) -> tuple[Floats, Floats, Floats]:
     """Frequencies between the Fourier ensemble's too, and phases between its sine and cosine."""
-    fineness = 1 if resolution < 12 else 2 if resolution < 24 else 4
-    frequencies = np.pi * (0.5 + np.arange(max(resolution * 3 // 4, 4)) / max(fineness, 2))
-    phases = np.pi * np.arange(2 * fineness) / (2 * fineness)
+    per_pi, phase_count = (2, 2) if resolution < 12 else (2, 4) if resolution < 24 else (4, 6)
+    frequencies = np.pi * (0.5 + np.arange(max(resolution * 3 // 4, 4)) / per_pi)
+    phases = np.pi * np.arange(phase_count) / phase_count
     frequency = np.repeat(frequencies, len(phases))
     return frequency, np.tile(phases, len(frequencies)), 1 / (frequency + np.pi)

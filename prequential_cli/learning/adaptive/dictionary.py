@@ -26,10 +26,10 @@ FAMILY_PRIOR = {
     shapes.LOGARITHM: 0.03,
     shapes.EXPONENTIAL: 0.05,
     shapes.LEVEL: 0.5,
-    shapes.OUTLIER: 0.05,
+    shapes.OUTLIER: 0.03,
 }
 """The prior mass of each shape. ONE stands for the plain linear terms."""
-PRODUCT_PRIOR = 0.15
+PRODUCT_PRIOR = 0.1
 MOST_LEVELS = 300
 MOST_CURVED_INPUTS = 24
 MOST_MONOMIALS = 140
@@ -60,12 +60,12 @@ class Candidates(NamedTuple):
 class Dictionary:
     """The candidates for one set of rows. The more inputs there are, the fewer knots each gets."""
 
-    def __init__(self, v: Floats, y: Floats, categorical: Flags) -> None:
+    def __init__(self, v: Floats, y: Floats, categorical: Flags, *, knots: int) -> None:
         self.inputs = len(v)
         self.axes = [Axis(j, values) for j, values in enumerate(v) if not categorical[j] and values.any()]
         self.levels = [_level_terms(j, values) for j, values in enumerate(v) if categorical[j]]
         self.curved = _most_promising(self.axes, v, y)
-        self.resolution = int(np.clip(64 // max(len(self.curved), 1), 4, 32))
+        self.resolution = int(np.clip(knots // max(len(self.curved), 1), 4, 32))
 
     def polynomials(self) -> Candidates:
         """Lines, categories and powers, with all the products of degree 2, and of 3, if those are few."""

@@ -26,7 +26,7 @@ from prequential_cli.learning.adaptive.terms import (
     orders,
 )
 
-TEMPERING = 0.9
+TEMPERING = 0.88
 """The evidence counts this share of the rows: no model is exactly right, and chains move more freely."""
 BLOCK = 1024
 """Rows at a time: a whole design would be slow to allocate."""
@@ -51,7 +51,7 @@ class Data(NamedTuple):
             design = evaluate(with_y, self.v[:, rows].copy())
             design[outliers] = terms[outliers, :1, A] == np.arange(start, start + design.shape[1])
             design[-1] = self.y[rows]
-            if self.weights[0] != 1:
+            if (self.weights[rows] != 1).any():
                 design *= np.sqrt(self.weights[rows])
             yield rows, design
 
@@ -73,13 +73,9 @@ class Pool(NamedTuple):
         return cls(Candidates.joined([]), np.empty(0), np.empty(0), np.array([[data.weights.sum()]]))
 
     def extended(self, new: Candidates, data: Data) -> "Pool":
-        candidates, old, total = (
-            Candidates.joined([self.candidates, new]),
-            len(self.means),
-            data.weights.sum(),
-        )
+        old, total = len(self.means), data.weights.sum()
         products, sums = np.empty((0, 0)), np.zeros(len(new.prior) + 1)
-        for rows, design in data.blocks(candidates.terms):
+        for rows, design in data.blocks(np.concatenate([self.candidates.terms, new.terms])):
             fresh = design[old:]
             if len(data.y) < BLOCK:  # on few rows, NumPy's symmetric product is slower than the general one
                 products = fresh.copy() @ design.T
@@ -89,13 +85,11 @@ class Pool(NamedTuple):
             sums += fresh @ np.sqrt(data.weights[rows])
         means = np.concatenate([self.means, sums[:-1] / total, [0.0]])
         spreads = np.sqrt(np.maximum(np.diagonal(products, old)[:-1] / total - means[old:-1] ** 2, 0.0))
-        # Scaling by the spread alone would let a term that the data barely touch take a huge coefficient.
-        reach = amplitudes(new.terms) / 3
-        scales = np.sqrt(np.maximum(spreads, reach / 30) * reach)
+        new, scales = _allow_for_gaps(new, spreads, total)
         scales = np.concatenate([self.scales, scales, [1.0]])
         standardise(products, means[old:] * total, scales[old:], means, scales)
         gram = np.block([[self.gram[:-1, :-1], products[:, :old].T], [products]]) if old else products
-        return Pool(candidates, means[:-1], scales[:-1], gram)
+        return Pool(Candidates.joined([self.candidates, new]), means[:-1], scales[:-1], gram)
 
     def pick(self, which: Ints) -> "Pool":
         """The candidates at these positions."""
@@ -111,6 +105,17 @@ class Pool(NamedTuple):
         )
         freedom, lines = round(TEMPERING * data.freedom), int(np.count_nonzero(kinds.groups == LINEAR_KIND))
         return Problem(self.gram, freedom, self.candidates.prior, kinds, supports, runs, lines)
+
+
+def _allow_for_gaps(new: Candidates, spreads: Floats, rows: float) -> tuple[Candidates, Floats]:
+    """Priors and scales that keep a curve that the rows barely touch from taking a huge coefficient.
+
+    It would fit those rows with its tail, and then leap in the gap beside them.
+    """
+    reach = amplitudes(new.terms) / 3
+    touched = np.minimum(rows * (spreads / reach) ** 2 / 9, 1.0) ** 2 + 1e-9
+    prior = new.prior * np.where(is_polynomial(new.terms) | is_outlier(new.terms), 1.0, touched)
+    return Candidates(new.terms, prior), np.maximum(spreads, reach / 30) ** 0.25 * reach**0.75
 
 
 @kernel

@@ -9,7 +9,7 @@ from prequential_cli.learning.adaptive.cholesky import Factor, back_substitute, 
 from prequential_cli.learning.adaptive.scale_moves import background_of, move_centre, move_scales
 from prequential_cli.learning.adaptive.term_moves import replace_term
 
-RECORDS_PER_REBUILD = 4
+STEPS_PER_REBUILD = 16
 
 
 @kernel
@@ -26,7 +26,7 @@ def run_chain(
     scratch, background = np.empty((3, len(problem.prior))), background_of(parts, state)
     for record in range(len(draws.residuals)):
         state = move_centre(factor, state, rng)
-        if record % RECORDS_PER_REBUILD == 0:
+        if record % max(STEPS_PER_REBUILD // steps, 2) == 0:
             state = move_scales(problem, parts, factor, state, rng)
             background = background_of(parts, state)
             rebuild(factor, state.size, problem.gram, background)  # which also clears rounding error

@@ -18,8 +18,6 @@ from prequential_cli.learning.adaptive.terms import is_linear, is_outlier
 MOST_TERMS = 200
 FEW_ROWS = 100
 """With one input, so few rows cannot place a knot more finely than the dictionary does."""
-MANY_ROWS = 1500
-"""Beyond this, Gram matrices take most of the time, so candidates are screened first."""
 NEW_PER_ROUND = 160
 PILOT_MODELS = 24
 CHAINS = 4
@@ -29,6 +27,8 @@ class Effort(NamedTuple):
     models: int  # on the list
     rounds: int  # of growth, at most
     bumps: int  # in a smooth part, at most
+    knots: int  # shared among the inputs
+    unscreened: int  # rows, beyond which Gram matrices are so dear that new candidates are screened first
 
 
 class ModelList(NamedTuple):
@@ -52,18 +52,20 @@ class Place(NamedTuple):
 class Search:
     """A chain together with its pool of candidates, which changes as the chain finds its way."""
 
-    def __init__(self, data: Data, rng: np.random.Generator) -> None:
-        self.data, self.rng, self.dictionary = data, rng, Dictionary(data.v, data.y, data.categorical)
+    def __init__(self, data: Data, effort: Effort, rng: np.random.Generator) -> None:
+        self.data, self.effort, self.rng = data, effort, rng
+        self.dictionary = Dictionary(data.v, data.y, data.categorical, knots=effort.knots)
         self.parts: list[SmoothPart] = []
         self.place = Place.start(np.empty(0, np.int64))
         self._use(Pool.empty(data))
 
-    def model_list(self, effort: Effort) -> ModelList:
-        data = self.data
+    def model_list(self) -> ModelList:
+        data, effort = self.data, self.effort
         if len(data.v) == 1 and len(data.y) <= FEW_ROWS:
             self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(data.y))
             self._use(self.pool, smooth_parts(self.pool, np.ones(1), data, effort.bumps))
-            return self._draw_list(effort.models, chains=1, steps=4)
+            self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
+            return self._draw_list(effort.models // 2, chains=1, steps=8)
         draws = self._fit_polynomials()
         if not self._exact(draws):
             self._add(self.dictionary.curves(), outlier_terms(data.y))
@@ -128,7 +130,7 @@ class Search:
             *(growth.cycles(axis, residual, data) for axis in self.dictionary.curved),
             outlier_terms(residual),
         ]
-        frugal = len(data.y) > MANY_ROWS
+        frugal = len(data.y) > self.effort.unscreened
         lasting = (
             is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)
         )

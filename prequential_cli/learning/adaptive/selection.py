@@ -7,16 +7,19 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.learning.adaptive.pool import Data
 from prequential_cli.learning.adaptive.posterior import Posterior
-from prequential_cli.learning.adaptive.search import MANY_ROWS, Effort, ModelList, Search
+from prequential_cli.learning.adaptive.search import Effort, ModelList, Search
 from prequential_cli.learning.adaptive.smooth import Bumps, SmoothPart, evenly_spread
 from prequential_cli.learning.adaptive.summary import Usage
 from prequential_cli.learning.adaptive.surface import Features
 from prequential_cli.learning.adaptive.terms import MOST_FACTORS, Scaling, is_outlier, orientation
 
-THOROUGH = Effort(models=256, rounds=4, bumps=384)
-QUICK = Effort(models=96, rounds=2, bumps=96)
+THOROUGH = Effort(models=256, rounds=4, bumps=384, knots=64, unscreened=1500)
+QUICK = Effort(models=96, rounds=2, bumps=96, knots=40, unscreened=0)
 RARE_PART = 0.03
+MANY_ROWS = 1500
 PROBES = 256
+CLEAR_TREND = 3.0
+"""In standard errors."""
 
 
 class Rows(NamedTuple):
@@ -32,12 +35,44 @@ def fit_predict(x: Floats, y: Floats, at: Floats) -> Floats:
 
 
 def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
-    """The posterior given these rows and nothing else. The same rows always give the same list."""
+    """The posterior given these rows and nothing else. The same rows always give the same list.
+
+    Where the noise plainly grows with y, or shrinks, the search is repeated with the noisy rows counting
+    for less. Otherwise it would spend terms on following them.
+    """
+    posterior = _select(rows, categorical, effort)
+    fitted = posterior.mean(rows.x)
+    noisiness = _noisiness(fitted, np.abs(rows.y - fitted) / abs(posterior.unit), rows.weights)
+    if noisiness is None:
+        return posterior
+    posterior = _select(rows._replace(weights=rows.weights / noisiness), categorical, effort)
+    average = np.average(noisiness, weights=rows.weights)
+    return posterior._replace(variance=posterior.variance * average, root=posterior.root / average**0.5)
+
+
+def _noisiness(fitted: Floats, misses: Floats, weights: Floats) -> Floats | None:
+    """Each row's relative noise variance, by a line through the misses; None unless it clearly slopes."""
+    if min(np.ptp(fitted), misses.mean() - 1e-4) <= 0:
+        return None
+    level = (fitted - fitted.min()) / np.ptp(fitted)
+    # Ranks are tested, so that a few wild rows cannot pass for a trend.
+    correlation = np.corrcoef(level, np.argsort(np.argsort(misses)))[0, 1]
+    if abs(correlation) * weights.sum() ** 0.5 < CLEAR_TREND:
+        return None
+    design, sd = np.column_stack([1 - level, level]), np.ones(len(level))
+    for _ in range(3):
+        scales = np.sqrt(weights) / sd
+        line = design @ np.linalg.lstsq(design * scales[:, None], misses * scales)[0]
+        sd = np.maximum(line, 0.5 * np.average(misses, weights=weights))
+    return sd**2 * np.average(sd**-2, weights=weights)
+
+
+def _select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     scaling = Scaling.of(rows.x, categorical)
     centre, unit = _units(rows)
     data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical)
     rng = np.random.default_rng(0)
-    found = _without_rare_parts(Search(data, rng).model_list(effort), len(data.y))
+    found = _without_rare_parts(Search(data, effort, rng).model_list(), len(data.y))
     return _average(found, data, scaling, rng)._replace(centre=centre, unit=unit)
 
 

@@ -14,7 +14,6 @@ from prequential_cli.learning.adaptive.cholesky import add_multiple
 from prequential_cli.learning.adaptive.elementary import exp
 from prequential_cli.learning.adaptive.pool import Data, Pool, standardise
 
-SMOOTH_PRIOR = 0.3
 LENGTHS = (0.6, 1.3, 3.0)
 """With several inputs, in SDs of an input of average relevance, times the root of their number."""
 CATEGORY_VARIANCE = 0.3
@@ -148,10 +147,11 @@ def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
 
 
 def stacked(parts: list[SmoothPart], columns: int) -> SmoothParts:
-    """The parts as the sampler takes them."""
+    """For the sampler. With several inputs a few terms can do less, so a smooth part is more likely."""
+    prior = 0.7 if parts and len(parts[0].bumps.centres) > 1 else 0.3
     return SmoothParts(
         np.cumsum([0, 0, *(len(part.eigenvalues) for part in parts)]),
         np.concatenate([np.empty(0), *(part.eigenvalues for part in parts)]),
         np.concatenate([np.empty((0, columns)), *(part.directions for part in parts)]),
-        np.log([1 - SMOOTH_PRIOR, *(SMOOTH_PRIOR / len(parts) for _ in parts)]),
+        np.log([1 - prior, *(prior / len(parts) for _ in parts)]),
     )
