@@ -74,19 +74,25 @@ class AdaptiveLearner(Learner):
             later = self._retained(len(y)) * self.stage.later + self._moments(self.stage.posterior, x, y)
             self.stage = self.stage._replace(later=later)
         if self._summarises(rows):
-            if rows == KEPT_ROWS or self._due(rows):
+            if rows == KEPT_ROWS or self._due(rows, x):
                 self.stage = self._next_stage(QUICK)
-        elif self.stage and self._due(rows):
+        elif self.stage and self._due(rows, x):
             self.stage = None
 
     def _summarises(self, rows: int) -> bool:
         """Whether rows that leave the sample live on in the stage's moments."""
         return rows >= KEPT_ROWS and math.isinf(self.half_life)
 
-    def _due(self, rows: int) -> bool:
+    def _due(self, rows: int, x: Floats) -> bool:
         """Lists are chosen at geometrically spaced rows: further apart once each tells less."""
-        chosen = cast(Stage, self.stage).rows
-        ratio = 1.4 if chosen < 200 else 2 if chosen < KEPT_ROWS // 4 else 4
+        stage = cast(Stage, self.stage)
+        chosen, scaling = stage.rows, stage.posterior.features.scaling
+        ratio = 1.4 if chosen < 200 else 2 if chosen < QUICK_ROWS else 4
+        if (
+            20 <= chosen < QUICK_ROWS
+            and (np.abs(scaling.apply(x)[~scaling.categorical]) > 1.1).all(axis=1).any()
+        ):
+            ratio = 1.1  # sorted rows soon leave the list's terms behind
         forgotten = min(max(self.half_life, chosen / 64), HALF_LIVES_KEPT * self.half_life)
         return rows >= min(ratio * chosen, chosen + forgotten)
 

@@ -68,7 +68,7 @@ class Search:
             return self._draw_list(effort.models // 2, chains=1, steps=8)
         draws = self._fit_polynomials()
         if not self._exact(draws):
-            self._add(self.dictionary.curves(), outlier_terms(data.y))
+            self._add(self.dictionary.curves(), outlier_terms(data.y), self._cycles(self._residual(draws)))
             draws = self._run(PILOT_MODELS)
         first = self.pool.candidates
         for _ in range(effort.rounds):
@@ -116,18 +116,29 @@ class Search:
         self.place = Place(state, factor.members[: state.size], factor.log_variances[: state.size])
         return draws
 
+    def _residual(self, draws: Draws) -> Floats:
+        """Of the chain's current model, which is the last that it drew."""
+        members = self.place.members
+        coefficients = draws.means[-1, : len(members)] / self.pool.scales[members]
+        return self.data.residual(self.pool.candidates.terms[members], coefficients)
+
+    def _cycles(self, residual: Floats) -> Candidates:
+        return Candidates.joined(
+            [growth.cycles(axis, residual, self.data) for axis in self.dictionary.curved]
+        )
+
     def _grow(self, draws: Draws, first: Candidates) -> None:
         """Drop the added candidates that found no use, and add new ones for the chain's current model."""
         pool, data, members = self.pool, self.data, self.place.members
         model = pool.candidates.pick(members)
-        residual = data.residual(model.terms, draws.means[-1, : len(members)] / pool.scales[members])
+        residual = self._residual(draws)
         shaped = model.pick(~is_outlier(model.terms))
         new = [
             growth.variations(
                 shaped, int(np.clip(NEW_PER_ROUND // max(len(shaped.prior), 1), 2, 16)), self.rng
             ),
             growth.products(shaped.terms, self.dictionary.factors(), residual, data, NEW_PER_ROUND),
-            *(growth.cycles(axis, residual, data) for axis in self.dictionary.curved),
+            self._cycles(residual),
             outlier_terms(residual),
         ]
         frugal = len(data.y) > self.effort.unscreened
