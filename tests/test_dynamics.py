@@ -40,7 +40,7 @@ def test_a_free_run_needs_only_the_chosen_lags_starting_values(resonant):
     for other in (y[:2], np.append(y[:2], np.full(98, np.nan)), np.append(y[:2], 50 - y[2:])):
         np.testing.assert_equal(resonant.free_run(other, u), run)
     assert rmse(run.mean - linear([1.5, -0.7], 100, seed=1, noise=0)[0]) < 0.15
-    with pytest.raises(InputError, match="2 rows before it starts"):
+    with pytest.raises(InputError, match="2 starting values of y"):
         resonant.free_run(y[:1], u)
 
 
@@ -70,6 +70,7 @@ def test_learning_in_parts_equals_learning_the_whole_and_never_looks_ahead():
     pieces = [parts.update(y[a:b], u[a:b]) for a, b in ((40, 64), (64, 65), (65, 150), (150, 200))]
     np.testing.assert_array_equal(np.hstack(pieces), track)
     np.testing.assert_equal(parts.free_run(y, u), whole.free_run(y, u))
+    np.testing.assert_equal(fit_dynamic(y, u, max_lag=3).free_run(y, u), whole.free_run(y, u))
     other = np.array(changed.update(np.append(y[40:100], 1e3 * linear([0, 0, 0.9], 100)[0]), u[40:]))
     np.testing.assert_array_equal(other[:, :61], track[:, :61])
     assert changed.lags != whole.lags
@@ -105,7 +106,7 @@ def test_a_model_fitted_to_free_runs_replaces_one_that_leans_on_measurements():
     model = fit_dynamic(y, u, lags=(2, 2, 2))
     test = Runs.of(Series.of(*record("linear, output noise", 500, seed=1).T), model.lags)
     chosen = model.runner().simulator
-    assert rmse(chosen.errors(test)) < 0.8 * rmse(Simulator.of(chosen.surface, chosen.units).errors(test))
+    assert rmse(chosen.errors(test)) < 0.8 * rmse(Simulator(chosen.surface, chosen.units).errors(test))
 
 
 def test_a_free_run_keeps_the_level_to_which_the_output_has_drifted():
@@ -141,6 +142,32 @@ def test_a_chaotic_map_gets_its_lyapunov_exponent(text, lags, rate):
     stability = fit_dynamic(simulate(parse_system(text), rows=600).output, lags=lags).stability
     assert (stability.verdict, stability.bounded) == ("chaotic", True)
     assert stability.rate == pytest.approx(rate, abs=0.03)
+
+
+@pytest.mark.parametrize("noise", [0.002, 0.03])
+def test_a_chaotic_map_is_still_chaotic_under_measurement_noise(noise):
+    y = simulate(parse_system("4*y[t-1]*(1 - y[t-1])"), rows=600).output
+    stability = fit_dynamic(y + noise * np.random.default_rng(0).normal(size=600), lags=2).stability
+    assert stability.verdict == "chaotic"
+    assert stability.rate == pytest.approx(np.log(2), abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_integrator_gets_the_rate_of_least_squares(seed):
+    y, u = linear([1], 500, noise=0.3, seed=seed)
+    pole = np.linalg.lstsq(np.column_stack([y, u, np.ones(500)])[:-1], y[1:])[0][0]
+    stability = fit_dynamic(y, u, lags=(1, 1, 1)).stability
+    assert stability.verdict == "marginal"
+    assert stability.rate == pytest.approx(np.log(pole), abs=0.002)
+
+
+def test_the_search_narrows_to_fit_a_short_or_broken_record():
+    y, u = linear([1.2, -0.5], 200, noise=0.02)
+    assert fit_dynamic(y[:20], u[:20]).lags == Lags(2, 1, (1,))
+    y[::7] = np.nan
+    assert fit_dynamic(y, u).lags == Lags(2, 1, (1,))
+    with pytest.raises(InputError, match="Too few rows to choose lags"):
+        fit_dynamic(y[1:7], u[1:7])
 
 
 def test_units_change_only_the_units():
@@ -194,7 +221,7 @@ def test_the_network_kernel_matches_a_plain_loop_and_its_finite_differences():
 
     jacobian = np.empty((30, 14))
     np.testing.assert_allclose(
-        network._run_errors(weights, runs, jacobian), runs.output - plain(weights), atol=1e-12
+        network.network_errors(weights, runs, jacobian), runs.output - plain(weights), atol=1e-12
     )
     differences = [(plain(weights + step) - plain(weights - step)) / 2e-6 for step in 1e-6 * np.eye(14)]
     np.testing.assert_allclose(jacobian, np.transpose(differences), atol=1e-7)

@@ -12,6 +12,7 @@ from prequential_cli import InputError, lipschitz_index
 from prequential_cli.dynamics import lipschitz
 from prequential_cli.dynamics.choice import ErrorSearch
 from prequential_cli.dynamics.knee import find_knee
+from prequential_cli.dynamics.quotients import MOST_SHIFTS
 from prequential_cli.dynamics.series import Lags, LagSearch, Series
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 
@@ -50,7 +51,7 @@ def assert_exact(y, u, *, max_lag, max_delay, fraction=0.02):
 @settings(max_examples=30)
 @given(
     seed=st.integers(0, 1000),
-    rows=st.sampled_from([40, 255, 262, 600]),
+    rows=st.sampled_from([40, 262, 516, 600]),
     inputs=st.integers(0, 2),
     digits=st.sampled_from([0, 1, 15]),
     gaps=st.booleans(),
@@ -70,6 +71,21 @@ def test_index_equals_brute_force_with_ties_repeats_and_gaps(seed, rows, inputs,
 def test_full_grid_is_exact_on_a_noise_free_system_whose_quotients_nearly_tie():
     series = simulate(parse_system("0.8*y[t-1] + 0.5*u[t-1]"), rows=300)
     assert len(assert_exact(series.output, series.signals[:, 1:], max_lag=8, max_delay=1).candidates) == 128
+
+
+def test_delays_that_take_several_sweeps_are_exact():
+    y, u = np.random.default_rng(0).normal(size=(2, 130))
+    assert (
+        len(assert_exact(y, u[:, None], max_lag=1, max_delay=MOST_SHIFTS + 1).candidates) == MOST_SHIFTS + 2
+    )
+
+
+def test_long_lags_are_exact():
+    y, u = np.random.default_rng(0).normal(size=(2, 190))
+    values = lipschitz_index(y, u, max_lag=70, max_delay=2).values
+    for lags in (Lags(70, 70, (2,)), Lags(1, 70, (1,))):
+        expected = brute_force(y, u[:, None], lags, max_lag=70, delays=range(3))[0]
+        assert values[lags] == pytest.approx(expected, rel=1e-9)
 
 
 def test_regressors_that_differ_by_rounding_are_left_out():
@@ -139,6 +155,10 @@ def test_both_opinions_find_the_lags_of_a_noise_free_system(text):
 def test_the_recommendation_survives_noise(text):
     system = parse_system(text)
     assert recommend(simulate(system, rows=1000, noise=0.1))[1] == true_lags(system)
+
+
+def test_a_knee_among_a_few_rows_is_not_recommended():
+    assert recommend(simulate(parse_system(HELD_OUT["kinked"]), rows=18))[1] is None
 
 
 def test_white_noise_gets_no_lags():

@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prequential_cli.arrays import Floats
 from prequential_cli.dynamics.lipschitz import IndexSearch, LipschitzIndex
-from prequential_cli.dynamics.one_step import one_step_error
-from prequential_cli.dynamics.series import Lags, LagSearch, Series
+from prequential_cli.dynamics.one_step import one_step_error, rough_error
+from prequential_cli.dynamics.series import MIN_ROWS, Lags, LagSearch, Series
 from prequential_cli.errors import InputError
 from prequential_cli.progress import Progress, silent
 
-MIN_ROWS = 12
 MAX_ROWS = 2000  # more are sampled: the model has only a few hundred features
 _MOST_INDEXED_ROWS = 10_000
 _NEGLIGIBLE = 1e-3  # of the output's SD: errors far below this count as equal
-_KNEE_CREDIT, _DELAY_COST = 0.3, 0.2  # as shares of the price of one lag
+_KNEE_CREDIT, _DELAY_COST, _ROUGH_SLACK = 0.3, 0.2, 2.0  # in prices of one lag
+_SHORTER_SLACK = 0.3  # more, in log error: a rough model leans on spare lags to make up for its own faults
 
+_Error = Callable[[Floats, Floats], float]
 _Line = Callable[[Lags, LagSearch], Iterator[Lags]]
 
 
@@ -44,11 +46,12 @@ def both_opinions(
 
 def recommended_lags(series: Series, search: LagSearch) -> Lags:
     """Lags to fit a model on: the smallest if none predict, and without the index where it would be slow."""
+    search = search.narrowed(series)
     rows = np.count_nonzero(search.usable(series))
     if rows < MIN_ROWS:
         raise InputError(
-            f"Too few rows to choose lags: {rows} of {series.rows} have enough unbroken rows before them, "
-            f"and {MIN_ROWS} are needed. Give the lags, or lower the largest lag or delay."
+            f"Too few rows to choose lags: {rows} of {series.rows} follow on from the row before, "
+            f"and {MIN_ROWS} are needed. Give the lags, or more rows."
         )
     errors = ErrorSearch(series, search)
     opinion = errors.opinion()
@@ -67,11 +70,11 @@ class ErrorSearch:
         if len(self.rows) > MAX_ROWS:
             self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MAX_ROWS, replace=False))
         self.price = 0.005 + 4 / max(len(self.rows), 1)  # what one lag must take off the log error
-        self.errors: dict[Lags, float] = {}
+        self.errors: dict[_Error, dict[Lags, float]] = {one_step_error: {}, rough_error: {}}
 
     def opinion(self, knee: Lags | None = None) -> Opinion:
         if len(self.rows) < MIN_ROWS:
-            return Opinion({}, None, knee)
+            return Opinion({}, None, None)  # a knee among so few rows is chance
         best = self.descend()
         if knee:
             best = self.descend(min(best, knee, key=self.score))
@@ -79,10 +82,11 @@ class ErrorSearch:
         wide = _widened(best, self.search)
         if self.score(wide) - self.price * (wide.size - best.size - 1) < self.score(best):
             best = min(best, self.descend(wide), key=self.score)
+        errors = self.errors[one_step_error]
         if self.score(best) > math.log(self._error_of_mean()):
-            return Opinion(self.errors, None, None)
+            return Opinion(errors, None, None)
         is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
-        return Opinion(self.errors, best, knee if is_tie else best)
+        return Opinion(errors, best, knee if is_tie else best)
 
     def descend(self, start: Lags | None = None, *, stride: float = math.inf) -> Lags:
         """Move to the best space along one line after another, adding at most `stride` regressors a move."""
@@ -95,15 +99,31 @@ class ErrorSearch:
             before = best
             for line in lines:
                 near = [lags for lags in line(best, self.search) if lags.size <= best.size + stride]
-                best = min([best, *filter(self._is_tried, near)], key=self.score)
+                best = min([best, *self._shortlist(best, near)], key=self.score)
             if best == before:
                 return best
 
     def score(self, lags: Lags) -> float:
-        if lags not in self.errors:
-            regressors = self.scaled.regressors(lags, self.rows)
-            self.errors[lags] = one_step_error(regressors, self.scaled.output[self.rows])
-        return math.log(math.hypot(self.errors[lags], _NEGLIGIBLE)) + self.price * self._cost(lags)
+        return self._score(one_step_error, lags)
+
+    def _shortlist(self, best: Lags, line: list[Lags]) -> list[Lags]:
+        """The spaces worth the full model: by a rough one, the line's best and those near `best` in size."""
+        bar = self._score(rough_error, best) + _ROUGH_SLACK * self.price
+        rough = {
+            lags: self._score(rough_error, lags) for lags in line if lags != best and self.search.holds(lags)
+        }
+        return [
+            lags
+            for lags, score in rough.items()
+            if score < bar + _SHORTER_SLACK * (lags.size == best.size - 1)
+            and (score == min(rough.values()) or abs(lags.size - best.size) <= 1)
+        ]
+
+    def _score(self, error: _Error, lags: Lags) -> float:
+        known = self.errors[error]
+        if lags not in known:
+            known[lags] = error(self.scaled.regressors(lags, self.rows), self.scaled.output[self.rows])
+        return math.log(math.hypot(known[lags], _NEGLIGIBLE)) + self.price * self._cost(lags)
 
     def _cost(self, lags: Lags) -> float:
         """Among several inputs, one that does nothing should not get a long delay by chance."""
@@ -113,12 +133,6 @@ class ErrorSearch:
         output = self.scaled.output[self.rows]
         errors = output[1:] - np.cumsum(output)[:-1] / np.arange(1, len(output))
         return math.hypot(np.sqrt(np.mean(errors[len(output) // 4 - 1 :] ** 2)), _NEGLIGIBLE)
-
-    def _is_tried(self, lags: Lags) -> bool:
-        orders = (lags.output_lags, lags.input_lags) if lags.delays else (lags.output_lags,)
-        return all(1 <= order <= self.search.max_lag for order in orders) and all(
-            delay in tried for delay, tried in zip(lags.delays, self.search.delays, strict=True)
-        )
 
 
 def _widened(lags: Lags, search: LagSearch, by: int = 3) -> Lags:

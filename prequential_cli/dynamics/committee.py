@@ -1,8 +1,7 @@
-"""Which model to run freely.
+"""The model to run freely.
 
-A model fitted one step ahead leans on the measured outputs, and can be poor without them. So it competes with
-a committee of networks fitted to their free runs, on stretches of the record that each has not seen. Unless
-it is beaten there, the one-step model is the one that runs.
+A model fitted one step ahead leans on the measured outputs, and can be poor without them. So it is averaged
+with a committee of networks fitted to their free runs, each by how well it runs on the record.
 """
 
 from collections.abc import Sequence
@@ -15,25 +14,22 @@ from prequential_cli.dynamics.drift import drifted_level
 from prequential_cli.dynamics.network import Family, fit_network, network_errors, weighted_sum
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.simulator import Simulator, Units, capped
-from prequential_cli.learning.adaptive.selection import QUICK, Rows, select
+from prequential_cli.dynamics.stability import parting_rate
 from prequential_cli.learning.adaptive.surface import Surface
 
-_FAMILIES = (
-    Family(0, (16,)),
-    Family(4, (8, 64), 100.0, 300.0),
-    Family(4, (8, 64), 20.0, 300.0),
-    Family(4, (32, 128), 20.0, 300.0),
-    Family(6, (8, 32), 5.0, 100.0),
-    Family(3, (8, 64, 256), 1.0, 100.0),
-)
+_LINEAR = Family(0, (16, 64, 256))
+_CURVED = Family(4, (8, 64), 100.0, 300.0), Family(3, (8, 64, 256), 1.0, 100.0)
+_SUPPLE, _SUPPLE_ROWS = Family(6, (16, 64), 0.5, 5.0), 2000  # it gains nothing on fewer rows
 _HORIZONS = (16, 64, 256)
 _UNDRIVEN_HORIZONS = (4, 12)  # with no input to follow, a long run tells only of the mean
 _FOLDS = 5
 _FEWEST_ROWS, _MOST_ROWS = 50, 5000
 _MOST_NETWORK_REGRESSORS = 40
+_STRAIGHT = 0.05  # of the one-step error
+_RATE_ROWS, _QUICK_RATE = 300, 0.1
 _EXACT = 1e-4  # of the output's SD
-_CLEAR_GAIN = 0.01  # in log RMSE
-_SHARPNESS = 8.0  # a family's weight is its RMSE to the power of minus this
+_FAMILY_SHARPNESS, _MODEL_SHARPNESS = 8.0, 16.0  # a weight is the RMSE to the power of minus this
+_LEAST_WEIGHT = 0.1  # of the largest
 
 
 class Choice(NamedTuple):
@@ -51,34 +47,55 @@ class _Entry(NamedTuple):
 
 def choose_simulator(surface: Surface, all_runs: Runs) -> Choice:
     runs = all_runs.at_most(_MOST_ROWS)
-    simulator, size = Simulator.of(surface, Units.of(runs)), runs.regressors.shape[1]
+    simulator, size = Simulator(surface, Units.of(runs)), runs.regressors.shape[1]
     is_driven = size > runs.output_lags
     trial = _Trial(runs, simulator.units, _HORIZONS if is_driven else _UNDRIVEN_HORIZONS)
-    if len(runs.output) < _FEWEST_ROWS or trial.rms(simulator) < _EXACT:
+    if len(runs.output) < _FEWEST_ROWS or _rms(own := trial.errors(simulator)) < 2 * _EXACT:
         return Choice(simulator, 1.0)
-    held_out = trial.one_step_errors()
-    if runs.output_lags:
-        families = _FAMILIES if size <= _MOST_NETWORK_REGRESSORS else _FAMILIES[:1]
-        committee = _merged([trial.entry(family) for family in families])
-        if _score(committee.errors) < _score(held_out) - _CLEAR_GAIN:
-            network = weighted_sum(committee.networks, committee.shares, size + 1)
-            simulator, held_out = simulator._replace(network=network), committee.errors
-    optimism = max(1.0, float(np.sqrt(np.mean(held_out**2))) / trial.rms(simulator))
-    return Choice(
-        simulator._replace(level=drifted_level(simulator, all_runs) if is_driven else 0.0), optimism
-    )
+    committee = _merged([trial.entry(family) for family in _families(simulator, runs)])
+    network = weighted_sum(committee.networks, committee.shares, size + 1)
+    seen = trial.errors(simulator._replace(network=network, network_share=1.0))
+    share = _weights([_score(seen), _score(own)], _MODEL_SHARPNESS)[0]  # both have seen these rows
+    if share and _gains_from_networks(simulator, runs):
+        simulator = simulator._replace(network=network, network_share=float(share))
+    level = drifted_level(simulator, all_runs) if is_driven else 0.0
+    return Choice(simulator._replace(level=level), max(_rms(committee.errors) / _rms(seen), 1.0))
+
+
+def _families(simulator: Simulator, runs: Runs) -> list[Family]:
+    """If the one-step model found next to no curvature, units would fit only the noise."""
+    rows, size = runs.regressors.shape
+    scaled, errors = simulator.units.for_network(runs), capped(simulator.errors(runs.cut(1)))
+    fitted = scaled.output - errors
+    curvature = fitted - scaled.regressors @ np.linalg.lstsq(scaled.regressors, fitted)[0]
+    if size > _MOST_NETWORK_REGRESSORS or _rms(curvature) < _STRAIGHT * _rms(errors):
+        return [_LINEAR]
+    return [_LINEAR, *_CURVED, _SUPPLE] if rows >= _SUPPLE_ROWS else [_LINEAR, *_CURVED]
+
+
+def _gains_from_networks(simulator: Simulator, runs: Runs) -> bool:
+    """Not if nothing is fed back. Nor if runs part quickly: networks then learn only to predict the mean."""
+    regressors = runs.at_most(_RATE_ROWS).regressors
+    return runs.output_lags > 0 and parting_rate(simulator, regressors, runs.output_lags) < _QUICK_RATE
+
+
+def _weights(scores: Sequence[float], sharpness: float) -> Floats:
+    weights = np.exp(-sharpness * np.subtract(scores, min(scores)))
+    weights[weights < _LEAST_WEIGHT] = 0.0
+    return weights / weights.sum()
 
 
 def _merged(entries: Sequence[_Entry]) -> _Entry:
-    scores = np.array([_score(entry.errors) for entry in entries])
-    weights = np.exp(-_SHARPNESS * (scores - scores.min()))
-    weights[weights < 0.05] = 0.0
-    weights /= weights.sum()
+    weights = _weights([_score(entry.errors) for entry in entries], _FAMILY_SHARPNESS)
     return _Entry(
         [network for entry in entries for network in entry.networks],
         np.concatenate([weight * entry.shares for weight, entry in zip(weights, entries, strict=True)]),
         np.tensordot(weights, [entry.errors for entry in entries], axes=1),
     )
+
+
+def _rms(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2) + _EXACT**2))
 
 
 def _score(errors: Floats) -> float:
@@ -95,14 +112,6 @@ class _Trial:
         rows = np.arange(len(runs.output))
         self.folds = [(np.delete(rows, held), held) for held in np.array_split(rows, _FOLDS) if len(held)]
 
-    def one_step_errors(self) -> Floats:
-        errors = []
-        for kept, held in self.folds:
-            x, y = self.runs.regressors[kept], self.runs.output[kept]
-            surface = select(Rows(x, y, np.ones(len(y))), np.zeros(x.shape[1], bool), QUICK).surface()
-            errors.append(self._errors(Simulator.of(surface, self.units), self.runs.taken(held)))
-        return np.hstack(errors)
-
     def entry(self, family: Family) -> _Entry:
         family = family._replace(horizons=tuple(sorted({min(h, self.horizons[-1]) for h in family.horizons})))
         networks, errors = [], []
@@ -112,13 +121,10 @@ class _Trial:
                 [network_errors(networks[-1], self.scaled.taken(held).cut(h)) for h in self.horizons]
             )
         whole = self.scaled.cut(self.horizons[-1])
-        squares = np.array([np.mean(capped(network_errors(network, whole)) ** 2) for network in networks])
-        shares = 1 / (squares + _EXACT**2)
+        shares = np.array([_rms(capped(network_errors(network, whole))) ** -2 for network in networks])
         return _Entry(networks, shares / shares.sum(), capped(np.hstack(errors)))
 
-    def rms(self, simulator: Simulator) -> float:
-        errors = np.hstack([self._errors(simulator, self.runs.taken(held)) for _, held in self.folds])
-        return float(np.sqrt(np.mean(errors**2))) + 1e-300
-
-    def _errors(self, simulator: Simulator, runs: Runs) -> Floats:
-        return capped(np.array([simulator.errors(runs.cut(horizon)) for horizon in self.horizons]))
+    def errors(self, simulator: Simulator) -> Floats:
+        """By horizon and row, in the same runs as the held-out errors."""
+        folds = [self.runs.taken(held) for _, held in self.folds]
+        return capped(np.block([[simulator.errors(fold.cut(h)) for fold in folds] for h in self.horizons]))

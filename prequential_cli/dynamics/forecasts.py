@@ -47,9 +47,11 @@ def run(model: "DynamicModel", series: Series, running: Flags) -> Forecast:
     """A free run over each unbroken stretch of the `running` rows."""
     lags, (simulator, growth, _) = model.lags, model.runner()
     if not running.any():
+        starting = f"{counted(lags.reach, 'starting value')} of {model.tracker.signals[0]}"
+        inputs = ", the inputs from those rows on," if lags.delays else ""
         raise InputError(
-            f"A free run needs {model.tracker.signals[0]} in the {counted(lags.reach, 'row')} before it "
-            "starts, with no gap, and any inputs from those rows on. No row to be predicted has that."
+            f"A free run needs {starting} with no gap{inputs} and a row to predict after them. "
+            "For a system that starts at rest, give its resting value."
         )
     rows = np.flatnonzero(running)
     runs = Runs.of(series, lags, rows)

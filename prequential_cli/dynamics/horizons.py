@@ -8,7 +8,7 @@ from prequential_cli.arrays import Floats, Ints
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.simulator import ESCAPED, Simulator, capped
 
-_ROWS, _LONGEST, _PHASES = 4000, 256, 12
+_ROWS, _LONGEST, _PHASES, _LINEARISED = 4000, 256, 12, 400
 _WORST = 100.0  # SDs of the output, for a run that escapes
 
 
@@ -31,7 +31,7 @@ class ErrorGrowth(NamedTuple):
             counts += np.bincount(cut.ages(), minlength=horizon)
         variances = _rising(squares[counts > 0], counts[counts > 0])
         variances *= optimism ** (2 * np.minimum(np.arange(len(variances)) / 4, 1))  # in full from step 5
-        feedback = np.nan_to_num(simulator.feedback(runs.regressors, runs.output_lags)).mean(axis=0)
+        feedback = simulator.feedback(runs.at_most(_LINEARISED).regressors, runs.output_lags).mean(axis=0)
         return cls(np.sqrt(variances) * simulator.units.scales[-1], feedback)
 
     def after(self, ages: Ints) -> Floats:

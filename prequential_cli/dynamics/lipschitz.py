@@ -16,17 +16,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.arrays import Flags
 from prequential_cli.cores import core_count
 from prequential_cli.dynamics.knee import find_knee
-from prequential_cli.dynamics.quotients import TILE, Signals, Tally, sweep
-from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, Lags, LagSearch, Series
+from prequential_cli.dynamics.quotients import MARGIN, MOST_SHIFTS, TILE, Signals, Tally, Tile, sweep
+from prequential_cli.dynamics.series import (
+    DEFAULT_MAX_DELAY,
+    DEFAULT_MAX_LAG,
+    Delays,
+    Lags,
+    LagSearch,
+    Series,
+)
 from prequential_cli.errors import InputError
 from prequential_cli.progress import Progress, silent
 
 FRACTION = 0.02
 MAX_ROWS = 2_000_000
 MAX_KEPT_QUOTIENTS = 20_000_000
+_MOST_HELD_QUOTIENTS = 2 * MAX_KEPT_QUOTIENTS  # by all threads together
 _PAIRS_PER_TASK = 20_000_000  # small enough for Ctrl-C to be heard at once
 _ALL_COMBINATIONS = 36  # up to this many combinations of delays, every one is tried
 
@@ -105,7 +113,7 @@ class IndexSearch:
                 name = f"'{names[column]}'" if names else f"Input {column}" if column else "The output"
                 raise InputError(f"{name} is constant, so it can tell nothing of the lags.")
         self.scaled = series.standardised()
-        self.grids: dict[tuple[int, ...], list[Candidate]] = {}
+        self.grids: dict[Delays, list[Candidate]] = {}
 
     def _check_size(self, series: Series) -> None:
         if self.rows < 2 or math.comb(self.rows, 2) < self.quotients:
@@ -120,7 +128,7 @@ class IndexSearch:
                 "Give part of the record, or lower the largest lag or the fraction."
             )
 
-    def run(self, start: tuple[int, ...] | None = None, progress: Progress = silent) -> LipschitzIndex:
+    def run(self, start: Delays | None = None, progress: Progress = silent) -> LipschitzIndex:
         """Try all delays or, if there are too many combinations, each input's in turn from `start`."""
         tried = self.search.delays
         if math.prod(map(len, tried)) <= _ALL_COMBINATIONS:
@@ -133,7 +141,7 @@ class IndexSearch:
                 best = min(varied, key=lambda key: np.fmin.reduce([c.value for c in self.grids[key]]))
         return self.including(min(self.grids))
 
-    def including(self, delays: tuple[int, ...]) -> LipschitzIndex:
+    def including(self, delays: Delays) -> LipschitzIndex:
         """All the grids so far, and that of `delays`."""
         self._add([delays], silent)
         candidates = [candidate for delays in sorted(self.grids) for candidate in self.grids[delays]]
@@ -141,16 +149,18 @@ class IndexSearch:
             raise InputError(f"Too few rows differ: no lag space has the {self.quotients} quotients needed.")
         return LipschitzIndex(candidates, self.rows, self.quotients)
 
-    def _add(self, combinations: list[tuple[int, ...]], progress: Progress) -> None:
-        wanted = [delays for delays in combinations if delays not in self.grids]
-        for number, delays in enumerate(wanted):
-            largest = self.search.largest(delays)
-            signals = _signals(self.scaled, self.usable, largest)
-            shape = (largest.output_lags, max(largest.input_lags, 1), self.quotients)
-            tally = _tally(signals, shape, self.jobs, partial(_of_many, progress, number, len(wanted)))
-            self.grids[delays] = self._candidates(tally, delays)
+    def _add(self, combinations: list[Delays], progress: Progress) -> None:
+        most = min(MOST_SHIFTS, MAX_KEPT_QUOTIENTS // (self.quotients * self.search.max_lag**2))
+        chains = _chains([delays for delays in combinations if delays not in self.grids], most)
+        for number, chain in enumerate(chains):
+            largest = self.search.largest(chain[0])
+            signals = _signals(self.scaled, self.usable, largest, len(chain))
+            shape = (len(chain), largest.output_lags, max(largest.input_lags, 1), self.quotients)
+            tally = _tally(signals, shape, self.jobs, partial(_of_many, progress, number, len(chains)))
+            for delays, *grid in zip(chain, *tally, strict=True):
+                self.grids[delays] = self._candidates(Tally(*grid), delays)
 
-    def _candidates(self, tally: Tally, delays: tuple[int, ...]) -> list[Candidate]:
+    def _candidates(self, tally: Tally, delays: Delays) -> list[Candidate]:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(tally.largest) / 2
             means, spreads = np.exp(logs.mean(axis=2)), logs.mean(axis=2) - logs[..., 0]
@@ -164,41 +174,48 @@ class IndexSearch:
         return candidates
 
 
-def _of_many(progress: Progress, grid: int, grids: int, done: int, total: int) -> None:
-    progress(grid * total + done, grids * total)
+def _chains(combinations: list[Delays], longest: int) -> list[list[Delays]]:
+    """The combinations in groups that one sweep can serve: each is the one before, a step later."""
+    chains: dict[Delays, list[Delays]] = {}  # by their last member
+    for delays in sorted(combinations):
+        earlier = tuple(delay - 1 for delay in delays)
+        chain = chains.pop(earlier) if 0 < len(chains.get(earlier, ())) < longest else []
+        chains[delays] = [*chain, delays]
+    return list(chains.values())
 
 
-def _signals(scaled: Series, usable: Flags, largest: Lags) -> Signals:
+def _of_many(progress: Progress, sweeps_done: int, sweeps: int, done: int, total: int) -> None:
+    progress(sweeps_done * total + done, sweeps * total)
+
+
+def _signals(scaled: Series, usable: Flags, largest: Lags, shifts: int) -> Signals:
     """The signals as the sweep wants them, without the stretches that no usable row looks back on."""
-    depth = largest.output_lags
-    needed = np.convolve(usable[::-1], np.ones(depth))[: len(usable)] > 0
-
-    def laid_out(signal: Floats) -> Floats:
-        return np.concatenate([signal[::-1][needed], np.full(depth + TILE, np.nan)])
-
-    target = laid_out(np.where(usable, scaled.output, np.nan))
-    newest = [laid_out(column) for column in scaled.regressors(Lags(1, 1, largest.delays)).T]
-    return Signals(target, newest[0], np.reshape(newest[1:], (-1, len(target))))
+    needed = np.convolve(usable[::-1], np.ones(largest.output_lags + shifts - 1))[: len(usable)] > 0
+    columns = np.column_stack(
+        [np.where(usable, scaled.output, np.nan), scaled.regressors(Lags(1, 1, largest.delays))]
+    )
+    rows = np.pad(columns[::-1][needed].T.copy(), [(0, 0), (0, TILE + MARGIN)], constant_values=np.nan)
+    return Signals(rows[0], rows[1:2], rows[2:])
 
 
-def _tally(signals: Signals, shape: tuple[int, int, int], jobs: int, progress: Progress) -> Tally:
+def _tally(signals: Signals, shape: tuple[int, ...], jobs: int, progress: Progress) -> Tally:
     """Sweep all pairs. Each thread keeps a tally of its own, and the sum does not depend on their number."""
-    length = len(signals.target) - TILE
+    length, grid = len(signals.target) - TILE - MARGIN, shape[:-1]
     tasks = math.ceil(length**2 / 2 / _PAIRS_PER_TASK)
-    threads = max(1, min(jobs, tasks, MAX_KEPT_QUOTIENTS // math.prod(shape)))
-    tallies = [Tally(np.zeros(shape), *np.zeros((2, *shape[:2]), np.int64)) for _ in range(threads)]
+    threads = max(1, min(jobs, tasks, _MOST_HELD_QUOTIENTS // math.prod(shape)))
+    tallies = [Tally(np.zeros(shape), *np.zeros((2, *grid), np.int64)) for _ in range(threads)]
     idle: SimpleQueue[Tally] = SimpleQueue()
     for tally in tallies:
         idle.put(tally)
 
     def work(task: int) -> None:
-        offsets: Ints = np.arange(1 + task, length, tasks)
-        sweep(signals, offsets, tally := idle.get())
+        sweep(signals, np.arange(1 + task, length, tasks), Tile.for_grid(*grid), tally := idle.get())
         idle.put(tally)
 
     with ThreadPoolExecutor(threads) as pool:
         for done, _ in enumerate(pool.map(work, range(tasks)), start=1):
             progress(done, tasks)
     largest, identical, conflicting = zip(*tallies, strict=True)
-    merged = np.sort(np.concatenate(largest, axis=2), axis=2)[..., -shape[2] :]
-    return Tally(merged, np.sum(identical, axis=0), np.sum(conflicting, axis=0))
+    merged = np.concatenate(largest, axis=-1)
+    merged.sort()
+    return Tally(merged[..., -shape[-1] :], np.sum(identical, axis=0), np.sum(conflicting, axis=0))

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.dynamics import forecasts
-from prequential_cli.dynamics.choice import MIN_ROWS, recommended_lags
+from prequential_cli.dynamics.choice import recommended_lags
 from prequential_cli.dynamics.committee import choose_simulator
 from prequential_cli.dynamics.horizons import ErrorGrowth
 from prequential_cli.dynamics.runs import Runs
-from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, Lags, Series
+from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, MIN_ROWS, Lags, Series
 from prequential_cli.dynamics.simulator import Simulator
 from prequential_cli.dynamics.stability import Stability, assess
 from prequential_cli.dynamics.tracker import Tracker
@@ -54,8 +54,7 @@ def fit_dynamic(
     inputs = ["u"] if series.input_count == 1 else [f"u{k + 1}" for k in range(series.input_count)]
     text = ",".join(map(str, np.ravel(lags)))
     model = DynamicModel.empty(["y", *inputs], text, max_lag=max_lag, max_delay=max_delay)
-    model.learn(series)
-    model.settle()
+    model.absorb(series)
     return model
 
 
@@ -139,6 +138,12 @@ class DynamicModel:
         self.one_step = self.free_running = None
         return self.tracker.learn(series, progress)
 
+    def absorb(self, series: Series) -> None:
+        """Learn the first rows with no track record. Several times quicker, and the model is the same."""
+        self.tracker.series = series
+        self.tracker.lags_text, self.tracker.learner = str(self.lags), self.learner
+        self.one_step = OneStep(self.tracker.lags_text, None)
+
     def runner(self) -> FreeRunning:
         """What free runs are made with."""
         if not self.free_running:
@@ -161,7 +166,8 @@ class DynamicModel:
                     f"Too few rows: {len(rows)} of {self.series.rows} have the "
                     f"{counted(lags.reach, 'unbroken row')} before them that the lags {lags} need."
                 )
-            learner = None if lags == self.tracker.lags else self.tracker.learner_of(lags, self.series)
+            is_tracked = self.tracker.learner and lags == self.tracker.lags
+            learner = None if is_tracked else self.tracker.learner_of(lags, self.series)
             self.one_step = OneStep(str(lags), learner)
         return self.one_step
 

@@ -6,16 +6,17 @@ regressors are standardised, and end with a column of ones.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import inline_kernel, reordering_kernel
+from prequential_cli.compiled import leaf_kernel
 from prequential_cli.dynamics.runs import Runs
 
 _ITERATIONS = 20
+_SETTLED = 3e-3  # a smaller fall of the log variance ends the descent
 _LINEAR_PRECISION = 0.5
 _NO_JACOBIAN = np.empty((0, 0))
 
@@ -30,6 +31,18 @@ class Family(NamedTuple):
     horizons: tuple[int, ...]
     weight_precision: float = 1.0
     amplitude_precision: float = 1.0
+
+
+class Step(NamedTuple):
+    """The working space of one step of a run."""
+
+    row: Floats
+    activations: Floats  # of the units
+    feedback: Floats  # the derivative by each output lag
+
+    @classmethod
+    def of(cls, weights: Floats, width: int, output_lags: int) -> Self:
+        return cls(np.ones(width), np.empty(_unit_count(weights, width)), np.empty(output_lags))
 
 
 def fit_network(runs: Runs, family: Family, *, seed: int) -> Floats:
@@ -51,8 +64,12 @@ def fit_network(runs: Runs, family: Family, *, seed: int) -> Floats:
     return weights
 
 
-def network_errors(weights: Floats, runs: Runs) -> Floats:
-    return _run_errors(weights, runs, _NO_JACOBIAN)
+def network_errors(weights: Floats, runs: Runs, jacobian: Floats = _NO_JACOBIAN) -> Floats:
+    """The errors of the free runs. A `jacobian` that has rows is filled with the predictions' derivatives."""
+    rows, width = runs.regressors.shape
+    errors, step = np.empty(rows), Step.of(weights, width, runs.output_lags)
+    _fill_errors(weights, runs, step, errors, jacobian)
+    return errors
 
 
 def weighted_sum(networks: Sequence[Floats], shares: Floats, width: int) -> Floats:
@@ -60,7 +77,7 @@ def weighted_sum(networks: Sequence[Floats], shares: Floats, width: int) -> Floa
     linear, directions, amplitudes = np.zeros(width), [], []
     for weights, share in zip(networks, shares, strict=True):
         if share:
-            end = width * (1 + len(weights) // (width + 1))
+            end = width * (1 + _unit_count(weights, width))
             linear += share * weights[:width]
             directions.append(weights[width:end])
             amplitudes.append(share * weights[end:])
@@ -76,87 +93,86 @@ def _descend(weights: Floats, runs: Runs, precisions: Floats) -> Floats:
         return float(np.log(errors @ errors / rows + 1e-12) + precisions @ weights**2 / rows)
 
     for iteration in range(_ITERATIONS):
-        errors = _run_errors(weights, runs, jacobian)
+        errors = network_errors(weights, runs, jacobian)
         before, ridges = cost(errors, weights), precisions * (errors @ errors / rows + 1e-12)
-        curvature, slope = jacobian.T @ jacobian + np.diag(ridges), jacobian.T @ errors - ridges * weights
-        brake = np.eye(len(weights)) * np.trace(curvature) / len(weights)
+        curvature, slope = jacobian.T @ jacobian, errors @ jacobian - ridges * weights
+        diagonal = curvature.diagonal() + ridges
         for _ in range(12):
-            trial = weights + lapack.dposv(curvature + damping * brake, slope)[1]
+            curvature.flat[:: len(weights) + 1] = diagonal + damping * diagonal.sum() / len(weights)
+            trial = weights + lapack.dposv(curvature.T, slope, lower=True)[1]
             if (after := cost(network_errors(trial, runs), trial)) < before:
                 break
             damping *= 5
         else:
             break
         weights, damping = trial, damping / 5
-        if before - after < 1e-4 and iteration > 3:
+        if before - after < _SETTLED and iteration > 3:
             break
     return weights
 
 
-@inline_kernel
-def unit_count(weights: Floats, width: int) -> int:
+def _unit_count(weights: Floats, width: int) -> int:
     return len(weights) // (width + 1)
 
 
-@inline_kernel
-def _tanh(x: float) -> float:
-    return 1.0 - 2.0 / (1.0 + math.exp(2.0 * x))  # quicker than math.tanh
-
-
-@reordering_kernel
-def network_at(weights: Floats, row: Floats, activations: Floats) -> float:
+@leaf_kernel
+def network_at(weights: Floats, step: Step) -> float:
+    """The prediction from `step.row`. It leaves the units' activations in `step`."""
+    row, activations, _ = step
     width, units = len(row), len(activations)
-    value = 0.0
-    for column in range(width):
-        value += weights[column] * row[column]
+    value = _dot(weights, row)
     for unit in range(units):
-        drive = 0.0
-        for column in range(width):
-            drive += weights[(unit + 1) * width + column] * row[column]
-        activations[unit] = _tanh(drive)
+        drive = _dot(weights[(unit + 1) * width :], row)
+        activations[unit] = 1.0 - 2.0 / (1.0 + math.exp(2.0 * drive))  # quicker than math.tanh
         value += weights[(units + 1) * width + unit] * activations[unit]
     return value
 
 
-@reordering_kernel
-def _run_errors(weights: Floats, runs: Runs, jacobian: Floats) -> Floats:
-    """The errors of the free runs. A `jacobian` that has rows is filled with the predictions' derivatives."""
-    rows, width = runs.regressors.shape
-    units = unit_count(weights, width)
-    errors, row, activations = np.empty(rows), np.empty(width), np.empty(units)
-    feedback, age = np.empty(runs.output_lags), 0
-    for t in range(rows):
+@leaf_kernel
+def _dot(weights: Floats, row: Floats) -> float:
+    total = 0.0
+    for column in range(len(row) - 1, -1, -1):  # the latest output last: the rest need not wait for it
+        total += weights[np.uint64(column)] * row[np.uint64(column)]
+    return total
+
+
+@leaf_kernel
+def _fill_errors(weights: Floats, runs: Runs, step: Step, errors: Floats, jacobian: Floats) -> None:
+    age = 0
+    for t in range(len(errors)):
         age = 0 if runs.restarts[t] else age + 1
         fed_back = min(age, runs.output_lags)
-        for column in range(width):
-            row[column] = runs.regressors[t, column]
-        for lag in range(fed_back):
-            row[lag] -= errors[t - 1 - lag]
-        errors[t] = runs.output[t] - network_at(weights, row, activations)
+        for column in range(len(step.row)):
+            step.row[column] = runs.regressors[t, column] - (
+                errors[t - 1 - column] if column < fed_back else 0.0
+            )
+        errors[t] = runs.output[t] - network_at(weights, step)
         if len(jacobian):
-            _differentiate(weights, row, activations, feedback, jacobian[t])
+            now = jacobian[t]
+            _differentiate(weights, step, now)
             for lag in range(fed_back):
-                now, earlier, gain = jacobian[t], jacobian[t - 1 - lag], feedback[lag]
-                for weight in range(len(now)):
-                    now[weight] += gain * earlier[weight]
-    return errors
+                _add_multiple(now, step.feedback[lag], jacobian[t - 1 - lag])
 
 
-@inline_kernel
-def _differentiate(
-    weights: Floats, row: Floats, activations: Floats, by_lag: Floats, by_weight: Floats
-) -> None:
-    """One step's derivatives with respect to its output lags, and to the weights with the row held fixed."""
+@leaf_kernel
+def _differentiate(weights: Floats, step: Step, by_weight: Floats) -> None:
+    """One step's derivatives by its output lags, into `step`, and by the weights with the row held fixed."""
+    row, activations, by_lag = step
     width, units = len(row), len(activations)
-    for column in range(width):
-        by_weight[column] = row[column]
+    for weight in range(len(by_weight)):
+        by_weight[weight] = 0.0
     for lag in range(len(by_lag)):
         by_lag[lag] = weights[lag]
+    _add_multiple(by_weight[:width], 1.0, row)
     for unit in range(units):
         first, amplitude = (unit + 1) * width, (units + 1) * width + unit
         slope = weights[amplitude] * (1.0 - activations[unit] ** 2)
         by_weight[amplitude] = activations[unit]
-        for column in range(width):
-            by_weight[first + column] = slope * row[column]
-        for lag in range(len(by_lag)):
-            by_lag[lag] += slope * weights[first + lag]
+        _add_multiple(by_weight[first : first + width], slope, row)
+        _add_multiple(by_lag, slope, weights[first:])
+
+
+@leaf_kernel
+def _add_multiple(total: Floats, factor: float, values: Floats) -> None:
+    for index in range(len(total)):
+        total[index] += factor * values[index]

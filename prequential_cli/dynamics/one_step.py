@@ -39,17 +39,37 @@ def one_step_error(regressors: Floats, output: Floats) -> float:
     return min(_prequential_error(design[:, part], output, ridges[groups][part]) for part in parts)
 
 
+def rough_error(regressors: Floats, output: Floats) -> float:
+    """A guess at the same, many times cheaper: a polynomial's RMSE by generalised cross-validation."""
+    linear, products = _polynomials(regressors)
+    errors = []
+    for design in (linear, np.hstack([linear, products, regressors * regressors * regressors])):
+        rows, size = design.shape
+        gram = design.T @ design
+        weights = lapack.dposv(gram + 1e-9 * np.trace(gram) / size * np.eye(size), design.T @ output)[1]
+        errors.append(np.std(output - design @ weights) / (1 - size / rows) if size < rows / 2 else np.inf)
+    return float(min(errors))
+
+
+def _curved(regressors: Floats) -> Floats:
+    size = regressors.shape[1]
+    return (
+        regressors if size <= _MOST_CURVED else regressors[:, np.arange(_MOST_CURVED) * size // _MOST_CURVED]
+    )
+
+
+def _polynomials(regressors: Floats) -> tuple[Floats, Floats]:
+    curved = _curved(regressors)
+    products = np.hstack([curved[:, [first]] * curved[:, first:] for first in range(curved.shape[1])])
+    return np.column_stack([np.ones(len(curved)), regressors]), products
+
+
 def _fixed_features(regressors: Floats) -> tuple[Floats, list[int]]:
-    rows, size = regressors.shape
-    curved = regressors[:, np.linspace(0, size - 1, min(size, _MOST_CURVED)).astype(int)]
-    first, second = np.triu_indices(curved.shape[1])
+    curved = _curved(regressors)
     low, width = curved.min(axis=0), np.ptp(curved, axis=0)
     steps = (curved - low) * ((_BUMPS - 1) / np.where(width > 0, width, 1.0))
-    groups = [
-        np.column_stack([np.ones(rows), regressors]),
-        curved[:, first] * curved[:, second],
-        np.exp(-0.5 * (steps[:, :, None] - np.arange(_BUMPS)) ** 2).reshape(rows, -1),
-    ]
+    bumps = np.exp(-0.5 * (steps[:, :, None] - np.arange(_BUMPS)) ** 2).reshape(len(curved), -1)
+    groups = [*_polynomials(regressors), bumps]
     return np.hstack(groups), [group.shape[1] for group in groups]
 
 

@@ -1,174 +1,213 @@
 """The largest Lipschitz quotients of a whole grid of lag spaces, in one sweep over the pairs of rows.
 
 Pairs (t, t + offset) are visited by offset, a tile of times at once. The squared differences of the lagged
-values are then shifted copies of one array, and the distances of nested lag spaces are its running sums.
-Those are held in single precision and serve only to rule pairs out; a quotient that is kept is exact.
+values are then shifted copies of one array. The distances of nested lag spaces are its running sums, and
+those of a later delay are the same sums, shifted. They are held in single precision and serve only to rule
+pairs out; a quotient that is kept is exact.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import inline_kernel, kernel
+from prequential_cli.compiled import leaf_kernel
 
 Singles = NDArray[np.float32]
+Cell = tuple[int, int, int]
+"""A lag space of the grid: the steps added to its delays, ny − 1 and nu − 1."""
 
-TILE = 256
+TILE = 512
+MOST_SHIFTS = 64
+MARGIN = 192  # times past a tile that its lags and shifts may reach
+_STRIDE = 64  # loops whose length is a multiple of this are vectorised to the end
 IDENTICAL = 1e-9**2  # squared distance under which two regressors count as the same
 _ROUNDING = 1e-4  # well above the relative error of a single-precision distance
 _IDENTICAL = np.float32(IDENTICAL)
 _SURELY_IDENTICAL = np.float32(IDENTICAL * (1 - _ROUNDING))
+_INFINITY = np.float32(np.inf).view(np.uint32)
+_PLACE, _RATIO = np.uint32(TILE - 1), ~np.uint32(TILE - 1)  # the two parts of a key
 
 
 class Signals(NamedTuple):
     """Scaled signals, latest first (LLVM vectorises the sums over lags only if a lag raises the index).
 
-    They end with as many unused rows as there are lags, and a tile more.
+    They end with TILE + MARGIN unused rows.
     """
 
     target: Floats  # y(t), NaN on rows that are not used
-    output: Floats  # y(t − 1)
+    output: Floats  # y(t − 1), as one row
     inputs: Floats  # u(t − delay), a row for each input
 
 
 class Tally(NamedTuple):
-    """What is known of each lag space, by (ny − 1, nu − 1)."""
+    """What is known of each `Cell`."""
 
     largest: Floats  # a min-heap of squared quotients
     identical: Ints  # pairs with identical regressors
     conflicting: Ints  # those of them whose outputs differ
 
 
-class _Tile(NamedTuple):
-    squares: Singles  # scratch: one signal's squared differences
-    total: Singles  # scratch: their running sum
+class Tile(NamedTuple):
+    """One thread's working space."""
+
+    squares: Singles  # the squared differences of some signals
     steepness: Singles  # 1 / (difference of the targets)²
     outputs: Singles  # squared distance over the first ny output lags
     inputs: Singles  # and over the first nu lags of all inputs
+    floors: Floats  # by nu: no 1 / quotient² in the tile is lower
+    bars: Floats  # by cell: no lower quotient² is of use to it, or to a cell with more lags
+
+    @classmethod
+    def for_grid(cls, shifts: int, output_lags: int, input_lags: int) -> "Tile":
+        reach = TILE + MOST_SHIFTS * (shifts > 1)
+        squares = _aligned(1, reach + _STRIDE * math.ceil(output_lags / _STRIDE))
+        sums = _aligned(output_lags, TILE), _aligned(input_lags, reach)
+        grid = shifts, output_lags, input_lags
+        return cls(squares[0], _aligned(1, TILE)[0], *sums, np.zeros(input_lags), np.zeros(grid))
 
 
-@kernel
-def sweep(signals: Signals, offsets: Ints, tally: Tally) -> None:
+def _aligned(rows: int, width: int) -> Singles:
+    """Zeros that begin on a cache line."""
+    block = np.zeros(rows * width + 16, np.float32)
+    return block[-block.ctypes.data % 64 // 4 :][: rows * width].reshape(rows, width)
+
+
+@leaf_kernel
+def sweep(signals: Signals, offsets: Ints, tile: Tile, tally: Tally) -> None:
     """Add to `tally` every pair of rows that lie one of `offsets` apart."""
-    output_lags, input_lags = tally.identical.shape
-    tile = _Tile(
-        np.zeros(TILE + output_lags, np.float32),
-        np.zeros(TILE, np.float32),
-        np.zeros(TILE, np.float32),
-        np.zeros((output_lags, TILE), np.float32),
-        np.zeros((input_lags, TILE), np.float32),
-    )
-    floors = np.zeros(input_lags)
     for offset in offsets:
-        for start in range(0, len(signals.target) - TILE - output_lags - offset, TILE):
-            _measure(signals, start, offset, tile)
-            _search(signals, start, offset, tile, floors, tally)
+        _raise_bars(tile.bars, tally.largest)
+        for first in range(0, len(signals.target) - TILE - MARGIN - offset, TILE):
+            starts = np.uint64(first), np.uint64(first + offset)  # unsigned indices let the loops vectorise
+            for t in range(np.uint64(TILE)):
+                rise = signals.target[starts[0] + t] - signals.target[starts[1] + t]
+                tile.steepness[t] = np.float32(1) / np.float32(rise**2)
+            _measure(signals.output, starts, tile.squares, tile.outputs)
+            _measure(signals.inputs, starts, tile.squares, tile.inputs)
+            for shift in range(len(tile.bars)):
+                _search(signals, (first, first + offset), shift, tile, tally)
 
 
-@inline_kernel
-def _search(signals: Signals, start: int, offset: int, tile: _Tile, floors: Floats, tally: Tally) -> None:
+@leaf_kernel
+def _raise_bars(bars: Floats, largest: Floats) -> None:
+    shifts, output_lags, input_lags = bars.shape
+    for shift in range(shifts):
+        for ny in range(output_lags - 1, -1, -1):
+            bar = np.inf
+            for nu in range(input_lags - 1, -1, -1):
+                bar = min(bar, largest[shift, ny, nu, 0] * (1 - _ROUNDING))
+                if ny + 1 < output_lags:
+                    bar = min(bar, bars[shift, ny + 1, nu])
+                bars[shift, ny, nu] = bar
+
+
+@leaf_kernel
+def _measure(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles, sums: Singles) -> None:
+    """Squared distances over 1, 2, … lags of `signals`, between the tiles that begin at `starts`."""
+    for t in range(len(squares)):
+        squares[t] = 0
+    for row in range(len(signals)):
+        for t in range(np.uint64(len(squares))):
+            squares[t] += np.float32((signals[row, starts[0] + t] - signals[row, starts[1] + t]) ** 2)
+    for t in range(sums.shape[1]):
+        sums[0, t] = squares[t]
+    for lag in range(np.uint64(1), np.uint64(len(sums))):
+        shorter, longer = sums[lag - np.uint64(1)], sums[lag]
+        for t in range(np.uint64(len(longer))):
+            longer[t] = shorter[t] + squares[lag + t]
+
+
+@leaf_kernel
+def _search(signals: Signals, starts: tuple[int, int], shift: int, tile: Tile, tally: Tally) -> None:
     """Look through one tile for each lag space that could gain from it.
 
     Distances only grow with the lags, so the least 1 / quotient² of one lag space is a floor for all that
     hold it. Most of the grid is passed over on that ground.
     """
-    floors[:] = 0.0
+    open_lags = len(tile.inputs)  # lag spaces with more input lags than this can gain nothing
     for ny in range(len(tile.outputs)):
         floor = 0.0
-        for nu in range(len(tile.inputs)):
-            floor = max(floor, floors[nu])
-            bar = tally.largest[ny, nu, 0] * (1 - _ROUNDING)
-            if floor * bar < 1 or floor == 0:
-                repeats = _count_identical(tile, ny, nu, tally) if floor == 0 else 0
-                least = _least_ratio(tile, ny, nu)
-                if least * bar < 1:
-                    _collect(signals, start, offset, tile, ny, nu, tally.largest)
+        for nu in range(open_lags):
+            cell = shift, ny, nu
+            floor = max(floor, tile.floors[nu] if ny else 0.0)
+            if floor == 0 or floor * tally.largest[shift, ny, nu, 0] < 1 + _ROUNDING:
+                repeats = _count_identical(tile, cell, tally) if floor == 0 else 0
+                least = _collect(signals, starts, tile, cell, tally.largest[cell])
                 if repeats == 0:  # an identical pair may part with more lags, and then have any quotient
                     floor = least
-            floors[nu] = floor
+            if floor * tile.bars[cell] >= 1:
+                open_lags = nu
+                break
+            tile.floors[nu] = floor
 
 
-@inline_kernel
-def _measure(signals: Signals, start: int, offset: int, tile: _Tile) -> None:
-    """Fill `tile` for the pairs (t, t + offset), from t = `start`."""
-    here, there = np.uint64(start), np.uint64(start + offset)  # unsigned indices let the loops vectorise
-    for t in range(np.uint64(TILE)):
-        tile.steepness[t] = np.float32(1) / np.float32(
-            (signals.target[here + t] - signals.target[there + t]) ** 2
-        )
-    depth = len(tile.outputs)
-    for t in range(np.uint64(TILE + depth)):
-        tile.squares[t] = (signals.output[here + t] - signals.output[there + t]) ** 2
-    _running_sums(tile.squares, tile.total, tile.outputs)
-    tile.squares[:] = 0
-    for column in range(len(signals.inputs)):
-        for t in range(np.uint64(TILE + depth)):
-            tile.squares[t] += np.float32(
-                (signals.inputs[column, here + t] - signals.inputs[column, there + t]) ** 2
-            )
-    _running_sums(tile.squares, tile.total, tile.inputs)
+@leaf_kernel
+def _distance(tile: Tile, cell: Cell, t: int) -> np.float32:
+    return tile.outputs[cell[1], t] + tile.inputs[cell[2], np.uint64(t + cell[0])]
 
 
-@inline_kernel
-def _running_sums(squares: Singles, total: Singles, sums: Singles) -> None:
-    for t in range(TILE):
-        total[t] = 0
-    for lag in range(len(sums)):
-        for t in range(np.uint64(TILE)):
-            sums[lag, t] = total[t] = total[t] + squares[np.uint64(lag) + t]
-
-
-@inline_kernel
-def _count_identical(tile: _Tile, ny: int, nu: int, tally: Tally) -> int:
+@leaf_kernel
+def _count_identical(tile: Tile, cell: Cell, tally: Tally) -> int:
     identical = conflicting = np.int32(0)
     for t in range(TILE):
-        same = tile.outputs[ny, t] + tile.inputs[nu, t] < _IDENTICAL
+        same = _distance(tile, cell, t) < _IDENTICAL
         identical = np.int32(identical + (same & (tile.steepness[t] > 0)))
         conflicting = np.int32(conflicting + (same & (tile.steepness[t] < np.float32(1) / _IDENTICAL)))
-    tally.identical[ny, nu] += identical
-    tally.conflicting[ny, nu] += conflicting
+    tally.identical[cell] += identical
+    tally.conflicting[cell] += conflicting
     return int(identical)
 
 
-@inline_kernel
-def _least_ratio(tile: _Tile, ny: int, nu: int) -> float:
-    """The least 1 / quotient² in the tile. Compared as bits, the minimum vectorises and NaN comes last."""
-    least = np.float32(np.inf).view(np.uint32)
-    for t in range(TILE):
-        distance = tile.outputs[ny, t] + tile.inputs[nu, t]
-        ratio = np.float32(np.inf) if distance < _SURELY_IDENTICAL else distance * tile.steepness[t]
-        least = min(least, np.float32(ratio).view(np.uint32))
-    return float(np.uint32(least).view(np.float32))
-
-
-@kernel
-def _collect(signals: Signals, start: int, offset: int, tile: _Tile, ny: int, nu: int, heaps: Floats) -> None:
-    """Work out exactly, and keep, the quotients of the tile that are among the largest so far."""
-    heap = heaps[ny, nu]
-    for t in range(TILE):
-        ratio = (tile.outputs[ny, t] + tile.inputs[nu, t]) * tile.steepness[t]
+@leaf_kernel
+def _collect(signals: Signals, starts: tuple[int, int], tile: Tile, cell: Cell, heap: Floats) -> float:
+    """Keep the tile's quotients that are among the largest so far. Returns its least 1 / quotient²."""
+    least, lowest = np.inf, np.uint32(0)
+    while True:
+        key = _next_key(tile, cell, lowest)
+        ratio, t = float(np.uint32(key & _RATIO).view(np.float32)), int(key & _PLACE)
+        least, lowest = min(least, ratio), np.uint32(key + 1)
         if not ratio * heap[0] < 1 + _ROUNDING:
-            continue
-        i, j = start + t, start + t + offset
-        distance = 0.0
-        for lag in range(ny + 1):
-            distance += (signals.output[i + lag] - signals.output[j + lag]) ** 2
-        for column in range(len(signals.inputs)):
-            for lag in range(nu + 1):
-                distance += (signals.inputs[column, i + lag] - signals.inputs[column, j + lag]) ** 2
-        quotient = (signals.target[i] - signals.target[j]) ** 2 / distance
-        if distance >= IDENTICAL and quotient > heap[0]:
-            _replace_least(heap, quotient)
+            return least
+        _keep(heap, _squared_quotient(signals, starts[0] + t, starts[1] + t, cell))
 
 
-@inline_kernel
-def _replace_least(heap: Floats, value: float) -> None:
+@leaf_kernel
+def _next_key(tile: Tile, cell: Cell, lowest: np.uint32) -> np.uint32:
+    """The least key from `lowest` on. A pair's key is the bits of its 1 / quotient², ending in its place.
+
+    Compared as bits, the minimum vectorises and NaN comes last. So do lower keys, which wrap round.
+    """
+    least = np.uint32(_INFINITY - lowest)
+    for t in range(TILE):
+        distance = _distance(tile, cell, t)
+        ratio = np.float32(np.inf) if distance < _SURELY_IDENTICAL else distance * tile.steepness[t]
+        least = min(least, np.uint32((np.float32(ratio).view(np.uint32) & _RATIO | np.uint32(t)) - lowest))
+    return np.uint32(least + lowest)
+
+
+@leaf_kernel
+def _squared_quotient(signals: Signals, i: int, j: int, cell: Cell) -> float:
+    shift, ny, nu = cell
+    distance = 0.0
+    for lag in range(ny + 1):
+        distance += (signals.output[0, i + lag] - signals.output[0, j + lag]) ** 2
+    for row in range(len(signals.inputs)):
+        for lag in range(shift, shift + nu + 1):
+            distance += (signals.inputs[row, i + lag] - signals.inputs[row, j + lag]) ** 2
+    return (signals.target[i] - signals.target[j]) ** 2 / distance if distance >= IDENTICAL else 0.0
+
+
+@leaf_kernel
+def _keep(heap: Floats, value: float) -> None:
+    """Put `value` in place of the heap's least, if it is larger."""
+    if value <= heap[0]:
+        return
     parent, child = 0, 1
     while child < len(heap):
-        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
-            child += 1
+        child += child + 1 < len(heap) and heap[child + 1] < heap[child]
         if heap[child] >= value:
             break
         heap[parent] = heap[child]

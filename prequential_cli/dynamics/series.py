@@ -13,6 +13,11 @@ DEFAULT_MAX_LAG = 8
 DEFAULT_MAX_DELAY = 5
 MAX_LAG = 100
 MAX_DELAY = 1000
+MIN_ROWS = 12  # on which lags can be chosen
+_PLENTY_OF_ROWS = 100
+
+Delays = tuple[int, ...]
+"""One for each input."""
 
 
 class Lags(NamedTuple):
@@ -20,7 +25,7 @@ class Lags(NamedTuple):
 
     output_lags: int
     input_lags: int = 0
-    delays: tuple[int, ...] = ()
+    delays: Delays = ()
 
     @classmethod
     def parse(cls, text: str, inputs: int) -> Self:
@@ -192,13 +197,29 @@ class LagSearch(NamedTuple):
             )
         return cls(max_lag, tuple(range(d, d + 1) for d in (given * inputs)[:inputs]))
 
-    def largest(self, delays: tuple[int, ...]) -> Lags:
+    def largest(self, delays: Delays) -> Lags:
         return Lags(self.max_lag, self.max_lag if delays else 0, delays)
 
     def usable(self, series: Series) -> Flags:
         """The rows on which every candidate is judged."""
         shifts = range(max(map(len, self.delays), default=1))
         return series.complete(*(self.largest(tuple(d[shift] for d in self.delays)) for shift in shifts))
+
+    def narrowed(self, series: Series) -> "LagSearch":
+        """A smaller search, if this one would leave too little of a short or broken record."""
+        narrowest = LagSearch(1, tuple(tried[:2] for tried in self.delays))
+        most, search = np.count_nonzero(narrowest.usable(series)), self
+        wanted = min(most, np.clip(most / 2, MIN_ROWS, _PLENTY_OF_ROWS))
+        while np.count_nonzero(search.usable(series)) < wanted:
+            lags = max(search.max_lag - 1, 1)
+            search = LagSearch(lags, tuple(tried[: lags + 1] for tried in search.delays))
+        return search
+
+    def holds(self, lags: Lags) -> bool:
+        orders = (lags.output_lags, lags.input_lags) if lags.delays else (lags.output_lags,)
+        return all(1 <= order <= self.max_lag for order in orders) and all(
+            delay in tried for delay, tried in zip(lags.delays, self.delays, strict=True)
+        )
 
     def at_edge(self, lags: Lags) -> bool:
         """Whether a wider search could have gone further than `lags`."""

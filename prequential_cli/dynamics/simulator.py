@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.compiled import kernel
-from prequential_cli.dynamics.network import network_at, unit_count
+from prequential_cli.dynamics.network import Step, network_at
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.learning.adaptive.surface import Surface, value_at
 
@@ -40,44 +40,42 @@ class Units(NamedTuple):
 
 
 class Simulator(NamedTuple):
-    """A `network` fitted to free runs or, if that is empty, the one-step model."""
+    """A weighted average of the one-step model and a network fitted to free runs."""
 
     surface: Surface
-    network: Floats
     units: Units
+    network: Floats = np.empty(0)
+    network_share: float = 0.0
     level: float = 0.0  # how far the output had drifted from the model by the end of the record
-
-    @classmethod
-    def of(cls, surface: Surface, units: Units) -> Self:
-        return cls(surface, np.empty(0), units)
 
     def run(self, runs: Runs) -> tuple[Floats, Floats]:
         """The predictions, NaN once a run has escaped, and the regressors from which they were made."""
         path = np.array(runs.regressors, order="C")
-        return _run(self, runs._replace(regressors=path)), path
+        predictions, step = np.empty(len(path)), Step.of(self.network, path.shape[1] + 1, runs.output_lags)
+        _run(self, runs._replace(regressors=path), step, predictions)
+        return predictions, path
 
     def errors(self, runs: Runs) -> Floats:
         """In SDs of the output."""
         return (runs.output - self.run(runs)[0]) / self.units.scales[-1]
 
     def feedback(self, regressors: Floats, output_lags: int) -> Floats:
-        """For each row, the derivative of the prediction by each output lag."""
+        """For each row, the derivative of the prediction by each output lag: 0 where it has escaped."""
         rows, step = len(regressors), 1e-4 * self.units.scales[-1]
         each_alone = Runs(regressors, np.zeros(rows), np.ones(rows, bool), output_lags)
         derivatives = np.empty((rows, output_lags))
         for lag, nudge in enumerate(step * np.eye(output_lags, regressors.shape[1])):
             up, down = (self.run(each_alone._replace(regressors=regressors + s * nudge))[0] for s in (1, -1))
             derivatives[:, lag] = (up - down) / (2 * step)
-        return derivatives
+        return np.nan_to_num(derivatives)
 
 
 @kernel
-def _run(simulator: Simulator, runs: Runs) -> Floats:
+def _run(simulator: Simulator, runs: Runs, step: Step, predictions: Floats) -> None:
     """Overwrites the output lags of `runs` with what is fed back."""
     path, (centres, scales) = runs.regressors, simulator.units
     rows, size = path.shape
-    predictions, row, scaled = np.empty(rows), np.empty(size), np.ones(size + 1)
-    activations = np.empty(unit_count(simulator.network, size + 1))
+    row, scaled, share = np.empty(size), step.row, simulator.network_share
     for t in range(rows):
         if t and not runs.restarts[t]:
             for lag in range(runs.output_lags):
@@ -85,10 +83,10 @@ def _run(simulator: Simulator, runs: Runs) -> Floats:
         for column in range(size):
             row[column] = path[t, column] - (simulator.level if column < runs.output_lags else 0.0)
             scaled[column] = (row[column] - centres[column]) / scales[column]
-        if len(simulator.network):
-            value = centres[-1] + scales[-1] * network_at(simulator.network, scaled, activations)
-        else:
-            value = np.nan if np.isnan(scaled.sum()) else value_at(simulator.surface, row)
+        value = np.nan if np.isnan(scaled.sum()) else 0.0
+        if share > 0:
+            value += share * (centres[-1] + scales[-1] * network_at(simulator.network, step))
+        if share < 1 and not np.isnan(value):
+            value += (1 - share) * value_at(simulator.surface, row)
         is_held = abs(value - centres[-1]) < ESCAPED * scales[-1]
         predictions[t] = value + simulator.level if is_held else np.nan
-    return predictions

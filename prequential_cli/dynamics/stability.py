@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import kernel
+from prequential_cli.compiled import leaf_kernel
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.simulator import Simulator
@@ -15,6 +15,7 @@ TRIAL_STEPS = 3000
 _POLE_POINTS = 400
 _RATE_ROWS, _RATE_STEPS, _RATE_RUN = 5000, 20_000, 199
 _LEAST_MARGIN = 0.002
+_FOLDED = 20.0  # runs that stay near the data while a gap could grow by exp(this) are being folded back
 _HOLDS = (1, 10, 100)  # steps for which the random test inputs keep a value
 
 
@@ -38,18 +39,18 @@ class Stability(NamedTuple):
 def assess(simulator: Simulator, all_runs: Runs, series: Series, lags: Lags) -> Stability:
     runs = all_runs.at_most(_RATE_ROWS)
     points = runs.regressors[:: len(runs.output) // _POLE_POINTS + 1]
-    feedback = np.nan_to_num(simulator.feedback(points, lags.output_lags))
-    rate = _rate(simulator, runs)
+    feedback = simulator.feedback(points, lags.output_lags)
+    rate, stay = _along_free_runs(simulator, runs)
     if rate > _LEAST_MARGIN:  # runs that part go their own ways, so more of them tell more
-        rate = _rate(simulator, runs.taken(np.arange(_RATE_ROWS) % len(runs.output)))
+        rate, stay = _along_free_runs(simulator, runs.taken(np.arange(_RATE_ROWS) % len(runs.output)))
     margin = _margin(runs, rate)
     bounded, reached = _bounds(simulator, series, lags, runs)
     if abs(rate) <= margin:
         verdict = "marginal"
     else:
         is_curved = np.ptp(feedback, axis=0).max(initial=0.0) > 0.1
-        is_folded = is_curved and bounded and np.ptp(reached) < 3 * np.ptp(runs.output)
-        verdict = "stable" if rate < 0 else "chaotic" if is_folded else "unstable"
+        is_held = (bounded and np.ptp(reached) < 3 * np.ptp(runs.output)) or rate * stay > _FOLDED
+        verdict = "stable" if rate < 0 else "chaotic" if is_curved and is_held else "unstable"
     return Stability(verdict, rate, margin, _poles(feedback), _poles(feedback.mean(axis=0)), bounded, reached)
 
 
@@ -62,25 +63,34 @@ def _poles(feedback: Floats) -> np.ndarray:
     return np.take_along_axis(poles, np.argsort(-np.abs(poles), kind="stable"), axis=-1)
 
 
-def _rate(simulator: Simulator, runs: Runs) -> float:
-    """Along free runs on the record's inputs. Where they leave the data, the record's own rows stand in."""
-    path = simulator.run(runs.cut(_RATE_RUN))[1]
+def parting_rate(simulator: Simulator, regressors: Floats, output_lags: int) -> float:
+    """The mean log growth, for each step, of a small gap between two runs through `regressors`."""
+    feedback = simulator.feedback(regressors, output_lags)
+    return _growth_rate(feedback, np.ones(output_lags)) if output_lags else -math.inf
+
+
+def _along_free_runs(simulator: Simulator, runs: Runs) -> tuple[float, float]:
+    """The rate on the record's inputs, and the mean number of steps for which a run stays near the data.
+
+    Where it has left them, the record's own rows stand in.
+    """
+    runs = runs.cut(_RATE_RUN)
+    path = simulator.run(runs)[1]
     low, high = runs.regressors.min(axis=0), runs.regressors.max(axis=0)
     slack = 0.1 * (high - low)
     is_inside = ((low - slack <= path) & (path <= high + slack)).all(axis=1, keepdims=True)
-    feedback = simulator.feedback(np.where(is_inside, path, runs.regressors), runs.output_lags)
-    return _growth_rate(np.nan_to_num(feedback)) if runs.output_lags else -math.inf
+    rate = parting_rate(simulator, np.where(is_inside, path, runs.regressors), runs.output_lags)
+    return rate, is_inside.sum() / runs.restarts.sum()
 
 
-@kernel
-def _growth_rate(feedback: Floats) -> float:
-    """The mean log growth of a small gap between two runs, rescaled at each step (Benettin's method).
+@leaf_kernel
+def _growth_rate(feedback: Floats, gap: Floats) -> float:
+    """Benettin's method: `gap` is carried through the linearised model, and rescaled at each step.
 
     The rows are gone through again and again, so that the gap's first direction is forgotten.
     """
     rows, order = feedback.shape
-    gap, total = np.ones(order), 0.0
-    steps = rows * (_RATE_STEPS // rows + 1)
+    steps, total = rows * (_RATE_STEPS // rows + 1), 0.0
     for step in range(2 * steps):
         newest = 0.0
         for lag in range(order):

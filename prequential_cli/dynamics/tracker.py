@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from prequential_cli.dynamics.choice import MIN_ROWS, ErrorSearch
-from prequential_cli.dynamics.series import Lags, LagSearch, Series
+from prequential_cli.dynamics.choice import ErrorSearch
+from prequential_cli.dynamics.series import MIN_ROWS, Lags, LagSearch, Series
 from prequential_cli.learning.adaptive.learner import AdaptiveLearner
 from prequential_cli.learning.inputs import Input
 from prequential_cli.learning.learner import Track
@@ -70,9 +70,11 @@ class Tracker:
         return learner
 
     def _choose(self, past: Series) -> None:
-        if np.count_nonzero(self.search.usable(past)) < MIN_ROWS:
+        search = self.search.narrowed(past)
+        if np.count_nonzero(search.usable(past)) < MIN_ROWS:
             return
-        lags = ErrorSearch(past, self.search).descend(self.lags, stride=_STRIDE * max(past.input_count, 1))
+        start = self.lags if self.lags and search.holds(self.lags) else None
+        lags = ErrorSearch(past, search).descend(start, stride=_STRIDE * max(past.input_count, 1))
         if lags != self.lags:
             self.lags_text, self.learner = str(lags), self.learner_of(lags, past)
 

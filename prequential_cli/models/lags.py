@@ -20,7 +20,7 @@ from prequential_cli.progress import Progress, silent
 if TYPE_CHECKING:
     from prequential_cli.config.lags import LagsConfig, SystemSection
 
-METHOD_VERSION = 1  # raise it whenever the same data would give another outcome
+METHOD_VERSION = 2  # raise it whenever the same data would give another outcome
 _OUTCOME = "lags.json"
 
 

@@ -19,7 +19,7 @@ _VERDICTS = {
     "stable": "stable",
     "marginal": "marginal, on the edge of stability",
     "unstable": "unstable",
-    "chaotic": "unstable but bounded, that is, chaotic",
+    "chaotic": "chaotic, that is, unstable but folded back into its range",
 }
 
 
@@ -41,7 +41,7 @@ def summary(model: Model) -> dict[str, Any]:
         "starting_values": dynamic.lags.reach,
         "recordings": np.count_nonzero(dynamic.series.starts),
         "free_run": {
-            "model": "committee" if simulator.network.size else "one-step",
+            "network_share": simulator.network_share,
             "level": simulator.level,
             "rmse_by_step": growth.measured,
         },
@@ -80,8 +80,9 @@ def _free_run_lines(dynamic: DynamicModel) -> Iterator[str]:
         f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {target}. "
         f"Expect an RMSE of about {growth.measured[-1]:.3g} after {counted(len(growth.measured), 'step')}."
     )
-    if simulator.network.size:
-        yield "Free runs use an average of models fitted for them: it beat the terms above on held-out rows."
+    if share := simulator.network_share:
+        rest = f", and {1 - share:.0%} to the terms above" * (share < 1)
+        yield f"Free runs give a weight of {share:.0%} to networks that were fitted for them{rest}."
     if simulator.level:
         yield f"The level of {target} drifts, so free runs keep its latest offset, {simulator.level:+.3g}."
 
@@ -123,6 +124,8 @@ def _bounds_in_words(dynamic: DynamicModel) -> str:
         "with inputs in the observed range" if dynamic.series.input_count else "from states of the record"
     )
     opening = f"In test runs of {TRIAL_STEPS:,} steps {source}, the output"
+    if not stability.bounded and stability.verdict == "chaotic":
+        return f"{opening} escaped in the end, as it can where noise blurs the edge of a chaotic range."
     if not stability.bounded:
         return f"{opening} kept growing: it was not bounded."
     return (

@@ -58,8 +58,9 @@ def _verdict(outcome: LagOutcome) -> Iterator[str]:
     else:
         yield f"The index has its knee at {lags_in_words(knee)}." if knee else "The index has no clear knee."
         if not errors:
-            yield "There are too few rows for a second opinion."
-        elif best is None:
+            yield "There are too few rows to recommend lags. Lower --max-lag or --max-delay, or give more."
+            return
+        if best is None:
             yield f"No lags that were tried predict {outcome.signals[0]} better than its mean does."
         elif knee is None:
             yield "The recommendation rests on the one-step error alone."
