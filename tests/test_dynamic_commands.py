@@ -119,6 +119,11 @@ def test_a_series_runs_on_through_empty_rows_or_for_a_horizon(tmp_path):
     np.testing.assert_equal(predict(tmp_path / "model", frame[["y"]], free_run=True).prediction, whole)
 
 
+def test_the_report_says_when_a_short_record_narrowed_the_search(cli, tmp_path):
+    done = cli("fit", saved(log(20), tmp_path / "log.csv"), "--target", "y", "--lags", "auto")
+    assert "only lags up to 4, and delays up to 4" in done.stdout
+
+
 def test_fit_never_joins_files(tmp_path):
     frame = log(40)
     assert fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.learner.rows == 24 + 14

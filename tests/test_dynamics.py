@@ -79,7 +79,7 @@ def test_learning_in_parts_equals_learning_the_whole_and_never_looks_ahead():
 def test_no_lag_reaches_across_recordings_or_gaps():
     y, u = linear([0.8], 120, noise=0)
     y[50] = np.nan
-    model = fit_dynamic(y, u, lags=(1, 1, 1))
+    model = fit_dynamic(y, u, lags=Lags(1, 1, (1,)))
     track = model.update(*(signal[30:] for signal in linear([0.8], 60, noise=0, seed=1)), new_recording=True)
     assert np.isnan(track.prediction).tolist() == [True] + [False] * 29
     assert model.learner.rows == 120 - 3 + 29

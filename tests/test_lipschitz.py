@@ -96,6 +96,16 @@ def test_regressors_that_differ_by_rounding_are_left_out():
     assert first.identical_pairs > first.conflicting_pairs > 0
 
 
+def test_one_lag_space_is_looked_up_by_its_numbers():
+    y, u, v = np.random.default_rng(0).normal(size=(3, 60))
+    index = lipschitz_index(y, np.column_stack([u, v]), max_lag=np.int64(2), max_delay=np.int64(1))
+    assert index.value(2, 1, [1, 0]) == index.values[Lags(2, 1, (1, 0))]
+    assert index.value(2, 1, 1) == index.values[Lags(2, 1, (1, 1))]
+    assert lipschitz_index(y).value(3) == lipschitz_index(y).values[Lags(3)]
+    with pytest.raises(InputError, match="one of the spaces tried"):
+        index.value(2, 1)
+
+
 def test_threads_and_units_change_nothing(monkeypatch):
     y, u = simulate(parse_system(HELD_OUT["divided"]), rows=700, noise=0.1).signals.T
     whole = lipschitz_index(y, u, delay=3, jobs=1)

@@ -103,14 +103,20 @@ class ErrorSearch:
             if best == before:
                 return best
 
-    def score(self, lags: Lags) -> float:
-        return self._score(one_step_error, lags)
+    def error(self, lags: Lags, model: _Error = one_step_error) -> float:
+        known = self.errors[model]
+        if lags not in known:
+            known[lags] = model(self.scaled.regressors(lags, self.rows), self.scaled.output[self.rows])
+        return known[lags]
+
+    def score(self, lags: Lags, model: _Error = one_step_error) -> float:
+        return math.log(math.hypot(self.error(lags, model), _NEGLIGIBLE)) + self.price * self._cost(lags)
 
     def _shortlist(self, best: Lags, line: list[Lags]) -> list[Lags]:
         """The spaces worth the full model: by a rough one, the line's best and those near `best` in size."""
-        bar = self._score(rough_error, best) + _ROUGH_SLACK * self.price
+        bar = self.score(best, rough_error) + _ROUGH_SLACK * self.price
         rough = {
-            lags: self._score(rough_error, lags) for lags in line if lags != best and self.search.holds(lags)
+            lags: self.score(lags, rough_error) for lags in line if lags != best and self.search.holds(lags)
         }
         return [
             lags
@@ -118,12 +124,6 @@ class ErrorSearch:
             if score < bar + _SHORTER_SLACK * (lags.size == best.size - 1)
             and (score == min(rough.values()) or abs(lags.size - best.size) <= 1)
         ]
-
-    def _score(self, error: _Error, lags: Lags) -> float:
-        known = self.errors[error]
-        if lags not in known:
-            known[lags] = error(self.scaled.regressors(lags, self.rows), self.scaled.output[self.rows])
-        return math.log(math.hypot(known[lags], _NEGLIGIBLE)) + self.price * self._cost(lags)
 
     def _cost(self, lags: Lags) -> float:
         """Among several inputs, one that does nothing should not get a long delay by chance."""

@@ -20,14 +20,14 @@ from prequential_cli.learning.adaptive.surface import Surface
 _LINEAR = Family(0, (16, 64, 256))
 _CURVED = Family(4, (8, 64), 100.0, 300.0), Family(3, (8, 64, 256), 1.0, 100.0)
 _SUPPLE, _SUPPLE_ROWS = Family(6, (16, 64), 0.5, 5.0), 2000  # it gains nothing on fewer rows
+_MOST_CURVED_REGRESSORS = 40
+_STRAIGHT = 0.05  # curvature under this share of the one-step error counts as none
+
+_FOLDS, _FEWEST_ROWS, _MOST_ROWS = 5, 50, 5000
 _HORIZONS = (16, 64, 256)
 _UNDRIVEN_HORIZONS = (4, 12)  # with no input to follow, a long run tells only of the mean
-_FOLDS = 5
-_FEWEST_ROWS, _MOST_ROWS = 50, 5000
-_MOST_NETWORK_REGRESSORS = 40
-_STRAIGHT = 0.05  # of the one-step error
-_RATE_ROWS, _QUICK_RATE = 300, 0.1
-_EXACT = 1e-4  # of the output's SD
+_QUICK_RATE, _RATE_ROWS = 0.1, 300
+_EXACT = 1e-4  # of the output's SD: smaller errors count as equal
 _FAMILY_SHARPNESS, _MODEL_SHARPNESS = 8.0, 16.0  # a weight is the RMSE to the power of minus this
 _LEAST_WEIGHT = 0.1  # of the largest
 
@@ -68,7 +68,7 @@ def _families(simulator: Simulator, runs: Runs) -> list[Family]:
     scaled, errors = simulator.units.for_network(runs), capped(simulator.errors(runs.cut(1)))
     fitted = scaled.output - errors
     curvature = fitted - scaled.regressors @ np.linalg.lstsq(scaled.regressors, fitted)[0]
-    if size > _MOST_NETWORK_REGRESSORS or _rms(curvature) < _STRAIGHT * _rms(errors):
+    if size > _MOST_CURVED_REGRESSORS or _rms(curvature) < _STRAIGHT * _rms(errors):
         return [_LINEAR]
     return [_LINEAR, *_CURVED, _SUPPLE] if rows >= _SUPPLE_ROWS else [_LINEAR, *_CURVED]
 

@@ -58,13 +58,28 @@ class LipschitzIndex(NamedTuple):
     def values(self) -> dict[Lags, float]:
         return {candidate.lags: candidate.value for candidate in self.candidates}
 
+    def value(self, output_lags: int, input_lags: int = 0, delay: int | Sequence[int] = ()) -> float:
+        """The index of one lag space. `delay` may be left out if only one was tried."""
+        inputs = len(self.candidates[0].lags.delays)
+        delays = tuple(np.resize(delay, inputs).tolist()) if np.size(delay) else None
+        found = [
+            value
+            for lags, value in self.values.items()
+            if lags[:2] == (output_lags, input_lags) and delays in (None, lags.delays)
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"Give the lags and delay of one of the spaces tried, such as {self.candidates[0].lags}."
+            )
+        return found[0]
+
     @property
     def knee(self) -> Lags | None:
         """The lag space at which the index stops falling, or None if there is no clear one."""
         return find_knee(self.values, {each.lags: each.spread for each in self.candidates})
 
-    def lowest_of_each_size(self) -> list[Lags]:
-        defined = [candidate for candidate in self.candidates if not math.isnan(candidate.value)]
+    def lowest_of_each_size(self, *, up_to: float = math.inf) -> list[Lags]:
+        defined = [each for each in self.candidates if each.lags.size <= up_to and not math.isnan(each.value)]
         falling = sorted(defined, key=lambda candidate: -candidate.value)
         return [lags for _, lags in sorted({each.lags.size: each.lags for each in falling}.items())]
 

@@ -42,7 +42,7 @@ def fit_dynamic(
     y: ArrayLike,
     u: ArrayLike | None = None,
     *,
-    lags: str | int | Sequence[int] = "auto",
+    lags: str | int | Sequence[int] | Lags = "auto",
     max_lag: int = DEFAULT_MAX_LAG,
     max_delay: int = DEFAULT_MAX_DELAY,
 ) -> "DynamicModel":
@@ -52,7 +52,7 @@ def fit_dynamic(
     """
     series = Series.of(y, u)
     inputs = ["u"] if series.input_count == 1 else [f"u{k + 1}" for k in range(series.input_count)]
-    text = ",".join(map(str, np.ravel(lags)))
+    text = str(lags) if isinstance(lags, Lags) else ",".join(map(str, np.ravel(lags)))
     model = DynamicModel.empty(["y", *inputs], text, max_lag=max_lag, max_delay=max_delay)
     model.absorb(series)
     return model

@@ -133,11 +133,15 @@ def _search(signals: Signals, starts: tuple[int, int], shift: int, tile: Tile, t
         for nu in range(open_lags):
             cell = shift, ny, nu
             floor = max(floor, tile.floors[nu] if ny else 0.0)
-            if floor == 0 or floor * tally.largest[shift, ny, nu, 0] < 1 + _ROUNDING:
+            bar = tally.largest[shift, ny, nu, 0] * (1 - _ROUNDING)
+            if floor * bar < 1:
                 repeats = _count_identical(tile, cell, tally) if floor == 0 else 0
-                least = _collect(signals, starts, tile, cell, tally.largest[cell])
-                if repeats == 0:  # an identical pair may part with more lags, and then have any quotient
-                    floor = least
+                least = (
+                    0.0 if repeats else _least_ratio(tile, cell)
+                )  # identical pairs may part with more lags
+                if least * bar < 1:
+                    _collect(signals, starts, tile, cell, tally.largest[cell])
+                floor = least
             if floor * tile.bars[cell] >= 1:
                 open_lags = nu
                 break
@@ -162,25 +166,28 @@ def _count_identical(tile: Tile, cell: Cell, tally: Tally) -> int:
 
 
 @leaf_kernel
-def _collect(signals: Signals, starts: tuple[int, int], tile: Tile, cell: Cell, heap: Floats) -> float:
-    """Keep the tile's quotients that are among the largest so far. Returns its least 1 / quotient²."""
-    least, lowest = np.inf, np.uint32(0)
-    while True:
-        key = _next_key(tile, cell, lowest)
-        ratio, t = float(np.uint32(key & _RATIO).view(np.float32)), int(key & _PLACE)
-        least, lowest = min(least, ratio), np.uint32(key + 1)
-        if not ratio * heap[0] < 1 + _ROUNDING:
-            return least
+def _least_ratio(tile: Tile, cell: Cell) -> float:
+    """The least 1 / quotient² in the tile. Compared as bits, the minimum vectorises and NaN comes last."""
+    least = _INFINITY
+    for t in range(TILE):
+        least = min(least, np.float32(_distance(tile, cell, t) * tile.steepness[t]).view(np.uint32))
+    return float(np.uint32(least).view(np.float32))
+
+
+@leaf_kernel
+def _collect(signals: Signals, starts: tuple[int, int], tile: Tile, cell: Cell, heap: Floats) -> None:
+    """Work out exactly, and keep, the tile's quotients that are among the largest so far."""
+    key = _next_key(tile, cell, np.uint32(0))
+    while np.uint32(key & _RATIO).view(np.float32) * heap[0] < 1 + _ROUNDING:
+        t = int(key & _PLACE)
         _keep(heap, _squared_quotient(signals, starts[0] + t, starts[1] + t, cell))
+        key = _next_key(tile, cell, np.uint32(key + 1))
 
 
 @leaf_kernel
 def _next_key(tile: Tile, cell: Cell, lowest: np.uint32) -> np.uint32:
-    """The least key from `lowest` on. A pair's key is the bits of its 1 / quotient², ending in its place.
-
-    Compared as bits, the minimum vectorises and NaN comes last. So do lower keys, which wrap round.
-    """
-    least = np.uint32(_INFINITY - lowest)
+    """The least key from `lowest` on. A pair's key is the bits of its 1 / quotient², ending in its place."""
+    least = np.uint32(_INFINITY - lowest)  # lower keys wrap round, and so come last
     for t in range(TILE):
         distance = _distance(tile, cell, t)
         ratio = np.float32(np.inf) if distance < _SURELY_IDENTICAL else distance * tile.steepness[t]

@@ -184,18 +184,18 @@ class LagSearch(NamedTuple):
         max_delay: int | None = None,
     ) -> Self:
         max_delay = DEFAULT_MAX_DELAY if max_delay is None else max_delay
-        if not 1 <= max_lag <= MAX_LAG:
-            raise InputError(f"The largest lag must be from 1 to {MAX_LAG}, not {max_lag}.")
+        if max_lag not in range(1, MAX_LAG + 1):
+            raise InputError(f"The largest lag must be a whole number from 1 to {MAX_LAG}, not {max_lag}.")
         given = [] if delay is None else np.ravel(delay).tolist()
-        if not all(isinstance(value, int) and 0 <= value <= MAX_DELAY for value in [*given, max_delay]):
+        if not all(value in range(MAX_DELAY + 1) for value in [*given, max_delay]):
             raise InputError(f"A delay must be a whole number from 0 to {MAX_DELAY}.")
         if delay is None:
-            return cls(max_lag, (range(max_delay + 1),) * inputs)
+            return cls(int(max_lag), (range(int(max_delay) + 1),) * inputs)
         if len(given) not in (1, inputs):
             raise InputError(
                 f"{len(given)} delays are given for {inputs} input(s). Give one, or one for each."
             )
-        return cls(max_lag, tuple(range(d, d + 1) for d in (given * inputs)[:inputs]))
+        return cls(int(max_lag), tuple(range(d, d + 1) for d in map(int, (given * inputs)[:inputs])))
 
     def largest(self, delays: Delays) -> Lags:
         return Lags(self.max_lag, self.max_lag if delays else 0, delays)

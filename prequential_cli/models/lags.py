@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from prequential_cli.config.lags import LagsConfig, SystemSection
 
 METHOD_VERSION = 2  # raise it whenever the same data would give another outcome
+SHOWN_BEYOND = 3  # regressors past a choice
 _OUTCOME = "lags.json"
 
 
@@ -95,7 +96,11 @@ class LagOutcome(NamedTuple):
 def choose_lags(job: LagJob, *, jobs: int | None = None, progress: Progress = silent) -> LagOutcome:
     series, signals, *_ = job.recordings
     indexing = IndexSearch(series, job.search, fraction=job.fraction, names=signals, jobs=jobs)
-    index, knee, opinion = both_opinions(indexing, ErrorSearch(series, job.search), progress)
+    errors = ErrorSearch(series, job.search)
+    index, knee, opinion = both_opinions(indexing, errors, progress)
+    if opinion.chosen:  # for the report and the knee plot: the search passes over what is plainly worse
+        shown = index.lowest_of_each_size(up_to=opinion.chosen.size + SHOWN_BEYOND)
+        opinion = opinion._replace(errors=opinion.errors | {lags: errors.error(lags) for lags in shown})
     at_edge = opinion.chosen is not None and job.search.at_edge(opinion.chosen)
     return LagOutcome(signals, index, knee, opinion, at_edge)
 

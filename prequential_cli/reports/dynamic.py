@@ -67,7 +67,11 @@ def _is_at_edge(dynamic: DynamicModel) -> bool:
 def _lag_lines(dynamic: DynamicModel) -> Iterator[str]:
     how = " They were chosen from all rows; for the track record, from earlier rows only."
     yield f"Lags: {lags_in_words(dynamic.lags)}." + how * dynamic.tracker.is_automatic
-    if _is_at_edge(dynamic):
+    search = dynamic.tracker.search
+    if dynamic.tracker.is_automatic and (tried := search.narrowed(dynamic.series)) != search:
+        delays = f", and delays up to {tried.delays[0][-1]}" if tried.delays else ""
+        yield f"So few rows are unbroken that the search took only lags up to {tried.max_lag}{delays}."
+    elif _is_at_edge(dynamic):
         yield "That is at the edge of the search. Raise --max-lag or --max-delay to look beyond it."
     if (stretches := np.count_nonzero(dynamic.series.starts)) > 1:
         yield f"The rows are in {stretches:,} separate recordings or stretches; no lag reaches across two."

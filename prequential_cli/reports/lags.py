@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from prequential_cli.dynamics.series import Lags
-from prequential_cli.models.lags import LagOutcome
+from prequential_cli.models.lags import SHOWN_BEYOND, LagOutcome
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import counted, listed
 
@@ -33,8 +33,8 @@ def _table(outcome: LagOutcome) -> Table:
     values, opinion = outcome.lipschitz.values, outcome.opinion
     marks = {"knee": outcome.knee, "least error": opinion.best, "recommended": opinion.chosen}
     marked = {lags for lags in marks.values() if lags}
-    largest = max((lags.size + 3 for lags in marked), default=10)
-    shown = marked | {lags for lags in outcome.lipschitz.lowest_of_each_size() if lags.size <= largest}
+    largest = max((lags.size + SHOWN_BEYOND for lags in marked), default=10)
+    shown = marked | set(outcome.lipschitz.lowest_of_each_size(up_to=largest))
     has_inputs = len(outcome.signals) > 1
     rows = [
         [
