@@ -115,6 +115,13 @@ def test_noise_that_grows_with_y_is_not_followed(rng):
     assert rms(errors) < 0.06
 
 
+def test_copied_rows_are_not_taken_for_exact_data(rng):
+    x = rng.normal(size=(32, 4))
+    y = x[:, 0] + 0.5 * rng.standard_normal(32)
+    twice = fitted(np.tile(x, (2, 1)), np.tile(y, 2))
+    assert_array_equal(twice.predict(x)[:2], fitted(x, y).predict(x)[:2])
+
+
 def test_signs_change_nothing(rng):
     x = rng.uniform(size=(90, 2))
     y = np.exp(2 * x[:, 0]) * x[:, 1] + 0.2 * rng.standard_normal(90)

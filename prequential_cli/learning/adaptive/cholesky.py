@@ -11,6 +11,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.compiled import leaf_kernel
+from prequential_cli.learning.adaptive.elementary import limited
 
 
 class Factor(NamedTuple):
@@ -84,6 +85,10 @@ def restore(factor: Factor, size: int, square: float) -> None:
     row, multiple = factor.rows[size], factor.lower[size, size] / pivot
     for column in range(len(row)):
         row[column] *= multiple
+    if left < 1e-8 * square:
+        # Rounding error would multiply from one tiny pivot to the next. No term explains more than is left.
+        for column in range(len(row)):
+            row[column] = limited(row[column], math.sqrt(max(factor.squares[column], 0.0)))
     factor.lower[size, size] = pivot
     _account_for(factor, row, 1.0)
 

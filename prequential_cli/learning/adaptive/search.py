@@ -17,7 +17,7 @@ from prequential_cli.learning.adaptive.terms import is_linear, is_outlier
 
 MOST_TERMS = 200
 FEW_ROWS = 100
-"""With one input, so few rows cannot place a knot more finely than the dictionary does."""
+"""With one input and so few rows, a short search does as well as a long one."""
 NEW_PER_ROUND = 160
 PILOT_MODELS = 24
 CHAINS = 4
@@ -62,10 +62,7 @@ class Search:
     def model_list(self) -> ModelList:
         data, effort = self.data, self.effort
         if len(data.v) == 1 and len(data.y) <= FEW_ROWS:
-            self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(data.y))
-            self._use(self.pool, smooth_parts(self.pool, np.ones(1), data, effort.bumps))
-            self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
-            return self._draw_list(effort.models // 2, chains=1, steps=8)
+            return self._short_search()
         draws = self._fit_polynomials()
         if not self._exact(draws):
             self._add(self.dictionary.curves(), outlier_terms(data.y), self._cycles(self._residual(draws)))
@@ -79,6 +76,18 @@ class Search:
             relevance = growth.relevance(self.pool, draws, data)
             self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.bumps))
         return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
+
+    def _short_search(self) -> ModelList:
+        """One round of finer placings for the terms that a pilot chain visits, and then one chain."""
+        self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(self.data.y))
+        visits = self._run(PILOT_MODELS, steps=8).members[PILOT_MODELS // 3 :]
+        terms, prior = self.pool.candidates.pick(visits[visits >= 0])
+        copies = max(NEW_PER_ROUND // max(len(prior), 1), 1)
+        # A term is copied at each of its visits, so each visit passes on only a share of its prior.
+        self._add(growth.variations(Candidates(terms, prior / 10), copies, self.rng))
+        self._use(self.pool, smooth_parts(self.pool, np.ones(1), self.data, self.effort.bumps))
+        self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
+        return self._draw_list(self.effort.models // 2, chains=1, steps=8)
 
     def _fit_polynomials(self) -> Draws:
         """Plain terms get the first chance, lest a crowd of curves settle in where they would do."""

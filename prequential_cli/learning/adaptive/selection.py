@@ -40,6 +40,7 @@ def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     Where the noise plainly grows with y, or shrinks, the search is repeated with the noisy rows counting
     for less. Otherwise it would spend terms on following them.
     """
+    rows = _without_copies(rows)
     posterior = _select(rows, categorical, effort)
     fitted = posterior.mean(rows.x)
     noisiness = _noisiness(fitted, np.abs(rows.y - fitted) / abs(posterior.unit), rows.weights)
@@ -48,6 +49,21 @@ def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     posterior = _select(rows._replace(weights=rows.weights / noisiness), categorical, effort)
     average = np.average(noisiness, weights=rows.weights)
     return posterior._replace(variance=posterior.variance * average, root=posterior.root / average**0.5)
+
+
+def _without_copies(rows: Rows) -> Rows:
+    """Rows that were copied, as by a join or a bootstrap, would pass for proof that there is no noise.
+
+    They are told from true replicates by never differing in y, and by being only a few of each.
+    """
+    if len(np.unique(rows.y)) == len(rows.y):
+        return rows
+    _, first, copied = np.unique(rows.x, axis=0, return_index=True, return_inverse=True)
+    if len(first) < max(len(rows.y) / 4, 8) or (rows.y != rows.y[first][copied]).any():
+        return rows
+    weights = np.zeros(len(rows.y))
+    np.maximum.at(weights, first[copied], rows.weights)
+    return Rows._make(each[np.sort(first)] for each in (rows.x, rows.y, weights))
 
 
 def _noisiness(fitted: Floats, misses: Floats, weights: Floats) -> Floats | None:
