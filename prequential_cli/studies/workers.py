@@ -9,8 +9,11 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from prequential_cli.cores import core_count
 from prequential_cli.errors import InputError, RunError
+from prequential_cli.progress import log
 from prequential_cli.studies.cells import SIMULATION_VERSION, Cell
 from prequential_cli.studies.methods import METHODS
 from prequential_cli.studies.store import CellStore, Piece
@@ -45,8 +48,6 @@ class Workers(NamedTuple):
         """Compute and save every piece, yielding each job as it ends."""
         if not jobs:
             return
-        from threadpoolctl import threadpool_limits
-
         with threadpool_limits(1):
             if self.client:
                 yield from self._on_cluster(jobs)
@@ -84,8 +85,6 @@ class Workers(NamedTuple):
 
     def _on_cluster(self, jobs: list[Job]) -> Iterator[Job]:
         from distributed import KilledWorker
-
-        from prequential_cli.progress import log
 
         if not self.client.nthreads():
             log.info("Waiting for the cluster's first worker.")
@@ -149,7 +148,8 @@ def _compute(place: int, task: Any, versions: list[Any]) -> tuple[int, Piece]:
 
     if versions != _versions():
         raise RunError("A worker has another version of prequential. Install the same one everywhere.")
-    return place, compute_piece(task)
+    with threadpool_limits(1):
+        return place, compute_piece(task)
 
 
 def _follow_parent(parent: int) -> None:
