@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from prequential_cli.dynamics.series import Lags
-from prequential_cli.figures.style import BLUE, GREY, ORANGE, VERMILION, Drawing, Page, panels
+from prequential_cli.figures.style import BLUE, GREY, ORANGE, VERMILION, Drawing, Page, legend_below, panels
 from prequential_cli.files import read_manifest
 from prequential_cli.models.lags import LagOutcome, load_outcome
 from prequential_cli.reports.lags import lags_in_words, lags_report
@@ -36,9 +36,12 @@ def _knee_plot(outcome: LagOutcome) -> Figure:
     figure, axes = panels(2 if errors else 1, size=(3.5, 2.7))
     _curve(axes[0], outcome.lipschitz.values, outcome, "Lipschitz index")
     if errors:
-        _curve(axes[1], errors, outcome, "one-step RMSE / SD of the output")
-    axes[0].legend(title=None if outcome.knee else "no clear knee", labelspacing=0.9, alignment="left")
-    figure.suptitle(f"Recommended: {lags_in_words(chosen) if chosen else 'no lags'}", fontsize="medium")
+        _curve(axes[1], errors, outcome, "one-step RMSE / output SD")
+    legend_below(figure)
+    title = f"Recommended: {lags_in_words(chosen) if chosen else 'no lags'}."
+    figure.suptitle(
+        title + " The index has no clear knee." * (not outcome.knee), fontsize="medium", wrap=True
+    )
     return figure
 
 

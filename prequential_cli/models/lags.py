@@ -94,7 +94,7 @@ class LagOutcome(NamedTuple):
 
 
 def choose_lags(job: LagJob, *, jobs: int | None = None, progress: Progress = silent) -> LagOutcome:
-    series, signals, *_ = job.recordings
+    series, signals, _ = job.recordings
     indexing = IndexSearch(series, job.search, fraction=job.fraction, names=signals, jobs=jobs)
     errors = ErrorSearch(series, job.search)
     index, knee, opinion = both_opinions(indexing, errors, progress)

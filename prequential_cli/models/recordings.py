@@ -17,7 +17,6 @@ class Recordings(NamedTuple):
     series: Series
     signals: Sequence[str]  # the names of the output and the inputs
     account: Sequence[str]  # where the series came from, in words
-    records: Sequence[Record] = ()
 
 
 def read_recordings(
@@ -33,7 +32,7 @@ def read_recordings(
     ]
     records = [first, *others]
     account = list(dict.fromkeys(line for record in records for line in record.account))
-    return Recordings(series_of(*records), [first.target, *first.inputs], account, records)
+    return Recordings(series_of(*records), [first.target, *first.inputs], account)
 
 
 def series_of(*records: Record) -> Series:
