@@ -61,7 +61,7 @@ def _free_run(run: Run, target: str) -> Figure:
     low, high = np.nanmin(run.record), np.nanmax(run.record)
     if high > low:  # a run that diverges would flatten the record
         bottom, top = axes.get_ylim()
-        axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
+        axes.set_ylim(max(bottom, float(2 * low - high)), min(top, float(2 * high - low)))
     axes.set(xlabel="row", ylabel=target, xlim=run.rows[[0, -1]])
     figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -63,7 +63,7 @@ class LinearMoments:
             return self
         at = [len(self.columns)] * len(new)
         scatter = np.insert(np.insert(self.scatter, at, 0.0, axis=0), at, 0.0, axis=1)
-        columns = np.vstack([self.columns, new])
+        columns = np.vstack([self.columns, np.array(new)])
         return LinearMoments(self.categorical, columns, self.rows, np.insert(self.means, at, 0.0), scatter)
 
     @property
@@ -91,5 +91,5 @@ class LinearMoments:
         ridge = size / self.rows
         for _ in range(3):
             slopes = np.linalg.solve(gram + ridge * np.eye(size), moment)
-            ridge = size * max(1.0 - slopes @ moment, 1e-10) / self.rows
+            ridge = size * max(1.0 - float(slopes @ moment), 1e-10) / self.rows
         return self.mean + (self.design(x) - self.means[:-1]) @ (slopes * scales[-1] / scales[:-1])

@@ -20,7 +20,8 @@ def to_arrays(value: Any, path: str = "") -> Arrays:
             return {path: np.array(value, dtype=str)}
         parts = {str(position): item for position, item in enumerate(value)} | {"length": len(value)}
     elif is_dataclass(value) or hasattr(value, "_fields"):
-        parts = {name: getattr(value, name) for name in _members(type(value))}
+        kind: type = type(value)
+        parts = {name: getattr(value, name) for name in _members(kind)}
     else:
         return {path: np.array(value)}
     prefix = f"{path}." if path else ""

@@ -45,7 +45,7 @@ class Ledger(NamedTuple):
 
     def including(self, file: "Ledger", fresh: Flags) -> "Ledger":
         added = file._replace(digests=file.digests[fresh], times=file.times[fresh])
-        return Ledger(*(np.concatenate(pair) for pair in zip(self, added, strict=True)))
+        return Ledger._make(map(np.concatenate, zip(self, added, strict=True)))
 
     def fresh_rows(self, file: "Ledger") -> Flags:
         """The rows of `file` that have not been given before."""
@@ -105,7 +105,7 @@ def _mixed(digests: Digests, values: Floats) -> Digests:
 
 
 def _powers(count: int) -> Digests:
-    return np.cumprod(np.where(np.arange(count) > 0, _ODD, np.uint64(1)))
+    return np.cumprod(np.where(np.arange(count) > 0, _ODD, np.uint64(1)), dtype=np.uint64)
 
 
 def _running_digests(digests: Digests) -> Digests:

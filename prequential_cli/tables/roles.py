@@ -78,7 +78,8 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
     is_row_name = _ROW_NAME.fullmatch(column.heading) and table.has_header
     if is_row_name and _is_whole(values) and len(np.unique(values)) == len(values):
         return "row numbers"
-    if values[0] in (0, 1) and (np.diff(values) == 1).all() and not re.fullmatch(r"[xX]\d*", column.heading):
+    is_meant_as_input = not series and re.fullmatch(r"[xX]\d*", column.heading)
+    if values[0] in (0, 1) and (np.diff(values) == 1).all() and not is_meant_as_input:
         return "a count of rows" if len(values) > 3 else None
     if series and np.ptp(values) == 0:
         return "constant"

@@ -95,3 +95,9 @@ def test_a_wrong_date_is_pointed_at(read):
     for wrong in ("2024-02-30", "soon"):
         with pytest.raises(InputError, match="line 3, column 1"):
             read(log(["2024-02-28", wrong, "2024-03-01"]), series=True)
+
+
+def test_a_counter_named_x_is_an_input_of_a_table_but_not_of_a_series(read):
+    text = "y,x\n" + "".join(f"{row * row % 7},{row}\n" for row in range(1, 20))
+    assert list(read(text).inputs) == ["x"]
+    assert not read(text, series=True).inputs

@@ -126,18 +126,19 @@ class AdaptiveLearner(Learner):
 
     def _thinned(self, batch: Sample) -> Sample:
         """The sample with a new batch, less the rows that are forgotten or for which there is no room."""
-        sample = Sample(*map(np.concatenate, zip(self.sample, batch, strict=True)))
+        sample = Sample._make(map(np.concatenate, zip(self.sample, batch, strict=True)))
         oldest = batch.numbers[-1] - HALF_LIVES_KEPT * self.half_life
         if len(sample.y) <= KEPT_ROWS and sample.numbers[0] > oldest:
             return sample
         kept = np.flatnonzero(sample.numbers > oldest)
         if len(kept) > KEPT_ROWS:
             kept = np.sort(kept[np.argpartition(sample.numbers[kept] * GOLDEN % 1, KEPT_ROWS)[:KEPT_ROWS]])
-        return Sample(*(values[kept] for values in sample))
+        return Sample._make(values[kept] for values in sample)
 
     def _next_stage(self, effort: Effort) -> Stage:
         rows, (x, y, _) = self.seen.moments.rows, self.sample
-        posterior, earlier = self._from_sample(effort), np.empty((0, 0))
+        posterior = self._from_sample(effort)
+        earlier: Floats = np.empty((0, 0))
         if self._summarises(rows):
             if rows > KEPT_ROWS:
                 posterior, earlier = _with_dropped_rows(posterior, cast(Stage, self.stage), self.sample)
@@ -155,7 +156,7 @@ class AdaptiveLearner(Learner):
         ] = True
         posterior = select(Rows(x[searched], y[searched], weights[searched]), moments.categorical, effort)
         if len(posterior.root) > 2 * len(posterior.coefficients):
-            posterior = posterior._replace(root=np.linalg.qr(posterior.root, mode="r"))
+            posterior = posterior._replace(root=np.asarray(np.linalg.qr(posterior.root, mode="r")))
         if searched.all():
             return posterior
         design = posterior.residual_design(x[~searched], y[~searched]) * np.sqrt(weights[~searched])

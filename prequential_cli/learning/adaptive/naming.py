@@ -3,6 +3,7 @@
 import math
 from itertools import product
 
+import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 
 from prequential_cli.arrays import Floats
@@ -74,7 +75,7 @@ class _Ruler:
         v = Polynomial([-self.centre * self.gain if about_zero else 0.0, self.gain])
         multiples = [*v.coef] if degree == 1 else Legendre.basis(degree)(v).coef
         names = ["", base, *(f"{base}^{power}" for power in range(2, degree + 1))]
-        return [(name, multiple) for name, multiple in zip(names, multiples, strict=False) if multiple]
+        return [pair for pair in zip(names, np.asarray(multiples, float).tolist(), strict=False) if pair[1]]
 
     def shape(self, shape: int, a: float, b: float) -> tuple[str, float]:
         rising, width = b * self.gain > 0, f"{abs(b / self.gain):.3g}"

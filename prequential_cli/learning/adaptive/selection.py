@@ -47,7 +47,7 @@ def select(rows: Rows, categorical: Flags, effort: Effort) -> Posterior:
     if noisiness is None:
         return posterior
     posterior = _select(rows._replace(weights=rows.weights / noisiness), categorical, effort)
-    average = np.average(noisiness, weights=rows.weights)
+    average = float(np.average(noisiness, weights=rows.weights))
     return posterior._replace(variance=posterior.variance * average, root=posterior.root / average**0.5)
 
 

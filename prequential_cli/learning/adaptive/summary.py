@@ -104,7 +104,7 @@ class Summary:
     def _term(self, function: Function, multiples: Floats, led: list[int]) -> Term:
         """A lower power that comes of multiplying out counts only where it is clearly not zero."""
         coefficient, sd = float(multiples @ self.coefficients), math.hypot(*self.root @ multiples)
-        cancels = abs(coefficient) < min(3 * sd, 0.1 * np.abs(multiples) @ np.abs(self.coefficients))
+        cancels = abs(coefficient) < min(3 * sd, 0.1 * float(np.abs(multiples) @ np.abs(self.coefficients)))
         holders = np.flatnonzero(multiples) if abs(coefficient) > 3 * sd else [] if cancels else led
         return Term(spelled(function), coefficient, self.usage.inclusion(holders))
 
