@@ -40,7 +40,7 @@ def reordering_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: Any) -> Function:
     options.setdefault("_nrt", True)  # or it would be inherited from the first caller
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     try:
         dispatcher._cache = _KernelCache(function)
     except RuntimeError:  # numba found no folder that it can write to

@@ -67,20 +67,20 @@ class Expression:
 
     def evaluate(self, **values: Any) -> Any:
         """The value, NaN or infinite where it is undefined. y[t-1] indexes `y` with `t` − 1."""
-        import numpy as np
-
-        def walk(node: _Node) -> Any:
-            if isinstance(node, _Lagged):
-                return values[node.signal][values["t"] - node.lag]
-            if not isinstance(node, _Call):
-                return values[node] if isinstance(node, str) else node
-            arguments = [walk(argument) for argument in node.arguments]
-            if node.function == "power" and not _varies(node.arguments[1]) and abs(arguments[1]) > MAX_POWER:
-                raise InputError(f"the expression '{self.text}' has a power beyond the limit of {MAX_POWER}.")
-            return np.asarray(getattr(np, node.function)(*arguments), dtype=float)
+        import numpy as np  # not at the top: checking a config must not wait for it
 
         with np.errstate(all="ignore"):
-            return walk(self._root)
+            return self._value(self._root, values, np)
+
+    def _value(self, node: _Node, values: Mapping[str, Any], np: Any) -> Any:
+        if isinstance(node, _Lagged):
+            return values[node.signal][values["t"] - node.lag]
+        if not isinstance(node, _Call):
+            return values[node] if isinstance(node, str) else node
+        arguments = [self._value(argument, values, np) for argument in node.arguments]
+        if node.function == "power" and not _varies(node.arguments[1]) and abs(arguments[1]) > MAX_POWER:
+            raise InputError(f"the expression '{self.text}' has a power beyond the limit of {MAX_POWER}.")
+        return np.asarray(getattr(np, node.function)(*arguments), dtype=float)
 
 
 def _varies(node: _Node) -> bool:

@@ -175,7 +175,7 @@ def test_the_tutorial_runs(cli, tmp_path):
     assert "delay 2" in said
     assert "Stability in free run: stable" in said
     drawn = {path.stem for path in tmp_path.rglob("*.png")}
-    assert drawn >= {"knee", "map", "free-run", "residuals", "poles"}
+    assert drawn >= {"knee", "map", "free_run", "residuals", "poles"}
     actual = pd.read_csv(ROOT / "examples" / "simulated_heater_next_day.csv", comment="#").temperature
     assert (pd.read_csv(tmp_path / "free_run.csv").prediction - actual).std() < 0.2
     assert len(pd.read_csv(tmp_path / "forecast.csv")) == 309 + 11

@@ -149,7 +149,7 @@ def test_best_knee_and_worst(curve, expected):
 def test_bootstrap_intervals_are_wide_only_where_the_runs_disagree():
     noise = np.random.default_rng(0).normal(0, 0.01, (200, 5))
     errors = np.array([3, 1.02, 1, 1, 2]) + noise - noise.mean(axis=0)
-    assert tau_intervals([errors], np.arange(5.0), 0) == ((2, 3), (1, 1))
+    assert tau_intervals([errors], np.arange(5.0), 0, 200) == ((2, 3), (1, 1))
 
 
 def test_a_folder_written_by_format_1_opens_whole(cli, tmp_path):

@@ -55,7 +55,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(10_000)  # imports make many objects and no garbage
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
     # Dask logs a traceback for each failure that it also raises, and that is reported in words below.

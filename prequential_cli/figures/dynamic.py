@@ -36,7 +36,7 @@ def drawings(model: Model) -> list[Drawing]:
     residuals = "Correlations of the one-step residuals. Chance alone stays in the band 95% of the time."
     poles = "The poles of the free-run model, linearised along the record, and the unit circle."
     found = [
-        Drawing("free-run", run, partial(_free_run, _last_run(dynamic), names[0])),
+        Drawing("free_run", run, partial(_free_run, _last_run(dynamic), names[0])),
         Drawing(
             "residuals", residuals, partial(_residuals, residual_correlations(dynamic)[: len(names)], names)
         ),

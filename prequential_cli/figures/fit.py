@@ -45,14 +45,14 @@ def page(folder: Path) -> Page:
             "that chance alone would allow."
         )
         drawings.append(
-            Drawing("error-over-time", caption, partial(_error_over_time, _progress(scored), target))
+            Drawing("error_over_time", caption, partial(_error_over_time, _progress(scored), target))
         )
     history = model.engine.learner.history()
     if len(history) > 1 and any(snapshot.names for snapshot in history):
         caption = (
             "Terms entering and leaving: the probability of each of the leading terms as rows were learned."
         )
-        drawings.append(Drawing("terms-over-time", caption, partial(_terms_over_time, history)))
+        drawings.append(Drawing("terms_over_time", caption, partial(_terms_over_time, history)))
     settings = {"data": listed(model.description.files), **model.settings()}
     return Page(f"Prequential fit of {target}", settings, model_blocks(model), drawings)
 

@@ -62,8 +62,7 @@ def solve_into(solutions: Solutions, gram: Floats, moment: Floats, models: Model
         used, width = min(LANES, count - first), 0
         for lane in range(used):
             width = max(width, models.sizes[first + lane])
-        for lane in range(used):  # lanes never mix, so what the others hold does not matter
-            _gather(gram, moment, models, first + lane, factor, floors, lane, width)
+        _gather(gram, moment, models, first, width, factor, floors, scratch)
         _factorise(factor, floors, reciprocals, scratch, width)
         _substitute_back(factor, reciprocals, scratch, width)
         for lane in range(used):
@@ -81,23 +80,25 @@ def _gather(
     gram: Floats,
     moment: Floats,
     models: Models,
-    model: int,
+    first: int,
+    width: int,
     factor: Floats,
     floors: Floats,
-    lane: int,
-    width: int,
+    scratch: Floats,
 ) -> None:
-    """Copy A_SS into a lane, with b_S as one more row. An infinite floor switches off spare terms."""
-    members, size = models.members, models.sizes[model]
-    for row in range(width):
-        start = np.uint64(_packed(row, 0))  # unsigned indices spare numba its test for negative ones
-        term = np.uint64(members[model, row] if row < size else 0)
-        for column in range(np.uint64(row + 1)):
-            factor[start + column, lane] = (
-                gram[term, np.uint64(members[model, column])] if row < size else 0.0
-            )
-        factor[_packed(width, row), lane] = moment[term]
-        floors[row, lane] = COLLINEAR * gram[term, term] if row < size else np.inf
+    """Copy each lane's A_SS, with b_S as one more row. An infinite floor switches off spare terms."""
+    terms = scratch.view(np.uint64)  # unsigned indices spare numba its test for negative ones
+    for row in range(np.uint64(width)):
+        start, last = np.uint64(_packed(np.int64(row), 0)), np.uint64(_packed(width, 0))
+        for lane in range(LANES):
+            model = np.uint64(min(first + lane, len(models.sizes) - 1))
+            is_used = row < np.uint64(models.sizes[model])
+            term = terms[row, lane] = np.uint64(models.members[model, row] if is_used else 0)
+            factor[last + row, lane] = moment[term]
+            floors[row, lane] = COLLINEAR * gram[term, term] if is_used else np.inf
+        for column in range(row + np.uint64(1)):
+            for lane in range(LANES):
+                factor[start + column, lane] = gram[terms[row, lane], terms[column, lane]]
 
 
 @leaf_kernel

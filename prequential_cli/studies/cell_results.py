@@ -64,7 +64,7 @@ class CellResults:
     @cached_property
     def intervals(self) -> tuple[Interval, Interval]:
         """95% bootstrap intervals for the best τ and the knee."""
-        return tau_intervals(self.final_errors(), self.taus, self.record["seed"])
+        return tau_intervals(self.final_errors(), self.taus, self.record["seed"], self.runs)
 
     def _pieces(self, field: str) -> Iterator[Floats]:
         return (self._store.read(runs, field)[0] for runs in self._store.ranges(self.runs))

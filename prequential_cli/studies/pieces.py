@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from prequential_cli.studies.store import SUMMED, Piece
 from prequential_cli.studies.tally import add_runs
 
 EXAMPLE_RUNS = 8
-_NUMBERS_PER_BLOCK = 2_000_000
+_NUMBERS_PER_BLOCK = 2_500_000
 _SECONDS_PER_BLOCK = 0.2  # a kernel cannot be interrupted
+_runs_per_second: WeakKeyDictionary[Cell, float] = WeakKeyDictionary()
 
 
 class Task(NamedTuple):
@@ -39,7 +41,7 @@ def compute_piece(task: Task) -> Piece:
     if begun:
         ape[:done], pmse[:done], sums[:], overridden[:] = begun.ape, begun.pmse, begun.sums, begun.overridden
         examples = list(begun.examples)
-    for block in _blocks(runs[done:], max(1, _NUMBERS_PER_BLOCK // cell.numbers_per_run)):
+    for block in _blocks(cell, runs[done:]):
         scored = _score_replicates(cell, draw_batches(cell, block))
         rows = slice(block.start - runs.start, block.stop - runs.start)
         add_runs(sums, scored.records, scored.which, ape[rows], pmse[rows])
@@ -60,14 +62,15 @@ def compute_piece(task: Task) -> Piece:
     )
 
 
-def _blocks(runs: range, most: int) -> Iterator[range]:
-    """Cut `runs` into blocks that are bounded in memory and, by the pace of the block before, in time."""
-    size = min(most, 2)
+def _blocks(cell: Cell, runs: range) -> Iterator[range]:
+    """Cut `runs` into blocks that are bounded in memory and, by the cell's pace so far, in time."""
+    most = _NUMBERS_PER_BLOCK // cell.numbers_per_run
     while runs:
+        block = runs[: max(1, min(most, int(_runs_per_second.get(cell, 0.0) * _SECONDS_PER_BLOCK)))]
         started = time.perf_counter()
-        yield runs[:size]
-        pace = size / max(time.perf_counter() - started, 1e-6)
-        runs, size = runs[size:], max(1, min(most, int(pace * _SECONDS_PER_BLOCK)))
+        yield block
+        _runs_per_second[cell] = len(block) / max(time.perf_counter() - started, 1e-6)
+        runs = runs[len(block) :]
 
 
 def _score_replicates(cell: Cell, batches: Batches) -> _Scored:

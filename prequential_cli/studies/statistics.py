@@ -9,6 +9,7 @@ from prequential_cli.arrays import Floats, Ints
 
 KNEE_MARGIN = 1.05
 RESAMPLES = 400
+_FEWEST_GROUPS = 1000
 
 Interval = tuple[float, float]
 
@@ -37,14 +38,16 @@ def choose_tau(curve: Floats) -> TauChoice:
     return TauChoice(int(curve.argmin()), int(_first_within(curve, KNEE_MARGIN)) or None, int(curve.argmax()))
 
 
-def tau_intervals(blocks: Iterable[Floats], taus: Floats, seed: int) -> tuple[Interval, Interval]:
+def tau_intervals(blocks: Iterable[Floats], taus: Floats, seed: int, runs: int) -> tuple[Interval, Interval]:
     """95% intervals for the best τ and the knee, from blocks of [run, τ] errors.
 
     This is Rubin's Bayesian bootstrap: runs get independent exponential weights, so none need be kept.
+    In a long study, neighbouring runs share a weight, which is as valid and quicker.
     """
     generator, curves = np.random.default_rng(seed), np.zeros((RESAMPLES, len(taus)))
     for block in blocks:
-        curves += generator.standard_exponential((RESAMPLES, len(block))) @ block
+        groups = np.add.reduceat(block, range(0, len(block), max(runs // _FEWEST_GROUPS, 1)))
+        curves += generator.standard_exponential((RESAMPLES, len(groups))) @ groups
 
     def interval(margin: float) -> Interval:
         low, high = np.quantile(taus[_first_within(curves, margin)], [0.025, 0.975], method="inverted_cdf")

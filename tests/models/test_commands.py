@@ -75,7 +75,7 @@ def test_predict_overwrites_only_earlier_predictions(jobs, tmp_path):
 @pytest.mark.parametrize(
     ("frame", "inputs", "names"),
     [
-        (sample(), None, ["fit", "effects", "error-over-time", "terms-over-time"]),
+        (sample(), None, ["fit", "effects", "error_over_time", "terms_over_time"]),
         (sample(4).assign(y=1.0), "1", ["fit"]),
     ],
 )
