@@ -39,8 +39,9 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options.setdefault("_nrt", True)  # or it would be inherited from the first caller
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # _nrt is always set, or it would be inherited from the first caller. No kernel is called from C.
+    options = {"_nrt": True, "no_cfunc_wrapper": True} | options
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
         dispatcher._cache = _KernelCache(function)
     except RuntimeError:  # numba found no folder that it can write to

@@ -89,7 +89,7 @@ def _gather(
     """Copy each lane's A_SS, with b_S as one more row. An infinite floor switches off spare terms."""
     terms = scratch.view(np.uint64)  # unsigned indices spare numba its test for negative ones
     for row in range(np.uint64(width)):
-        start, last = np.uint64(_packed(np.int64(row), 0)), np.uint64(_packed(width, 0))
+        start, last = np.uint64(_packed(int(np.int64(row)), 0)), np.uint64(_packed(width, 0))
         for lane in range(LANES):
             model = np.uint64(min(first + lane, len(models.sizes) - 1))
             is_used = row < np.uint64(models.sizes[model])
