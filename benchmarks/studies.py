@@ -66,8 +66,11 @@ def scaling(folder: Path) -> None:
     compute = [
         best_time(partial(compute_piece, Task(cell_of(HILL | grid), range(250), None))) for grid in ({}, fine)
     ]
+    on_cores = [
+        [min(sweep_usage(folder, settings, jobs=jobs).seconds for _ in range(2)) for jobs in (2, 1)]
+        for settings in ({"runs": 200_000}, {"runs": 20_000, "as": 1, "admit": "all"})
+    ]
     coarse_command, fine_command = (sweep_usage(folder, {"runs": 1000, **grid}) for grid in ({}, fine))
-    shared, alone = (sweep_usage(folder, {"runs": 300_000}, jobs=jobs) for jobs in (2, 1))
     short, long = (sweep_usage(folder, {"runs": runs}) for runs in (10_000, 100_000))
     plot_long = command_usage("plot", "out", cwd=folder)
     load_long = best_time(partial(load_results, folder / "out"))
@@ -79,7 +82,8 @@ def scaling(folder: Path) -> None:
     rows = [
         ["41 τ, then 401: seconds to compute and score 250 runs", *compute],
         ["41 τ, then 401: seconds for the command, 1,000 runs", coarse_command.seconds, fine_command.seconds],
-        ["two cores, then one: seconds for 300,000 runs", shared.seconds, alone.seconds],
+        ["two cores, then one: seconds for 200,000 runs (1.5 GB)", *on_cores[0]],
+        ["two cores, then one: seconds for 20,000 runs, admit: all", *on_cores[1]],
         ["10,000 runs, then 100,000: seconds", short.seconds, long.seconds],
         ["10,000 runs, then 100,000: MB", short.megabytes, long.megabytes],
         ["10,000 runs, then 100,000: MB for plot", plot_short.megabytes, plot_long.megabytes],

@@ -79,7 +79,7 @@ def legend_below(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    columns = max(1, int(figure.get_figwidth() / (0.075 * max(map(len, entries)) + 0.5)))
-    figure.legend(
-        [*entries.values()], [*entries], loc="outside lower center", ncols=min(columns, len(entries))
-    )
+    widths = [0.07 * len(label) + 0.6 for label in entries]  # inches
+    fits_one_row = sum(widths) < figure.get_figwidth()
+    columns = len(entries) if fits_one_row else max(1, int(figure.get_figwidth() / max(widths)))
+    figure.legend([*entries.values()], [*entries], loc="outside lower center", ncols=columns)
