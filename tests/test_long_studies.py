@@ -20,8 +20,8 @@ from prequential_cli.files import locked
 from tests.conftest import Cli
 from tests.studies import contents, stamps
 
-ON_THREADS = ("run", "hill_sine", "--set", "runs=15000", "--jobs", 2)
-ON_PROCESSES = ("run", "hill_sine", "--set", "runs=400", "--set", "method=ridge", "--set", "steps=2")
+ON_THREADS = ("run", "hill_sine", "--set", "runs=15000", "--set", "admit=all", "--jobs", 2)
+ON_PROCESSES = ("run", "hill_sine", "--set", "runs=1000", "--set", "method=ridge", "--set", "steps=2")
 SHORT = ("run", "hill_sine", "--set", "runs=600")
 
 
