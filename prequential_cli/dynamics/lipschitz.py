@@ -6,10 +6,10 @@ of the largest quotients. It is large while a lag that matters is missing, and l
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import partial
 from itertools import product
+from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ FRACTION = 0.02
 MAX_ROWS = 2_000_000
 MAX_KEPT_QUOTIENTS = 20_000_000
 _MOST_HELD_QUOTIENTS = 2 * MAX_KEPT_QUOTIENTS  # by all threads together
-_PAIRS_PER_TASK = 20_000_000  # small enough for Ctrl-C to be heard at once
+_PAIRS_PER_TASK = 20_000_000
 _ALL_COMBINATIONS = 36  # up to this many combinations of delays, every one is tried
 
 
@@ -227,8 +227,11 @@ def _tally(signals: Signals, shape: tuple[int, ...], jobs: int, progress: Progre
         sweep(signals, np.arange(1 + task, length, tasks), Tile.for_grid(*grid), tally := idle.get())
         idle.put(tally)
 
-    with ThreadPoolExecutor(threads) as pool:
-        for done, _ in enumerate(pool.map(work, range(tasks)), start=1):
+    with ThreadPool(threads) as pool:  # unlike an executor, it does not make Ctrl-C wait for a task
+        for done, result in enumerate([pool.apply_async(work, [task]) for task in range(tasks)], start=1):
+            while not result.ready():
+                result.wait(0.1)  # once polars is loaded, Ctrl-C no longer ends a wait without a time limit
+            result.get()
             progress(done, tasks)
     largest, identical, conflicting = zip(*tallies, strict=True)
     merged = np.concatenate(largest, axis=-1)

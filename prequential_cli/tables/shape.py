@@ -64,7 +64,10 @@ class Shape(NamedTuple):
             return False
         above = [fields[column] for column in self.valued]
         words = sum(not is_missing(field) for field in above)
-        return 2 * words >= len(above) and not any(map(is_value, above)) and not self.has_label(fields)
+        # A column may share its name with one of its labels, if the line clearly names the others.
+        names_all = words == len(set(above)) == len(above) > 1
+        is_worded = 2 * words >= len(above) and not any(map(is_value, above))
+        return is_worded and (names_all or not self.has_label(fields))
 
     def has_width_of(self, names: list[str]) -> bool:
         """A header may end in names with nothing under them, but between spaces that would be prose."""

@@ -351,3 +351,10 @@ def test_a_last_row_is_not_taken_for_a_footer(read):
     assert len(read("grade,y\nGood,1\nPoor,2\nAverage,3\n").y) == 3
     assert len(read("part,y\nTotal,1\nHalf,2\nTotal,3\n").y) == 3
     assert len(read('y\n1\n2\n""\n""\n', series=True).y) == 4
+
+
+@pytest.mark.parametrize("header", ["x,c,y\n-,,-\n", "Details,Values,\nx,c,y\n"])
+def test_a_column_may_be_named_like_one_of_its_labels(read, header):
+    record = read(header + "".join(f"{row}.5,{'abc'[row % 3]},{2 * row}\n" for row in range(12)))
+    assert list(record.inputs) == ["x", "c"]
+    assert record.y.tolist() == list(range(0, 24, 2))
