@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from prequential_cli import load_results
+from prequential_cli import load_results, run_study
 from prequential_cli.files import locked
 from tests.conftest import Cli
 from tests.studies import contents, stamps
@@ -139,7 +139,7 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed(cli, tmp_path, whole, cluster):
-    address, (_, worker, _), home = cluster
+    address, (_, worker, survivor), home = cluster
     process = cli.start(*ON_THREADS, "--scheduler", address, "--out", "study")
     wait_for(lambda: piece_count(tmp_path / "study") >= 5)
     worker.kill()
@@ -150,6 +150,10 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed(cli, tmp_pat
         cli(*ON_THREADS, "--scheduler", address, "--out", "study")
     assert contents(tmp_path / "study") == whole
     assert not list(home.rglob("*.npz"))
+    # The one worker that is left still does the work: this method predicts the ID of its process.
+    config = {"method": lambda x, y, new_x: 0 * new_x + os.getpid(), "runs": 1, "steps": 1}
+    results = run_study(config, scheduler=address, out=tmp_path / "where")
+    assert results.cells[0].mean_curves[0, 0] == survivor.pid
 
 
 def test_a_lost_scheduler_is_reported(cli, tmp_path, cluster):

@@ -12,6 +12,7 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
 from prequential_cli.files import atomic_file
+from prequential_cli.progress import log
 
 SUMMED = (
     "ape",
@@ -70,6 +71,14 @@ class CellStore(NamedTuple):
     def load(self, runs: range) -> Piece:
         """The whole piece, which checks every byte of it against the file's checksums."""
         return Piece(*self.read(runs, *Piece._fields))
+
+    def sound_runs(self, runs: range) -> int:
+        """How many of these runs are stored undamaged."""
+        try:
+            return len(self.load(runs).ape) if self.path(runs).exists() else 0
+        except DamagedPiece:
+            log.warning("%s is truncated or damaged, so its runs must be computed again.", self.path(runs))
+            return 0
 
     def save(self, runs: range, piece: Piece) -> None:
         self.path(runs).parent.mkdir(parents=True, exist_ok=True)

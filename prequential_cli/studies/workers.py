@@ -85,14 +85,18 @@ class Workers(NamedTuple):
 
     def _on_cluster(self, jobs: list[Job]) -> Iterator[Job]:
         from distributed import KilledWorker
+        from joblib._dask import DaskDistributedBackend
+
+        class AlwaysRemote(DaskDistributedBackend):
+            def effective_n_jobs(self, n_jobs: int) -> int:
+                return n_jobs  # on a cluster of one core, joblib would do the work here instead
 
         if not self.client.nthreads():
             log.info("Waiting for the cluster's first worker.")
             self.client.wait_for_workers(1)
+        cores = max(2, sum(self.client.nthreads().values()))
         try:
-            yield from _finish_elsewhere(
-                jobs, max(2, sum(self.client.nthreads().values())), "dask", client=self.client
-            )
+            yield from _finish_elsewhere(jobs, cores, AlwaysRemote(client=self.client))
         except (KilledWorker, CancelledError, ConnectionError) as error:
             raise RunError(f"The cluster failed: {error} {_RESUME}") from None
 
@@ -121,7 +125,7 @@ def _finish_here(job: Job) -> Job:
     return job
 
 
-def _finish_elsewhere(jobs: list[Job], cores: int, backend: str, **options: Any) -> Iterator[Job]:
+def _finish_elsewhere(jobs: list[Job], cores: int, backend: Any, **options: Any) -> Iterator[Job]:
     """Workers send their pieces back, so they need no disk. Waves bound what waits in memory to be saved."""
     from joblib import Parallel, delayed, parallel_config
 
