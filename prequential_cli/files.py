@@ -14,6 +14,7 @@ from prequential_cli.errors import InputError
 
 RESULTS = Path("results")
 MANIFEST = "manifest.json"
+KINDS = ("study", "lags", "fit")  # of configs, and of the folders that they lead to
 FORMAT_VERSION = 1
 _LOCK = ".lock"
 _UNFINISHED = ".partial"
@@ -51,8 +52,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Create `folder` and hold it against other commands. The lock ends with the process, however it dies."""
     from filelock import FileLock, Timeout
 
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but a folder is needed. Give another --out.")
+    refuse_file(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(folder / _LOCK, timeout=0).acquire()
@@ -62,6 +62,11 @@ def locked(folder: Path) -> Iterator[None]:
         for leftover in folder.rglob(f".*{_UNFINISHED}"):
             leftover.unlink(missing_ok=True)
         yield
+
+
+def refuse_file(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but a folder is needed. Give another --out.")
 
 
 def holds_other_files(folder: Path) -> bool:

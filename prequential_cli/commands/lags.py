@@ -63,7 +63,7 @@ def _run(job: "LagJob", out: Path | None, jobs: int | None, as_json: bool) -> No
     from prequential_cli.reports.lags import lags_report
 
     for line in job.recordings.account:
-        terminal.remark(line) if as_json else terminal.show([line])
+        terminal.tell(line, as_json=as_json)
     with terminal.progress_bar("Comparing pairs of rows") as progress:
         outcome, folder = run_job(job, out, jobs=jobs, progress=progress)
     recent.remember(folder)

@@ -7,8 +7,7 @@ from pathlib import Path
 from prequential_cli.config.document import Document
 from prequential_cli.config.fields import Section, chosen
 from prequential_cli.errors import InputError, suggestion
-
-KINDS = ("study", "lags", "fit")
+from prequential_cli.files import KINDS
 
 
 def bundled_configs() -> dict[str, Path]:

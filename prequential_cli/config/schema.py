@@ -4,7 +4,8 @@ import json
 
 from pydantic.json_schema import models_json_schema
 
-from prequential_cli.config.load import KINDS, config_model
+from prequential_cli.config.load import config_model
+from prequential_cli.files import KINDS
 
 
 def schema_text() -> str:

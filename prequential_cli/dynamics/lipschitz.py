@@ -6,7 +6,6 @@ of the largest quotients. It is large while a lag that matters is missing, and l
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import partial
 from itertools import product
 from multiprocessing.pool import ThreadPool
@@ -29,6 +28,7 @@ from prequential_cli.dynamics.series import (
     Series,
 )
 from prequential_cli.errors import InputError
+from prequential_cli.learning.lists import ceiling
 from prequential_cli.progress import Progress, silent
 
 FRACTION = 0.02
@@ -121,7 +121,7 @@ class IndexSearch:
         self.search, self.jobs = search, core_count(jobs)
         self.usable = search.usable(series)
         self.rows = int(self.usable.sum())
-        self.quotients = math.ceil(Fraction(str(fraction)) * self.rows)
+        self.quotients = ceiling(fraction, self.rows)
         self._check_size(series)
         for column, width in enumerate(np.nanmax(series.signals, axis=0) - np.nanmin(series.signals, axis=0)):
             if width == 0:

@@ -13,12 +13,11 @@ import matplotlib
 from prequential_cli.cores import core_count
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.figures.style import STYLE, Drawing, Page
-from prequential_cli.files import MANIFEST, atomic_file, read_manifest, write_text
+from prequential_cli.files import KINDS, MANIFEST, atomic_file, read_manifest, refuse_file, write_text
 from prequential_cli.progress import Progress
 from prequential_cli.reports.html import html_page
 
 PAGE = "report.html"
-_KINDS = ("study", "lags", "fit")
 _UNDATED = {
     "png": {},
     "pdf": {"CreationDate": None},
@@ -41,8 +40,8 @@ def publish(
     progress: Progress,
 ) -> Written:
     """Write figures/ and the page of each results folder at or below `results`."""
-    if out and out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, but a folder is needed. Give another --out.")
+    if out:
+        refuse_file(out)
     pages = {
         (out or results) / folder.relative_to(results): _page(folder, metric) for folder in _folders(results)
     }
@@ -73,8 +72,8 @@ def _folders(results: Path) -> list[Path]:
 
 def _page(folder: Path, metric: str) -> Page:
     kind = read_manifest(folder)["kind"]
-    if kind not in _KINDS:
-        raise InputError(f"{folder} holds results of an unknown kind. {suggestion(str(kind), _KINDS)}")
+    if kind not in KINDS:
+        raise InputError(f"{folder} holds results of an unknown kind. {suggestion(str(kind), KINDS)}")
     options = {"metric": metric} if kind == "study" else {}
     return import_module(f"{__package__}.{kind}").page(folder, **options)
 

@@ -15,7 +15,14 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.errors import InputError
-from prequential_cli.files import MANIFEST, atomic_file, holds_other_files, read_manifest, write_manifest
+from prequential_cli.files import (
+    MANIFEST,
+    atomic_file,
+    holds_other_files,
+    read_manifest,
+    refuse_file,
+    write_manifest,
+)
 from prequential_cli.learning.records import from_arrays, to_arrays
 from prequential_cli.models.columns import Columns
 from prequential_cli.models.engine import Engine, engine_class, nested, part
@@ -30,8 +37,7 @@ _WAITING_MODEL, _WAITING_TRACK = f".next-{MODEL}", f".next-{TRACK}"
 
 def check_free(folder: Path, *, force: bool) -> None:
     """Refuse a folder that holds anything but a model, and one that holds a model unless `force`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but a folder is needed. Give another --out.")
+    refuse_file(folder)
     check_writable(folder)
     if holds_other_files(folder):
         raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
