@@ -58,8 +58,15 @@ def main() -> None:
     gc.set_threshold(10_000)  # imports make many objects and no garbage
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
-    # Dask logs a traceback for each failure that it also raises, and that is reported in words below.
-    logging.getLogger("distributed.client").disabled = True
+    # Dask and its event loop log tracebacks for a lost cluster, which is reported in words below.
+    for logger in (
+        "distributed.client",
+        "distributed.core",
+        "distributed.batched",
+        "tornado.application",
+        "asyncio",
+    ):
+        logging.getLogger(logger).disabled = True
     try:
         build_app(sys.argv[1:])(prog_name="prequential")
     except InputError as error:
