@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import print_table
 from prequential_cli import PrequentialRegressor
 from prequential_cli.arrays import Floats
-from prequential_cli.learning.ensembles import build_ensemble
+from prequential_cli.methods.paper.ensembles import build_ensemble
 
 Target = tuple[Callable[[Floats], Floats], float, float]
 

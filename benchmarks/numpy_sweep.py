@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from prequential_cli.learning.lists import model_sizes
+from prequential_cli.methods.paper.lists import model_sizes
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.fits import draw_batches
 

@@ -11,8 +11,8 @@ from benchmarks.accuracy_1d import HELD_OUT, gaussian_process, process_predictio
 from benchmarks.measure import best_time, command_usage, print_table, scratch
 from prequential_cli import PrequentialRegressor
 from prequential_cli.arrays import Floats
-from prequential_cli.learning.adaptive.learner import AdaptiveLearner
-from prequential_cli.learning.inputs import Input
+from prequential_cli.core.inputs import Input
+from prequential_cli.methods.terms.learner import AdaptiveLearner
 
 NAMES = [f"x{column}" for column in range(10)]
 RIVER_ROWS = 100_000

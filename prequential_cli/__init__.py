@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from prequential_cli.dynamics.model import DynamicModel, fit_dynamic
     from prequential_cli.errors import InputError
     from prequential_cli.estimator import PrequentialRegressor
-    from prequential_cli.learning.subsets import average_models
+    from prequential_cli.methods.subsets.average import average_models
     from prequential_cli.studies.results import load_results
     from prequential_cli.studies.runner import run_study
 
@@ -19,7 +19,7 @@ _HOMES = {
     "DynamicModel": "dynamics.model",
     "InputError": "errors",
     "PrequentialRegressor": "estimator",
-    "average_models": "learning.subsets",
+    "average_models": "methods.subsets.average",
     "fit_dynamic": "dynamics.model",
     "lipschitz_index": "dynamics.lipschitz",
     "load_results": "studies.results",

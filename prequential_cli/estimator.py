@@ -15,10 +15,10 @@ from sklearn.utils.validation import (
 )
 
 from prequential_cli.arrays import Flags, Floats
+from prequential_cli.core.inputs import Input
+from prequential_cli.core.learner import Forecast, Term
 from prequential_cli.errors import InputError
-from prequential_cli.learning.adaptive.learner import AdaptiveLearner
-from prequential_cli.learning.inputs import Input
-from prequential_cli.learning.learner import Forecast, Term
+from prequential_cli.methods.terms.learner import AdaptiveLearner
 
 
 class PrequentialRegressor(RegressorMixin, BaseEstimator):

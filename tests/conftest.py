@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -43,7 +44,6 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of other people's data files, which the project may not carry."""
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the third-party data files are not beside this checkout")
-    return folder
+    if "PREQUENTIAL_DATA" not in os.environ:
+        pytest.skip("PREQUENTIAL_DATA does not name a folder of third-party data files")
+    return Path(os.environ["PREQUENTIAL_DATA"])

@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import softmax
 
-from prequential_cli.learning import draws
-from prequential_cli.learning.lists import ListPlan, step_list
+from prequential_cli.methods.paper.lists import ListPlan, step_list
+from prequential_cli.numerics import draws
 
 
 def distance(element, residual, p):

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from prequential_cli.learning.adaptive.dictionary import Dictionary
-from prequential_cli.learning.adaptive.learner import KEPT_ROWS, AdaptiveLearner
-from prequential_cli.learning.adaptive.naming import expand, spelled
-from prequential_cli.learning.adaptive.selection import fit_predict
-from prequential_cli.learning.adaptive.surface import value_at
-from prequential_cli.learning.adaptive.terms import Scaling, evaluate
-from prequential_cli.learning.inputs import UNSEEN, Input
+from prequential_cli.core.inputs import UNSEEN, Input
+from prequential_cli.methods.terms.dictionary import Dictionary
+from prequential_cli.methods.terms.learner import KEPT_ROWS, AdaptiveLearner
+from prequential_cli.methods.terms.naming import expand, spelled
+from prequential_cli.methods.terms.selection import fit_predict
+from prequential_cli.methods.terms.shapes import Scaling, evaluate
+from prequential_cli.methods.terms.surface import value_at
 
 
 def fitted(x, y, **options):

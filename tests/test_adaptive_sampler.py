@@ -8,15 +8,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from prequential_cli.learning.adaptive import cholesky, terms
-from prequential_cli.learning.adaptive.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
-from prequential_cli.learning.adaptive.dictionary import Dictionary
-from prequential_cli.learning.adaptive.pool import Data, Pool
-from prequential_cli.learning.adaptive.sampler import run_chain
-from prequential_cli.learning.adaptive.scale_moves import background_of, log_posterior
-from prequential_cli.learning.adaptive.smooth import stacked
-from prequential_cli.learning.adaptive.term_moves import draw_term, log_bayes_factor
-from prequential_cli.learning.ensembles import FAMILIES
+from prequential_cli.methods.paper.ensembles import FAMILIES
+from prequential_cli.methods.terms import cholesky, terms
+from prequential_cli.methods.terms.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
+from prequential_cli.methods.terms.dictionary import Dictionary
+from prequential_cli.methods.terms.pool import Data, Pool
+from prequential_cli.methods.terms.sampler import run_chain
+from prequential_cli.methods.terms.scale_moves import background_of, log_posterior
+from prequential_cli.methods.terms.smooth import stacked
+from prequential_cli.methods.terms.term_moves import draw_term, log_bayes_factor
 
 ROWS, CANDIDATES = 21, 4
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
-from prequential_cli.learning.averaging import Models, invert, posterior_weights, solve_models
-from prequential_cli.learning.priors import known_noise_evidence
+from prequential_cli.numerics.averaging import Models, invert, posterior_weights, solve_models
+from prequential_cli.numerics.evidence import known_noise_evidence
 
 
 def random_models(rng, count, columns):

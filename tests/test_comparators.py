@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 
 from prequential_cli import InputError, run_study
-from prequential_cli.learning.draws import RunKey
+from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies import pieces
 from prequential_cli.studies.fits import draw_batches
 from prequential_cli.studies.methods import METHODS

@@ -12,8 +12,8 @@ from prequential_cli import InputError
 from prequential_cli.config.load import bundled_configs, config_model, kind_of, open_config
 from prequential_cli.config.schema import schema_text
 from prequential_cli.config.study import StudyConfig
-from prequential_cli.expressions import parse
-from prequential_cli.learning.ensembles import build_ensemble
+from prequential_cli.methods.paper.ensembles import build_ensemble
+from prequential_cli.numerics.expressions import parse
 from prequential_cli.studies.study import Study
 from tests.conftest import ROOT
 

@@ -11,9 +11,9 @@ import pytest
 
 from prequential_cli import InputError, lipschitz_index
 from prequential_cli.dynamics.series import Lags
-from prequential_cli.models import fitting, predicting
-from prequential_cli.models.columns import Naming
-from prequential_cli.models.settings import FitSettings, PredictSettings
+from prequential_cli.jobs import fitting, predicting
+from prequential_cli.jobs.columns import Naming
+from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.tables.options import TableOptions
 from tests.conftest import ROOT
 from tests.test_dynamics import linear

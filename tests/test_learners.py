@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prequential_cli import InputError, average_models
-from prequential_cli.learning.adaptive.learner import AdaptiveLearner
-from prequential_cli.learning.ensembles import build_ensemble
-from prequential_cli.learning.inputs import MAX_LEVELS, UNSEEN, Input
-from prequential_cli.learning.learner import WARM_UP
-from prequential_cli.learning.linear import LinearMoments
-from prequential_cli.learning.paper_learner import PaperLearner
-from prequential_cli.learning.subsets_learner import SubsetsLearner
+from prequential_cli.core.inputs import MAX_LEVELS, UNSEEN, Input
+from prequential_cli.core.learner import WARM_UP
+from prequential_cli.core.linear import LinearMoments
+from prequential_cli.methods.paper.ensembles import build_ensemble
+from prequential_cli.methods.paper.learner import PaperLearner
+from prequential_cli.methods.subsets.learner import SubsetsLearner
+from prequential_cli.methods.terms.learner import AdaptiveLearner
 
 NOISE = 0.2
 KINDS = ["adaptive", "forgetting", "paper", "subsets"]

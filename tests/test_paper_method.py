@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import chisquare, kstest
 
 from prequential_cli import run_study
-from prequential_cli.learning.draws import RunKey, draw_points
-from prequential_cli.learning.lists import ceiling, model_sizes, plan_lists, step_list
+from prequential_cli.methods.paper.lists import ceiling, model_sizes, plan_lists, step_list
+from prequential_cli.numerics.draws import RunKey, draw_points
 from prequential_cli.studies.fits import draw_batches
 from prequential_cli.studies.pieces import Task, compute_piece
 from tests import slow_paper

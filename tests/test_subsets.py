@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 from prequential_cli import InputError, average_models
-from prequential_cli.learning import subsets
+from prequential_cli.methods.subsets import average as subsets
 
 
 def one_by_one(x, y, models, g):

@@ -10,12 +10,12 @@ from prequential_cli.commands.options import AsJson, Jobs, Out
 from prequential_cli.commands.table_options import Inputs, Target, limit_cores, reads_tables
 from prequential_cli.commands.terminal import progress_bar, show, show_json
 from prequential_cli.errors import InputError
-from prequential_cli.models.settings import FitSettings, Method
+from prequential_cli.jobs.settings import FitSettings, Method
 from prequential_cli.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from prequential_cli.config.fit import FitConfig
-    from prequential_cli.models.fitting import FitJob
+    from prequential_cli.jobs.fitting import FitJob
 
 
 @reads_tables
@@ -83,14 +83,14 @@ def fit(
     )
     settings.check()
     limit_cores(jobs)
-    from prequential_cli.models.fitting import FitJob
+    from prequential_cli.jobs.fitting import FitJob
 
     _run(FitJob(files, settings, reading, out, force), as_json=as_json)
 
 
 def run_config(config: "FitConfig", *, base: Path, out: Path | None, jobs: int | None, as_json: bool) -> None:
     limit_cores(jobs)
-    from prequential_cli.models.fitting import FitJob, default_folder
+    from prequential_cli.jobs.fitting import FitJob, default_folder
 
     files = [base / name for name in config.data]
     folder = out or (default_folder(config.name) if config.name else None)
@@ -98,7 +98,7 @@ def run_config(config: "FitConfig", *, base: Path, out: Path | None, jobs: int |
 
 
 def _run(job: "FitJob", *, as_json: bool) -> None:
-    from prequential_cli.models import fitting
+    from prequential_cli.jobs import fitting
     from prequential_cli.reports.fit import fit_blocks, fit_json
 
     with progress_bar("Fitting") as progress:
@@ -111,7 +111,7 @@ def _run(job: "FitJob", *, as_json: bool) -> None:
 
 
 def _parse_domain(text: str) -> tuple[float, float]:
-    from prequential_cli.expressions import parse
+    from prequential_cli.numerics.expressions import parse
 
     ends = text.strip("[] ").split(",")
     if len(ends) != 2:

@@ -13,7 +13,7 @@ from prequential_cli.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from prequential_cli.config.lags import LagsConfig
-    from prequential_cli.models.lags import LagJob
+    from prequential_cli.jobs.lags import LagJob
 
 MaxLag = Annotated[int, Option("--max-lag", help="The most past values of each signal to try.")]
 MaxDelay = Annotated[int | None, Option("--max-delay", help="Try delays from 0 to this. [default: 5]")]
@@ -39,8 +39,8 @@ def lags(
     """Choose the lags and delays of a logged record, by Lipschitz quotients and one-step error."""
     limit_cores(jobs)
     from prequential_cli.dynamics.series import LagSearch, whole_numbers
-    from prequential_cli.models.lags import LagJob
-    from prequential_cli.models.recordings import read_recordings
+    from prequential_cli.jobs.lags import LagJob
+    from prequential_cli.jobs.recordings import read_recordings
 
     if delay is not None and max_delay is not None:
         raise InputError("Give --delay or --max-delay, not both.")
@@ -53,13 +53,13 @@ def lags(
 def run_config(
     config: "LagsConfig", *, base: Path, out: Path | None, jobs: int | None, as_json: bool
 ) -> None:
-    from prequential_cli.models.lags import LagJob
+    from prequential_cli.jobs.lags import LagJob
 
     _run(LagJob.from_config(config, base), out, jobs, as_json)
 
 
 def _run(job: "LagJob", out: Path | None, jobs: int | None, as_json: bool) -> None:
-    from prequential_cli.models.lags import run_job
+    from prequential_cli.jobs.lags import run_job
     from prequential_cli.reports.lags import lags_report
 
     for line in job.recordings.account:

@@ -15,7 +15,7 @@ from prequential_cli.commands.table_options import (
     reads_tables,
 )
 from prequential_cli.commands.terminal import remark, show, show_json
-from prequential_cli.models.settings import PredictSettings
+from prequential_cli.jobs.settings import PredictSettings
 from prequential_cli.tables.options import TableOptions
 
 
@@ -43,7 +43,7 @@ def predict(
 ) -> None:
     """Predict the rows of a table with a saved model, with intervals."""
     limit_cores(jobs)
-    from prequential_cli.models import predicting
+    from prequential_cli.jobs import predicting
     from prequential_cli.reports.predict import predict_json, predict_lines
 
     if out:

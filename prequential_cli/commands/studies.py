@@ -63,7 +63,7 @@ def carry_out(document: "Document", options: StudyOptions, *, sweep: bool) -> No
 
 
 def _show_estimate(study: "Study", options: StudyOptions) -> None:
-    from prequential_cli.cores import core_count
+    from prequential_cli.numerics.cores import core_count
     from prequential_cli.studies.estimate import estimate
 
     found, cores = estimate(study, options.out), core_count(options.jobs)

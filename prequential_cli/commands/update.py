@@ -34,8 +34,8 @@ def update(
 ) -> None:
     """Teach a saved model new rows, skipping those that it has learned."""
     limit_cores(jobs)
-    from prequential_cli.models import fitting
-    from prequential_cli.models.columns import Naming
+    from prequential_cli.jobs import fitting
+    from prequential_cli.jobs.columns import Naming
     from prequential_cli.reports.fit import fit_json, update_blocks
 
     with progress_bar("Updating") as progress:

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from prequential_cli.config.fields import Flag, Name, Number, Text, Whole, choice
 from prequential_cli.config.table import TableSection, Texts
-from prequential_cli.models.settings import FitSettings
+from prequential_cli.jobs.settings import FitSettings
 
 _ITEMS = str | int | list[str | int]
 _METHODS = ("adaptive", "paper", "all_subsets")

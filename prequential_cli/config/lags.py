@@ -8,7 +8,7 @@ from prequential_cli.config.fields import KeyProblem, Name, Number, Section, Tex
 from prequential_cli.config.fit import Columns
 from prequential_cli.config.table import TableSection, Texts
 from prequential_cli.errors import InputError
-from prequential_cli.expressions import parse
+from prequential_cli.numerics.expressions import parse
 
 Delays = Annotated[
     list[Whole],

@@ -24,7 +24,7 @@ from prequential_cli.config.fields import (
     word,
 )
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.expressions import parse
+from prequential_cli.numerics.expressions import parse
 from prequential_cli.studies.methods import METHODS, as_method
 from prequential_cli.studies.targets import TARGETS
 

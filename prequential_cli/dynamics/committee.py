@@ -15,7 +15,7 @@ from prequential_cli.dynamics.network import Family, fit_network, network_errors
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.simulator import Simulator, Units, capped
 from prequential_cli.dynamics.stability import parting_rate
-from prequential_cli.learning.adaptive.surface import Surface
+from prequential_cli.methods.terms.surface import Surface
 
 _LINEAR = Family(0, (16, 64, 256))
 _CURVED = Family(4, (8, 64), 100.0, 300.0), Family(3, (8, 64, 256), 1.0, 100.0)

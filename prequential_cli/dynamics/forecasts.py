@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.learner import Forecast
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.errors import InputError
-from prequential_cli.learning.learner import Forecast
 from prequential_cli.words import counted
 
 if TYPE_CHECKING:

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.arrays import Flags
-from prequential_cli.cores import core_count
 from prequential_cli.dynamics.knee import find_knee
 from prequential_cli.dynamics.quotients import MARGIN, MOST_SHIFTS, TILE, Signals, Tally, Tile, sweep
 from prequential_cli.dynamics.series import (
@@ -28,7 +27,8 @@ from prequential_cli.dynamics.series import (
     Series,
 )
 from prequential_cli.errors import InputError
-from prequential_cli.learning.lists import ceiling
+from prequential_cli.methods.paper.lists import ceiling
+from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress, silent
 
 FRACTION = 0.02

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prequential_cli.core.learner import Forecast, Term, Track
 from prequential_cli.dynamics import forecasts
 from prequential_cli.dynamics.choice import recommended_lags
 from prequential_cli.dynamics.committee import choose_simulator
@@ -18,8 +19,7 @@ from prequential_cli.dynamics.simulator import Simulator
 from prequential_cli.dynamics.stability import Stability, assess
 from prequential_cli.dynamics.tracker import Tracker
 from prequential_cli.errors import InputError
-from prequential_cli.learning.adaptive.learner import AdaptiveLearner
-from prequential_cli.learning.learner import Forecast, Term, Track
+from prequential_cli.methods.terms.learner import AdaptiveLearner
 from prequential_cli.progress import Progress, silent
 from prequential_cli.words import counted
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import leaf_kernel
 from prequential_cli.dynamics.runs import Runs
+from prequential_cli.numerics.compiled import leaf_kernel
 
 _ITERATIONS = 20
 _SETTLED = 3e-3  # a smaller fall of the log variance ends the descent

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import leaf_kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 
 Singles = NDArray[np.float32]
 Cell = tuple[int, int, int]

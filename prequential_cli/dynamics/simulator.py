@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import kernel
 from prequential_cli.dynamics.network import Step, network_at
 from prequential_cli.dynamics.runs import Runs
-from prequential_cli.learning.adaptive.surface import Surface, value_at
+from prequential_cli.methods.terms.surface import Surface, value_at
+from prequential_cli.numerics.compiled import kernel
 
 ESCAPED = 1e7
 """A run that gets this many SDs from the output's mean is given up."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.compiled import leaf_kernel
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.simulator import Simulator
+from prequential_cli.numerics.compiled import leaf_kernel
 
 TRIAL_STEPS = 3000
 _POLE_POINTS = 400

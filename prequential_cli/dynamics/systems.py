@@ -5,7 +5,7 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.dynamics.series import MAX_DELAY, Lags, Series
 from prequential_cli.errors import InputError
-from prequential_cli.expressions import Expression, parse
+from prequential_cli.numerics.expressions import Expression, parse
 
 _SETTLING_ROWS = 100
 _START = 0.1  # not zero, which is a fixed point of most maps

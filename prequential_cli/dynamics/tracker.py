@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from prequential_cli.core.inputs import Input
+from prequential_cli.core.learner import Track
 from prequential_cli.dynamics.choice import ErrorSearch
 from prequential_cli.dynamics.series import MIN_ROWS, Lags, LagSearch, Series
-from prequential_cli.learning.adaptive.learner import AdaptiveLearner
-from prequential_cli.learning.inputs import Input
-from prequential_cli.learning.learner import Track
+from prequential_cli.methods.terms.learner import AdaptiveLearner
 from prequential_cli.progress import Progress
 
 _FIRST_CHOICE = 32  # rows; the lags are chosen again each time that the rows have doubled

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.learner import TRACK_LEVEL
 from prequential_cli.dynamics import forecasts
 from prequential_cli.dynamics.model import DynamicModel
 from prequential_cli.dynamics.residuals import Correlations, residual_correlations
 from prequential_cli.dynamics.stability import Stability
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, VERMILION, Drawing, panels
-from prequential_cli.learning.learner import TRACK_LEVEL
-from prequential_cli.models.model import Model
+from prequential_cli.jobs.model import Model
 from prequential_cli.reports.dynamic import dynamic_model
 from prequential_cli.words import shortened
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.learner import TRACK_LEVEL, Snapshot
 from prequential_cli.figures.style import (
     BAND_OPACITY,
     BLUE,
@@ -20,9 +21,8 @@ from prequential_cli.figures.style import (
     legend_below,
     panels,
 )
-from prequential_cli.learning.learner import TRACK_LEVEL, Snapshot
-from prequential_cli.models import store
-from prequential_cli.models.model import TrackRecord
+from prequential_cli.jobs import store
+from prequential_cli.jobs.model import TrackRecord
 from prequential_cli.reports.fit import BASELINES, model_blocks
 from prequential_cli.words import listed, shortened
 

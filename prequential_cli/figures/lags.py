@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from prequential_cli.dynamics.series import Lags
 from prequential_cli.figures.style import BLUE, GREY, ORANGE, VERMILION, Drawing, Page, legend_below, panels
 from prequential_cli.files import read_manifest
-from prequential_cli.models.lags import LagOutcome, load_outcome
+from prequential_cli.jobs.lags import LagOutcome, load_outcome
 from prequential_cli.reports.lags import lags_in_words, lags_report
 
 _RING: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 1.4, "zorder": 3}

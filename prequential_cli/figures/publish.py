@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import matplotlib
 
-from prequential_cli.cores import core_count
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.figures.style import STYLE, Drawing, Page
 from prequential_cli.files import KINDS, MANIFEST, atomic_file, read_manifest, refuse_file, write_text
+from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress
 from prequential_cli.reports.html import html_page
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.inputs import Input
+from prequential_cli.core.learner import TRACK_LEVEL, Learner
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, Drawing, legend_below, panels
-from prequential_cli.learning.inputs import Input
-from prequential_cli.learning.learner import TRACK_LEVEL, Learner
-from prequential_cli.models.model import Model
-from prequential_cli.models.static import StaticEngine
+from prequential_cli.jobs.model import Model
+from prequential_cli.jobs.static import StaticEngine
 from prequential_cli.words import shortened
 
 SHOWN_INPUTS = 12

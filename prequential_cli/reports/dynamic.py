@@ -8,9 +8,9 @@ import numpy as np
 
 from prequential_cli.dynamics.model import DynamicModel
 from prequential_cli.dynamics.stability import TRIAL_STEPS, Stability
-from prequential_cli.models.dynamic import DynamicEngine
-from prequential_cli.models.lags import lags_as_json
-from prequential_cli.models.model import Model
+from prequential_cli.jobs.dynamic import DynamicEngine
+from prequential_cli.jobs.lags import lags_as_json
+from prequential_cli.jobs.model import Model
 from prequential_cli.reports.blocks import Block
 from prequential_cli.reports.lags import lags_in_words
 from prequential_cli.words import counted, listed

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from prequential_cli.learning.learner import TRACK_LEVEL
-from prequential_cli.models.fitting import FitOutcome
-from prequential_cli.models.model import Model, TrackRecord
-from prequential_cli.models.scores import Score, coverage, score
-from prequential_cli.models.store import TRACK
+from prequential_cli.core.learner import TRACK_LEVEL
+from prequential_cli.core.scores import Score, coverage, score
+from prequential_cli.jobs.fitting import FitOutcome
+from prequential_cli.jobs.model import Model, TrackRecord
+from prequential_cli.jobs.store import TRACK
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import counted
 

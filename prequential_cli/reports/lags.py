@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from prequential_cli.dynamics.series import Lags
-from prequential_cli.models.lags import SHOWN_BEYOND, LagOutcome
+from prequential_cli.jobs.lags import SHOWN_BEYOND, LagOutcome
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import counted, listed
 

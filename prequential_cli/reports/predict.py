@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from prequential_cli.models.predicting import PredictOutcome
-from prequential_cli.models.scores import coverage, score
+from prequential_cli.core.scores import coverage, score
+from prequential_cli.jobs.predicting import PredictOutcome
 from prequential_cli.words import counted
 
 

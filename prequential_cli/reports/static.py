@@ -5,8 +5,8 @@ from typing import Any, cast
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.models.model import Model
-from prequential_cli.models.static import StaticEngine
+from prequential_cli.jobs.model import Model
+from prequential_cli.jobs.static import StaticEngine
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import listed
 

@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.learning.averaging import COLLINEAR, Models
-from prequential_cli.learning.draws import RunKey
-from prequential_cli.learning.lists import step_list
-from prequential_cli.learning.paper import SolvedList, Sums
+from prequential_cli.methods.paper.average import SolvedList, Sums
+from prequential_cli.methods.paper.lists import step_list
+from prequential_cli.numerics.averaging import COLLINEAR, Models
+from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.evolving import evolve, fits_along, list_plan, prior_of, rules_of
 from prequential_cli.studies.fits import (

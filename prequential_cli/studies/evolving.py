@@ -5,10 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from prequential_cli.arrays import Floats
-from prequential_cli.learning.basis import Growth, plan_sums
-from prequential_cli.learning.lists import ListPlan, automatic_mu, plan_lists
-from prequential_cli.learning.paper import Prior
-from prequential_cli.learning.sweep import Paths, Rules, sweep_runs
+from prequential_cli.methods.paper.average import Prior
+from prequential_cli.methods.paper.basis import Growth, plan_sums
+from prequential_cli.methods.paper.lists import ListPlan, automatic_mu, plan_lists
+from prequential_cli.methods.paper.sweep import Paths, Rules, sweep_runs
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.fits import Batches, Fits, coefficient_fits
 

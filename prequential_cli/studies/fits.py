@@ -7,7 +7,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
-from prequential_cli.learning.draws import RunKey, draw_points
+from prequential_cli.numerics.draws import RunKey, draw_points
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.tally import predict_next_batches
 

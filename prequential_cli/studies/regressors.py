@@ -39,7 +39,7 @@ def users_regressor(regressor: Any, cell: Cell, batches: Batches) -> Fits:
 
 
 def adaptive(cell: Cell, batches: Batches) -> Fits:
-    from prequential_cli.learning.adaptive.selection import fit_predict
+    from prequential_cli.methods.terms.selection import fit_predict
 
     return users_function(fit_predict, cell, batches)
 

@@ -13,8 +13,8 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.config.fields import KeyProblem
 from prequential_cli.errors import InputError
-from prequential_cli.learning.ensembles import Ensemble
-from prequential_cli.learning.quadrature import Quadrature, converged_quadrature
+from prequential_cli.methods.paper.ensembles import Ensemble
+from prequential_cli.numerics.quadrature import Quadrature, converged_quadrature
 from prequential_cli.studies.targets import Target
 
 _NODES_PER_CURVE_POINT = 4

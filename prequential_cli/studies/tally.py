@@ -3,7 +3,7 @@
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.compiled import kernel
+from prequential_cli.numerics.compiled import kernel
 
 
 @kernel

@@ -3,7 +3,7 @@
 from math import pi
 from typing import Any, NamedTuple
 
-from prequential_cli.expressions import parse
+from prequential_cli.numerics.expressions import parse
 
 
 class Target(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from prequential_cli.cores import core_count
 from prequential_cli.errors import InputError, RunError
+from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import log
 from prequential_cli.studies.cells import SIMULATION_VERSION, Cell
 from prequential_cli.studies.methods import METHODS

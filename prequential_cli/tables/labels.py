@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.inputs import MAX_LEVELS
 from prequential_cli.errors import InputError
-from prequential_cli.learning.inputs import MAX_LEVELS
 from prequential_cli.tables.column import Column
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prequential_cli.models import fitting, predicting
-from prequential_cli.models.columns import Naming
-from prequential_cli.models.settings import FitSettings, PredictSettings
+from prequential_cli.jobs import fitting, predicting
+from prequential_cli.jobs.columns import Naming
+from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.tables.options import TableOptions
 
 

@@ -10,7 +10,7 @@ import pytest
 from prequential_cli.errors import InputError
 from prequential_cli.figures.fit import page
 from prequential_cli.figures.style import STYLE
-from prequential_cli.models.predicting import check_free
+from prequential_cli.jobs.predicting import check_free
 from tests.models.conftest import sample
 
 ODD_NAMES = {"a": "=SUM(A1)", "b": "[red]<b>", "y": "$x_$"}

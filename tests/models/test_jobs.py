@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from prequential_cli.errors import InputError
-from prequential_cli.models.fitting import FitJob, fit
-from prequential_cli.models.settings import FitSettings
+from prequential_cli.jobs.fitting import FitJob, fit
+from prequential_cli.jobs.settings import FitSettings
 from prequential_cli.reports.fit import fit_blocks, fit_json
 from prequential_cli.tables.options import TableOptions
 from tests.models.conftest import sample

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from prequential_cli.models.ledger import Ledger
+from prequential_cli.jobs.ledger import Ledger
 
 SMOOTH = np.random.default_rng(0).normal(size=(400, 2))
 COINS = np.random.default_rng(1).integers(0, 2, (400, 2)).astype(float)

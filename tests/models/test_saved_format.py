@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from prequential_cli.figures.fit import page
-from prequential_cli.models import store
+from prequential_cli.jobs import store
 from tests.conftest import ROOT
 
 SAVED = ROOT / "tests" / "fixtures" / "model_v1"

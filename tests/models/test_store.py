@@ -13,7 +13,7 @@ import pytest
 
 from prequential_cli.errors import InputError
 from prequential_cli.files import locked
-from prequential_cli.models import store
+from prequential_cli.jobs import store
 from tests.models.conftest import sample
 
 FRAME = sample(80)

@@ -1,0 +1,1 @@
+"""Fokoué and Clarke’s average over an evolving list of models."""

@@ -1,0 +1,204 @@
+"""Growing the working basis: how near each element is to the residual, admission, and sums of elements.
+
+A basis is a (terms, tf) array of columns of the ensemble's design, whose column 0 is the constant. First come
+the admitted elements in the ensemble's order, each padded with zeros; then the sums, in the order drawn.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.methods.paper.lists import ceiling
+from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.numerics.draws import FIRST_ELEMENT, SUMS, RunKey, first_draw, shuffle_front, uniform
+
+
+class Growth(NamedTuple):
+    """The settings by which a basis grows."""
+
+    norm: float
+    signed: bool
+    admit_all: bool
+    random_start: bool
+    sum_counts: Ints  # [e]: how many sums a basis of e elements holds
+
+
+def plan_sums(tf: int, nu: float, elements: int) -> Ints:
+    return np.array([min(e, ceiling(nu, math.comb(e, tf))) if tf > 1 else 0 for e in range(elements + 1)])
+
+
+class Candidates(NamedTuple):
+    """Each column's distance from the residual, and the room in which it is worked out."""
+
+    distances: Floats  # the paper's eq. 12; infinite for a column that cannot be admitted
+    residual: Floats
+    squares: Floats
+    elements: Ints
+
+    @classmethod
+    def of(cls, points: int, columns: int) -> "Candidates":
+        return cls(np.empty(columns), np.empty(points), np.empty(columns), np.empty(columns, np.int64))
+
+
+@leaf_kernel
+def start_basis(
+    design: Floats, y: Floats, growth: Growth, key: RunKey, found: Candidates, basis: Ints
+) -> None:
+    """Put first in `basis` the one element that step 1 admits, whatever τ is."""
+    if growth.random_start:
+        element = 1 + int(uniform(first_draw(key, FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
+    else:
+        mean = 0.0
+        for value in y:
+            mean += value / len(y)
+        for point, value in enumerate(y):
+            found.residual[point] = value - mean
+        _measure(design, basis[:0], growth, found)
+        element = _nearest(found.distances)
+    _set_element(basis, 0, element)
+
+
+@leaf_kernel
+def measure_candidates(
+    design: Floats, y: Floats, coefficients: Floats, basis: Ints, growth: Growth, found: Candidates
+) -> None:
+    """Measure the distances to the residual of the predictor with these coefficients on the design."""
+    for point, value in enumerate(y):
+        found.residual[point] = value
+    for column, coefficient in enumerate(coefficients):
+        if coefficient != 0.0:
+            for point in range(len(y)):
+                found.residual[point] -= coefficient * design[point, column]
+    _measure(design, basis, growth, found)
+
+
+@leaf_kernel
+def _measure(design: Floats, basis: Ints, growth: Growth, found: Candidates) -> None:
+    distances, residual = found.distances, found.residual[: len(design)]
+    if growth.norm == 2.0:
+        _euclidean_distances(residual, design, growth.signed, distances, found.squares)
+    else:
+        _general_distances(residual, design, growth, distances)
+    for column, distance in enumerate(distances):
+        if column == 0 or math.isnan(distance):  # the residual or the element is zero
+            distances[column] = np.inf
+    for term in range(len(basis)):
+        distances[basis[term, 0]] = np.inf
+
+
+@leaf_kernel
+def _euclidean_distances(
+    residual: Floats, design: Floats, signed: bool, products: Floats, squares: Floats
+) -> None:
+    """Between unit vectors, d² = 2 − 2 cos θ. The distances replace the `products`."""
+    products.fill(0.0)
+    squares.fill(0.0)
+    residual_square = 0.0
+    for point, value in enumerate(residual):
+        residual_square += value * value
+        for column in range(len(products)):
+            entry = design[point, column]
+            products[column] += value * entry
+            squares[column] += entry * entry
+    for column in range(len(products)):
+        cosine = products[column] / math.sqrt(squares[column] * residual_square)
+        products[column] = math.sqrt(abs(2.0 - 2.0 * (cosine if signed else abs(cosine))))
+
+
+@leaf_kernel
+def _general_distances(residual: Floats, design: Floats, growth: Growth, distances: Floats) -> None:
+    residual_scale = 1.0 / _length(0.0, design[:, 0], 1.0, residual, growth.norm)
+    for column in range(len(distances)):
+        element = design[:, column]
+        scale = 1.0 / _length(1.0, element, 0.0, residual, growth.norm)
+        distances[column] = _length(scale, element, -residual_scale, residual, growth.norm)
+        if not growth.signed:
+            distances[column] = min(
+                distances[column], _length(scale, element, residual_scale, residual, growth.norm)
+            )
+
+
+@leaf_kernel
+def _length(a: float, first: Floats, b: float, second: Floats, norm: float) -> float:
+    """‖a·first + b·second‖."""
+    total, whole = 0.0, int(norm)
+    for point in range(len(second)):
+        size = abs(a * first[point] + b * second[point])
+        total += size**whole if whole == norm else size**norm
+    return total ** (1.0 / norm)
+
+
+@leaf_kernel
+def _nearest(distances: Floats) -> int:
+    """The nearest column. Ties go to the lower, so with no candidate it is the first element."""
+    best = 1
+    for column in range(2, len(distances)):
+        if distances[column] < distances[best]:
+            best = column
+    return best
+
+
+@leaf_kernel
+def admit(
+    basis: Ints, found: Candidates, tau: float, growth: Growth, key: RunKey, step: int, grown: Ints
+) -> tuple[int, float]:
+    """Write the basis after a step at `tau` to `grown`. Returns its size, and the largest τ that gives it."""
+    best, same_until, old, count = _nearest(found.distances), np.inf, 0, 0
+    for column, distance in enumerate(found.distances):
+        is_old = old < len(basis) and basis[old, 0] == column and part_count(basis, old) == 1
+        is_candidate = growth.admit_all or column == best
+        if is_old or (is_candidate and distance < tau):
+            _set_element(grown, count, column)
+            found.elements[count] = column
+            old, count = old + is_old, count + 1
+        elif is_candidate:
+            same_until = min(same_until, distance)
+    for term in range(old, len(basis)):
+        for part in range(basis.shape[1]):
+            grown[count + term - old, part] = basis[term, part]
+    size, filled = count + growth.sum_counts[count], count + len(basis) - old
+    if filled < size:
+        _draw_sums(first_draw(key, SUMS, step), grown[:size], filled, found.elements[:count])
+    return size, same_until
+
+
+@leaf_kernel
+def _set_element(basis: Ints, term: int, column: int) -> None:
+    for part in range(basis.shape[1]):
+        basis[term, part] = 0 if part else column
+
+
+@leaf_kernel
+def _draw_sums(draw: int, basis: Ints, filled: int, elements: Ints) -> None:
+    """Fill the rest of `basis` with sums of `elements` that it does not hold yet."""
+    parts = basis.shape[1]
+    while filled < len(basis):
+        draw = shuffle_front(draw, elements, parts)
+        for part in range(parts):
+            rank = 0  # parts are kept in order, so that equal sums are equal rows
+            for other in range(parts):
+                rank += elements[other] < elements[part]
+            basis[filled, rank] = elements[part]
+        is_new = True
+        for earlier in range(len(elements), filled):
+            is_new = is_new and not same_terms(basis[earlier : earlier + 1], basis[filled : filled + 1])
+        filled += is_new
+
+
+@leaf_kernel
+def part_count(basis: Ints, term: int) -> int:
+    """How many elements a term sums."""
+    return basis.shape[1] if basis[term, basis.shape[1] - 1] else 1
+
+
+@leaf_kernel
+def same_terms(basis: Ints, other: Ints) -> bool:
+    if len(basis) != len(other):
+        return False
+    for term in range(len(basis)):
+        for part in range(basis.shape[1]):
+            if basis[term, part] != other[term, part]:
+                return False
+    return True

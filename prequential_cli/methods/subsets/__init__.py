@@ -1,0 +1,1 @@
+"""Exact averaging over all subsets of the columns."""

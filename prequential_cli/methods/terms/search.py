@@ -1,0 +1,186 @@
+"""The search for a model list: grow the candidates in rounds, add smooth parts, and draw the list."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.methods.terms import growth
+from prequential_cli.methods.terms.chain import NOISE_FLOOR, Draws, State
+from prequential_cli.methods.terms.cholesky import empty_factor
+from prequential_cli.methods.terms.dictionary import Candidates, Dictionary, outlier_terms
+from prequential_cli.methods.terms.pool import Data, Pool
+from prequential_cli.methods.terms.sampler import run_chain
+from prequential_cli.methods.terms.shapes import is_linear, is_outlier
+from prequential_cli.methods.terms.smooth import SmoothPart, smooth_parts, stacked
+
+MOST_TERMS = 200
+FEW_ROWS = 100
+"""With one input and so few rows, a short search does as well as a long one."""
+NEW_PER_ROUND = 160
+PILOT_MODELS = 24
+CHAINS = 4
+
+
+class Effort(NamedTuple):
+    models: int  # on the list
+    rounds: int  # of growth, at most
+    bumps: int  # in a smooth part, at most
+    knots: int  # shared among the inputs
+    unscreened: int  # rows, beyond which Gram matrices are so dear that new candidates are screened first
+
+
+class ModelList(NamedTuple):
+    pool: Pool
+    parts: list[SmoothPart]
+    draws: Draws
+
+
+class Place(NamedTuple):
+    """Where a chain stands."""
+
+    state: State
+    members: Ints
+    log_variances: Floats
+
+    @classmethod
+    def start(cls, members: Ints, *, part: int = 0, log_amplitude: float = 1.0) -> "Place":
+        return cls(State(len(members), -1.0, part, log_amplitude), members, np.full(len(members), -1.0))
+
+
+class Search:
+    """A chain together with its pool of candidates, which changes as the chain finds its way."""
+
+    def __init__(self, data: Data, effort: Effort, rng: np.random.Generator) -> None:
+        self.data, self.effort, self.rng = data, effort, rng
+        self.dictionary = Dictionary(data.v, data.y, data.categorical, knots=effort.knots)
+        self.parts: list[SmoothPart] = []
+        self.place = Place.start(np.empty(0, np.int64))
+        self._use(Pool.empty(data))
+
+    def model_list(self) -> ModelList:
+        data, effort = self.data, self.effort
+        if len(data.v) == 1 and len(data.y) <= FEW_ROWS:
+            return self._short_search()
+        draws = self._fit_polynomials()
+        if not self._exact(draws):
+            self._add(self.dictionary.curves(), outlier_terms(data.y), self._cycles(self._residual(draws)))
+            draws = self._run(PILOT_MODELS)
+        first = self.pool.candidates
+        for _ in range(effort.rounds):
+            if not self._exact(draws):
+                self._grow(draws, first)
+                draws = self._run(PILOT_MODELS)
+        if not self._exact(draws):
+            relevance = growth.relevance(self.pool, draws, data)
+            self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.bumps))
+        return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
+
+    def _short_search(self) -> ModelList:
+        """One round of finer placings for the terms that a pilot chain visits, and then one chain."""
+        self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(self.data.y))
+        visits = self._run(PILOT_MODELS, steps=8).members[PILOT_MODELS // 3 :]
+        terms, prior = self.pool.candidates.pick(visits[visits >= 0])
+        copies = max(NEW_PER_ROUND // max(len(prior), 1), 1)
+        # A term is copied at each of its visits, so each visit passes on only a share of its prior.
+        self._add(growth.variations(Candidates(terms, prior / 10), copies, self.rng))
+        self._use(self.pool, smooth_parts(self.pool, np.ones(1), self.data, self.effort.bumps))
+        self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
+        return self._draw_list(self.effort.models // 2, chains=1, steps=8)
+
+    def _fit_polynomials(self) -> Draws:
+        """Plain terms get the first chance, lest a crowd of curves settle in where they would do."""
+        self._add(self.dictionary.polynomials())
+        self.place = Place.start(self._strongest_lines())
+        self._run(PILOT_MODELS // 2, allowed=is_linear(self.pool.candidates.terms))
+        return self._run(PILOT_MODELS // 2)
+
+    def _exact(self, draws: Draws) -> bool:
+        return bool(draws.residuals[-1] < 10 * NOISE_FLOOR * self.data.freedom)
+
+    def _strongest_lines(self) -> Ints:
+        lines = np.flatnonzero(is_linear(self.pool.candidates.terms))
+        ranking = np.argsort(-np.abs(self.pool.gram[-1, lines]), kind="stable")
+        return np.sort(lines[ranking[: min(MOST_TERMS, self.data.freedom // 2)]])
+
+    def _use(self, pool: Pool, parts: list[SmoothPart] | None = None) -> None:
+        self.pool, self.parts = pool, parts or []
+
+    def _add(self, *new: Candidates) -> None:
+        self._use(self.pool.extended(Candidates.joined(list(new)), self.data))
+
+    def _run(self, models: int, *, steps: int = 6, allowed: Flags | None = None) -> Draws:
+        """Move the chain on, adding only `allowed` terms."""
+        problem, (state, members, log_variances) = self.pool.problem(self.data), self.place
+        if allowed is not None:
+            problem = problem._replace(prior=problem.prior * allowed)
+        # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
+        factor = empty_factor(min(MOST_TERMS, max(self.data.freedom - 2, 1)), len(problem.gram))
+        factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
+        draws, steps = Draws.blank(models, len(factor.members), self.rng), steps + state.size
+        state = run_chain(
+            problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng
+        )
+        self.place = Place(state, factor.members[: state.size], factor.log_variances[: state.size])
+        return draws
+
+    def _residual(self, draws: Draws) -> Floats:
+        """Of the chain's current model, which is the last that it drew."""
+        members = self.place.members
+        coefficients = draws.means[-1, : len(members)] / self.pool.scales[members]
+        return self.data.residual(self.pool.candidates.terms[members], coefficients)
+
+    def _cycles(self, residual: Floats) -> Candidates:
+        return Candidates.joined(
+            [growth.cycles(axis, residual, self.data) for axis in self.dictionary.curved]
+        )
+
+    def _grow(self, draws: Draws, first: Candidates) -> None:
+        """Drop the added candidates that found no use, and add new ones for the chain's current model."""
+        pool, data, members = self.pool, self.data, self.place.members
+        model = pool.candidates.pick(members)
+        residual = self._residual(draws)
+        shaped = model.pick(~is_outlier(model.terms))
+        new = [
+            growth.variations(
+                shaped, int(np.clip(NEW_PER_ROUND // max(len(shaped.prior), 1), 2, 16)), self.rng
+            ),
+            growth.products(shaped.terms, self.dictionary.factors(), residual, data, NEW_PER_ROUND),
+            self._cycles(residual),
+            outlier_terms(residual),
+        ]
+        frugal = len(data.y) > self.effort.unscreened
+        lasting = (
+            is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)
+        )
+        kept = np.flatnonzero(np.isin(np.arange(len(lasting)), draws.members) | lasting)
+        self.place = self.place._replace(members=np.searchsorted(kept, members))
+        self._use(pool.pick(kept))
+        added = Candidates.joined([*new, first] if frugal else new).apart_from(self.pool.candidates.terms)
+        self._add(growth.screened(added, model.terms, residual, data, NEW_PER_ROUND) if frugal else added)
+
+    def _draw_list(self, models: int, *, chains: int, steps: int = 6) -> ModelList:
+        """Chains start from different explanations of the data, since they pass between those slowly."""
+        starts, lists, burn_in = self._starts()[:chains], [], models // chains // 4
+        for chain, start in enumerate(starts):
+            self.place = start
+            if chain % 2:
+                self._run(8, allowed=is_linear(self.pool.candidates.terms))
+            lists.append(self._run(burn_in + models // chains, steps=steps).pick(slice(burn_in, None)))
+        # A chain that is stuck on a plainly worse fit would spoil the average.
+        fits = np.array([draws.residuals.mean() for draws in lists])
+        good = compress(lists, fits <= fits.min() * (1.03 + 20 / self.data.freedom))
+        return ModelList(self.pool, self.parts, Draws._make(map(np.concatenate, zip(*good, strict=True))))
+
+    def _starts(self) -> list[Place]:
+        """The pilot's model; the linear model with a faint smooth part; the pilot's; a strong part alone."""
+        middle = 1 + len(self.parts) // 2
+        finest = len(self.parts) if len(self.data.v) == 1 else middle
+        linear = Place.start(self._strongest_lines(), part=middle, log_amplitude=0.0)
+        return [
+            self.place,
+            linear,
+            self.place,
+            Place.start(np.empty(0, np.int64), part=finest, log_amplitude=3.0),
+        ]

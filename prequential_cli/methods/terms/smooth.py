@@ -1,0 +1,157 @@
+"""Smooth parts: dense sums of Gaussian bumps in all inputs at once, for what a few terms cannot express.
+
+Each is a Gaussian process of one length scale, reduced to bumps at some of the rows (Nyström's method).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.methods.terms.chain import SmoothParts
+from prequential_cli.methods.terms.cholesky import add_multiple
+from prequential_cli.methods.terms.pool import Data, Pool, standardise
+from prequential_cli.numerics.compiled import inline_kernel, kernel
+from prequential_cli.numerics.elementary import exp
+
+LENGTHS = (0.6, 1.3, 3.0)
+"""With several inputs, in SDs of an input of average relevance, times the root of their number."""
+CATEGORY_VARIANCE = 0.3
+GOLDEN = (5**0.5 - 1) / 2
+
+
+class Bumps(NamedTuple):
+    """Bump i is exp(−Σ_j rates[j, i] · distance(v_j, centres[j, i])²); categories that differ are 1 apart."""
+
+    centres: Floats
+    rates: Floats
+
+
+@kernel
+def fill_bumps(bumps: Bumps, v: Floats, categorical: Flags, out: Floats) -> None:
+    """Write each bump at each row into `out`."""
+    for bump in range(len(out)):
+        row = out[bump]
+        for i in range(len(row)):
+            row[i] = 0.0
+        for column in range(len(v)):
+            values, centre, rate = v[column], bumps.centres[column, bump], bumps.rates[column, bump]
+            for i in range(len(row)):
+                row[i] -= rate * squared_distance(values[i], centre, categorical[column])
+        for i in range(len(row)):
+            row[i] = exp(row[i])
+
+
+@inline_kernel
+def squared_distance(value: float, centre: float, categorical: bool) -> float:
+    return min((value - centre) ** 2, 1.0 if categorical else 1e200)
+
+
+def bump_values(bumps: Bumps, v: Floats, categorical: Flags) -> Floats:
+    values = np.empty((bumps.centres.shape[1], v.shape[1]))
+    fill_bumps(bumps, v, categorical, values)
+    return values
+
+
+class SmoothPart(NamedTuple):
+    """Combinations of bumps that are independent beforehand, and orthogonal on the data."""
+
+    bumps: Bumps
+    means: Floats  # of the bumps
+    combinations: Floats  # (combinations, bumps)
+    rotation: Floats  # from a basis that rounding cannot reorder or flip, to the combinations
+    eigenvalues: Floats  # each combination's sum of squares
+    directions: Floats  # its product, at unit length, with the pool's terms and y
+
+
+def evenly_spread(rows: int, most: int) -> Ints:
+    """Up to `most` row numbers, in no rhythm that periodic data could share."""
+    return np.arange(rows) if rows <= most else np.unique((np.arange(most) * GOLDEN % 1 * rows).astype(int))
+
+
+def variances(v: Floats, categorical: Flags) -> Floats:
+    return np.where(categorical, CATEGORY_VARIANCE, v.var(axis=1))
+
+
+def smooth_parts(pool: Pool, relevance: Floats, data: Data, most: int) -> list[SmoothPart]:
+    """A part for each length scale, of at most `most` bumps, varying fastest along the relevant inputs."""
+    if not data.v[~data.categorical].any():
+        return []
+    sites = (np.sort(data.v) if len(data.v) == 1 else data.v)[:, evenly_spread(len(data.y), most)].copy()
+    bases = [_basis(rates, sites, data.categorical) for rates in _rates(relevance, data, most)]
+    sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
+    for rows, design in data.blocks(pool.candidates.terms):
+        v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
+        for (bumps, _), products in zip(bases, sums, strict=True):
+            values = bump_values(bumps, v, data.categorical) * roots
+            products += np.column_stack([values @ values.T, values @ design.T, values @ roots])
+    total = data.weights.sum()
+    return [_part(*basis, products, pool, total) for basis, products in zip(bases, sums, strict=True)]
+
+
+def _part(bumps: Bumps, whitening: Floats, sums: Floats, pool: Pool, total: float) -> SmoothPart:
+    """`sums` has the bumps' products with each other, with the pool's terms and y, and with 1."""
+    gram, products, summed = sums[:, : len(sums)], sums[:, len(sums) : -1].copy(), sums[:, -1].copy()
+    standardise(products, summed, np.ones(len(sums)), np.append(pool.means, 0.0), np.append(pool.scales, 1.0))
+    eigenvalues, vectors = np.linalg.eigh(whitening @ (gram - np.outer(summed, summed / total)) @ whitening.T)
+    kept = eigenvalues > 1e-7 * total
+    eigenvalues, rotation = eigenvalues[kept], vectors.T[kept]
+    combinations = rotation @ whitening
+    directions = (combinations / np.sqrt(eigenvalues[:, None])) @ products
+    return SmoothPart(bumps, summed / total, combinations, rotation, eigenvalues, directions)
+
+
+def _rates(relevance: Floats, data: Data, most: int) -> list[Floats]:
+    if len(data.v) == 1:
+        # More rows can show finer detail, down to what the bumps can follow.
+        count = 3 if len(data.y) <= 100 else min(int(np.log2(min(len(data.y), 2 * most)) - 0.5), 7)
+        return [np.array([0.5 / (0.6 / 2**halvings) ** 2]) for halvings in range(count)]
+    shares, spreads = np.sqrt(relevance + 1e-12), variances(data.v, data.categorical)
+    shares += 0.5 * shares.mean()  # the pilot models may have overlooked an input
+    rates = np.divide(shares / shares.sum(), spreads, out=np.zeros(len(shares)), where=spreads > 0)
+    return [0.5 * rates / length**2 for length in LENGTHS]
+
+
+def _basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[Bumps, Floats]:
+    """Bumps at as many sites as the process needs, and the matrix that makes them independent."""
+    everywhere = Bumps(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
+    chosen, whitening = _pivoted_whitening(bump_values(everywhere, sites, categorical))
+    return Bumps._make(each.take(chosen, axis=1) for each in everywhere), whitening
+
+
+@kernel
+def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
+    """Cholesky's method, taking next the site that is least explained. Returns the sites, and their L⁻¹."""
+    count, rank = len(covariance), 0
+    rows, inverse = np.empty((count, count)), np.zeros((count, count))
+    left, chosen = np.ones(count), np.empty(count, np.int64)
+    while rank < count:
+        site, most = 0, 0.0
+        for other in range(count):
+            # Slightly uneven weights settle ties, which rounding would otherwise settle.
+            weighted = left[other] * (1 + 0.02 * (other * GOLDEN % 1))
+            if weighted > most:
+                site, most = other, weighted
+        if most < 1e-6:
+            break
+        row, combination, scale = rows[rank], inverse[rank], left[site] ** -0.5
+        for other in range(count):
+            row[other] = scale * covariance[site, other]
+        for earlier in range(rank):
+            add_multiple(row, -scale * rows[earlier, site], rows[earlier])
+            add_multiple(combination[: earlier + 1], -scale * rows[earlier, site], inverse[earlier])
+        for other in range(count):
+            left[other] -= row[other] ** 2
+        chosen[rank], combination[rank], rank = site, scale, rank + 1
+    return chosen[:rank], inverse[:rank, :rank]
+
+
+def stacked(parts: list[SmoothPart], columns: int) -> SmoothParts:
+    """For the sampler. With several inputs a few terms can do less, so a smooth part is more likely."""
+    prior = 0.7 if parts and len(parts[0].bumps.centres) > 1 else 0.3
+    return SmoothParts(
+        np.cumsum([0, 0, *(len(part.eigenvalues) for part in parts)]),
+        np.concatenate([np.empty(0), *(part.eigenvalues for part in parts)]),
+        np.concatenate([np.empty((0, columns)), *(part.directions for part in parts)]),
+        np.log([1 - prior, *(prior / len(parts) for _ in parts)]),
+    )

@@ -1,0 +1,1 @@
+"""Compiling, random streams, expressions, quadrature and the linear algebra of model lists."""

@@ -1,0 +1,111 @@
+"""Eight numbers side by side in one vector register, so that a kernel solves eight models at once.
+
+The matrices of a model list are too small for the compiler to vectorise their loops, but the same step on
+eight of them is one instruction. Each lane is plain IEEE arithmetic, so results do not depend on the
+processor's vector width. Each function's Python body is its definition, and runs when the JIT is off.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from prequential_cli.arrays import Floats
+from prequential_cli.numerics.compiled import kernel
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_ALIGNMENT = 8 * LANES
+
+
+class _LanesType(types.Type):
+    pass
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Any) -> None:
+        super().__init__(manager, lanes_type, _VECTOR)
+
+
+_lanes = _LanesType("Lanes")
+_ROWS = types.Array(types.float64, 2, "C")
+
+
+@kernel
+def lane_rows(count: int) -> Floats:
+    """A zeroed (count, LANES) array in which no row straddles a cache line."""
+    block = np.zeros((count + 1) * LANES)
+    start = (_ALIGNMENT - np.int64(block.ctypes.data) % _ALIGNMENT) // 8
+    return block[start : start + count * LANES].reshape((count, LANES))
+
+
+def load(rows: Floats, row: int) -> Floats:
+    return rows[row].copy()
+
+
+def store(rows: Floats, row: int, value: Floats) -> None:
+    rows[row] = value
+
+
+def reciprocal_above(value: Floats, floor: Floats) -> Floats:
+    """1 / value in the lanes where it is above the floor, and 0 in the others."""
+    return np.divide(1.0, value, out=np.zeros(LANES), where=value > floor)
+
+
+def _implements(function: Any, result: Any, *arguments: Any) -> Callable[[Any], Any]:
+    """Tell numba the signature of `function`, and register the decorated generator of its code."""
+
+    @type_callable(function)
+    def typing(context: Any) -> Any:
+        def of_two(first: Any, second: Any) -> Any:
+            return result(*arguments) if first == arguments[0] else None
+
+        def of_three(first: Any, second: Any, third: Any) -> Any:
+            return of_two(first, second)
+
+        return of_two if len(arguments) == 2 else of_three
+
+    return lower_builtin(function, *arguments)
+
+
+def _row_pointer(context: Any, builder: Any, rows: Any, row: Any) -> Any:
+    data = cgutils.create_struct_proxy(_ROWS)(context, builder, rows).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+
+
+@_implements(load, _lanes, _ROWS, types.intp)
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_row_pointer(context, builder, *arguments), align=8)
+
+
+@_implements(store, types.none, _ROWS, types.intp, _lanes)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _row_pointer(context, builder, *arguments[:2]), align=8)
+    return context.get_dummy_value()
+
+
+@_implements(reciprocal_above, _lanes, _lanes, _lanes)
+def _reciprocal_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    value, floor = arguments
+    reciprocal = builder.fdiv(_VECTOR([1.0] * LANES), value)
+    return builder.select(builder.fcmp_ordered(">", value, floor), reciprocal, _VECTOR([0.0] * LANES))
+
+
+@_implements(operator.add, _lanes, _lanes, _lanes)
+def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fadd(*arguments)
+
+
+@_implements(operator.sub, _lanes, _lanes, _lanes)
+def _subtract(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fsub(*arguments)
+
+
+@_implements(operator.mul, _lanes, _lanes, _lanes)
+def _multiply(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fmul(*arguments)
