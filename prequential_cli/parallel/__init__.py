@@ -1,0 +1,1 @@
+"""Spreading independent tasks over the cores of this machine, or over a Dask cluster."""
