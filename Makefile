@@ -32,7 +32,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 schema: $(VENV)/.base
-	$(BIN)/python -m prequential_cli.config.schema > configs/schema.json
+	$(BIN)/python -m prequential_cli.commands.schema > configs/schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

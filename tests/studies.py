@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from prequential_cli.config.study import StudyConfig
 from prequential_cli.studies.cells import expand
+from prequential_cli.studies.config import StudyConfig
 
 
 def cell_of(**settings):

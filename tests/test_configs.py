@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prequential_cli import InputError
-from prequential_cli.config.load import bundled_configs, config_model, kind_of, open_config
-from prequential_cli.config.schema import schema_text
-from prequential_cli.config.study import StudyConfig
+from prequential_cli.commands.schema import CONFIGS, schema_text
+from prequential_cli.config.load import bundled_configs, kind_of, open_config
 from prequential_cli.methods.paper.ensembles import build_ensemble
 from prequential_cli.numerics.expressions import parse
+from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.study import Study
 from tests.conftest import ROOT
 
@@ -146,7 +146,7 @@ def test_overrides_survive_saving_and_loading(tmp_path):
 @pytest.mark.parametrize("name", bundled_configs())
 def test_bundled_configs_are_valid_for_the_program_and_for_editors(name):
     document = open_config(name)
-    config = document.typed(config_model(kind_of(document)))
+    config = document.typed(CONFIGS[kind_of(document)])
     if config.kind == "study":
         assert Study.of(config, document, sweep=True).cells
     schema = json.loads((ROOT / "configs" / "schema.json").read_text())

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from prequential_cli.config.study import StudyConfig
+from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.methods import METHODS
 from tests.conftest import ROOT
 

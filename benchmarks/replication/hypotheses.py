@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.replication.evidence import markdown_table
-from prequential_cli.config.study import StudyConfig
 from prequential_cli.files import short_digest, write_text
 from prequential_cli.methods.paper.average import SolvedList
 from prequential_cli.reports.study import with_error
 from prequential_cli.studies.cells import Cell, expand
 from prequential_cli.studies.comparators import Rule, on_the_papers_lists
+from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.fits import Step, draw_batches
 from prequential_cli.studies.published import published_curves
 

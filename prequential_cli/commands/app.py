@@ -5,18 +5,33 @@ import io
 import logging
 import os
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from prequential_cli import __version__
+from prequential_cli.commands.fit import fit
+from prequential_cli.commands.lags import lags
+from prequential_cli.commands.plot import plot
+from prequential_cli.commands.predict import predict
+from prequential_cli.commands.run import run
+from prequential_cli.commands.sweep_tau import sweep_tau
 from prequential_cli.commands.terminal import RemarkHandler, remark
+from prequential_cli.commands.update import update
 from prequential_cli.errors import InputError, RunError
 from prequential_cli.progress import log
 
-# Each is the function of that name in the module of that name, with _ for -.
-COMMANDS = ("run", "sweep-tau", "plot", "lags", "fit", "predict", "update")
+# Their modules import the library only inside functions, so that --help is quick.
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run,
+    "sweep-tau": sweep_tau,
+    "plot": plot,
+    "lags": lags,
+    "fit": fit,
+    "predict": predict,
+    "update": update,
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -43,9 +58,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for command in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
-        function = command.replace("-", "_")
-        action = getattr(import_module(f"{__package__}.{function}"), function)
-        app.command(command, short_help=action.__doc__.splitlines()[0])(action)
+        action = COMMANDS[command]
+        app.command(command, short_help=str(action.__doc__).splitlines()[0])(action)
     return app
 
 

@@ -14,7 +14,7 @@ from prequential_cli.jobs.settings import FitSettings, Method
 from prequential_cli.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from prequential_cli.config.fit import FitConfig
+    from prequential_cli.jobs.fit_config import FitConfig
     from prequential_cli.jobs.fitting import FitJob
 
 

@@ -12,8 +12,8 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from prequential_cli.config.lags import LagsConfig
     from prequential_cli.jobs.lags import LagJob
+    from prequential_cli.jobs.lags_config import LagsConfig
 
 MaxLag = Annotated[int, Option("--max-lag", help="The most past values of each signal to try.")]
 MaxDelay = Annotated[int | None, Option("--max-delay", help="Try delays from 0 to this. [default: 5]")]

@@ -28,7 +28,7 @@ class StudyOptions(NamedTuple):
 
 
 def carry_out(document: "Document", options: StudyOptions, *, sweep: bool) -> None:
-    from prequential_cli.config.study import StudyConfig
+    from prequential_cli.studies.config import StudyConfig
 
     config = document.typed(StudyConfig)
     from prequential_cli.studies.study import Study

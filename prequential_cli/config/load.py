@@ -1,11 +1,10 @@
-"""Finding a config, on disk or bundled, and the model that its `kind` calls for."""
+"""Finding a config, on disk or bundled, and its `kind`."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from prequential_cli.config.document import Document
-from prequential_cli.config.fields import Section, chosen
+from prequential_cli.config.fields import chosen
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.files import KINDS
 
@@ -45,7 +44,3 @@ def kind_of(document: Document) -> str:
         return chosen(document.values.get("kind", "study"), KINDS)
     except InputError as error:
         raise InputError(document.at(("kind",), str(error))) from None
-
-
-def config_model(kind: str) -> type[Section]:
-    return getattr(import_module(f"{__package__}.{kind}"), f"{kind.title()}Config")

@@ -4,7 +4,6 @@ import io
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,10 +71,19 @@ def _folders(results: Path) -> list[Path]:
 
 def _page(folder: Path, metric: str) -> Page:
     kind = read_manifest(folder)["kind"]
-    if kind not in KINDS:
-        raise InputError(f"{folder} holds results of an unknown kind. {suggestion(str(kind), KINDS)}")
-    options = {"metric": metric} if kind == "study" else {}
-    return import_module(f"{__package__}.{kind}").page(folder, **options)
+    if kind == "study":
+        from prequential_cli.figures import study
+
+        return study.page(folder, metric=metric)
+    if kind == "lags":
+        from prequential_cli.figures import lags
+
+        return lags.page(folder)
+    if kind == "fit":
+        from prequential_cli.figures import fit
+
+        return fit.page(folder)
+    raise InputError(f"{folder} holds results of an unknown kind. {suggestion(str(kind), KINDS)}")
 
 
 def _render_all(drawings: list[Drawing], formats: list[str], cores: int) -> Iterator[dict[str, bytes]]:

@@ -18,7 +18,7 @@ from prequential_cli.jobs.recordings import Recordings, read_recordings
 from prequential_cli.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from prequential_cli.config.lags import LagsConfig, SystemSection
+    from prequential_cli.jobs.lags_config import LagsConfig, SystemSection
 
 METHOD_VERSION = 2  # raise it whenever the same data would give another outcome
 SHOWN_BEYOND = 3  # regressors past a choice

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from prequential_cli.config.fields import KeyProblem
-from prequential_cli.config.study import Axes, StudyConfig
 from prequential_cli.errors import InputError
 from prequential_cli.files import short_digest
 from prequential_cli.methods.paper.ensembles import build_ensemble, split_families
+from prequential_cli.studies.config import Axes, StudyConfig
 from prequential_cli.studies.methods import Method, as_method
 from prequential_cli.studies.scoring import Scorer, build_scorer
 from prequential_cli.studies.targets import TARGETS, Target

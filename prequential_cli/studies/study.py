@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from prequential_cli.config.document import Document
-from prequential_cli.config.study import StudyConfig
 from prequential_cli.errors import InputError
 from prequential_cli.files import MANIFEST, RESULTS, holds_other_files, read_manifest, short_digest
 from prequential_cli.studies.cells import Cell, expand
+from prequential_cli.studies.config import StudyConfig
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prequential_cli.config.fields import KeyProblem, Name, Number, Section, Text, Whole, choice
-from prequential_cli.config.fit import Columns
 from prequential_cli.config.table import TableSection, Texts
 from prequential_cli.errors import InputError
+from prequential_cli.jobs.fit_config import Columns
 from prequential_cli.numerics.expressions import parse
 
 Delays = Annotated[
