@@ -1,7 +1,6 @@
 """The page of a fitted model: the figures of its kind of engine, then its error and its terms over time."""
 
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from prequential_cli.figures.style import (
     panels,
 )
 from prequential_cli.jobs import store
-from prequential_cli.jobs.model import TrackRecord
+from prequential_cli.jobs.model import Model, TrackRecord
 from prequential_cli.reports.fit import BASELINES, model_blocks
 from prequential_cli.words import listed, shortened
 
@@ -34,7 +33,7 @@ _FEWEST_IN_WINDOW = 5
 def page(folder: Path) -> Page:
     model = store.load(folder)
     target = model.columns.target.name
-    drawings: list[Drawing] = import_module(f"{__package__}.{model.engine.kind}").drawings(model)
+    drawings = _engine_drawings(model)
     scored = TrackRecord._make(
         values[~np.isnan(model.track.actual - model.track.prediction)] for values in model.track
     )
@@ -55,6 +54,16 @@ def page(folder: Path) -> Page:
         drawings.append(Drawing("terms_over_time", caption, partial(_terms_over_time, history)))
     settings = {"data": listed(model.description.files), **model.settings()}
     return Page(f"Prequential fit of {target}", settings, model_blocks(model), drawings)
+
+
+def _engine_drawings(model: Model) -> list[Drawing]:
+    if model.engine.kind == "dynamic":
+        from prequential_cli.figures import dynamic
+
+        return dynamic.drawings(model)
+    from prequential_cli.figures import static
+
+    return static.drawings(model)
 
 
 def _progress(track: TrackRecord) -> dict[str, Floats]:

@@ -1,8 +1,7 @@
 """The report of a fitted model: its track record and its terms, then what its kind of engine adds."""
 
-from importlib import import_module
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,9 +64,21 @@ def fit_json(outcome: FitOutcome) -> dict[str, Any]:
     }
 
 
-def _extras(model: Model) -> ModuleType:
-    """The module, named after the engine, that has its `blocks(model)` and its `summary(model)`."""
-    return import_module(f"{__package__}.{model.engine.kind}")
+class _Extras(NamedTuple):
+    """What a kind of engine adds to the report, in words and as JSON."""
+
+    blocks: Callable[[Model], list[Block]]
+    summary: Callable[[Model], dict[str, Any]]
+
+
+def _extras(model: Model) -> _Extras:
+    if model.engine.kind == "dynamic":
+        from prequential_cli.reports import dynamic
+
+        return _Extras(dynamic.blocks, dynamic.summary)
+    from prequential_cli.reports import static
+
+    return _Extras(static.blocks, static.summary)
 
 
 def _added(outcome: FitOutcome) -> TrackRecord:
