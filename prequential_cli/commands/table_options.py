@@ -22,6 +22,12 @@ Inputs = Annotated[
         help="Input columns, or none. [default: all but row numbers, IDs and dates]",
     ),
 ]
+Weights = Annotated[
+    str | None, Option("--weights", metavar="COLUMN", help="A column that gives each row's weight.")
+]
+Id = Annotated[
+    str | None, Option("--id", metavar="COLUMN", help="The column that tells several series apart.")
+]
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `fit` wrote.")]
 OtherTarget = Annotated[

@@ -27,6 +27,6 @@ class TableSection(Section):
     header: Flag = Field(False, description="The first row holds names, though they are numbers.")
 
     def options(self) -> TableOptions:
-        given: dict[str, Any] = {name: getattr(self, name) for name in TableOptions._fields}
+        given: dict[str, Any] = {name: getattr(self, name) for name in TableSection.model_fields}
         given |= {"missing": tuple(self.missing), "categorical": tuple(self.categorical)}
         return TableOptions(**given)._replace(dates=_DATE_ORDERS.get(self.dates))

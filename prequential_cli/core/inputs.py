@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
 
-MAX_LEVELS = 1000
+MAX_LEVELS = 10_000
 UNSEEN = -1.0
 
 
@@ -31,7 +31,7 @@ class Input:
             new = [text for text in dict.fromkeys(texts) if text not in codes]
             if len(codes) + len(new) > MAX_LEVELS:
                 raise InputError(
-                    f"the categorical input '{self.name}' has over {MAX_LEVELS} values; leave it out."
+                    f"the categorical input '{self.name}' has over {MAX_LEVELS:,} values; leave it out."
                 )
             codes |= {text: float(len(self.levels) + position) for position, text in enumerate(new)}
             self.levels += new

@@ -1,7 +1,9 @@
 """The columns on which a model was fitted, and how they are found again in another file."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
+
+import polars as pl
 
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
@@ -13,7 +15,7 @@ from prequential_cli.words import counted, listed
 
 
 class Variable(NamedTuple):
-    """`number` is its place in the fitted file, from 1. `levels` is None unless it is categorical."""
+    """`number` is its place in the fitted file, from 1. `levels` are its labels or classes, if any."""
 
     name: str
     number: int
@@ -28,7 +30,10 @@ class Naming(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """`missing`, `time` and `dates` are the options given to `fit`, which hold for later files too."""
+    """`missing`, `time` and `dates` are the options given to `fit`, which hold for later files too.
+
+    `more_targets` follow `target`, in a series of several. `time_columns` gave the fitted file's time.
+    """
 
     target: Variable
     inputs: list[Variable]
@@ -37,15 +42,73 @@ class Columns(NamedTuple):
     missing: list[str]
     time: str | None
     dates: str | None
+    more_targets: list[Variable] | None = None
+    weight: Variable | None = None
+    id: Variable | None = None
+    time_columns: list[str] | None = None
+
+    @property
+    def targets(self) -> list[Variable]:
+        return [self.target, *(self.more_targets or [])]
+
+    def to_json(self) -> dict[str, Any]:
+        """The form in which a saved model holds them."""
+
+        def entry(own: Variable | None) -> dict[str, Any] | None:
+            return own and {"name": own.name, "number": own.number, "levels": own.levels}
+
+        return {
+            "targets": [entry(own) for own in self.targets],
+            "inputs": [entry(own) for own in self.inputs],
+            "weight": entry(self.weight),
+            "id": entry(self.id),
+            "width": self.width,
+            "has_header": self.has_header,
+            "missing": self.missing,
+            "time": self.time,
+            "dates": self.dates,
+            "time_columns": self.time_columns,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        """Only `targets`, `inputs`, `width` and `has_header` must be there."""
+
+        def variable(entry: dict[str, Any]) -> Variable:
+            return Variable(entry["name"], entry["number"], entry.get("levels"))
+
+        target, *more_targets = map(variable, saved["targets"])
+        return cls(
+            target=target,
+            inputs=[variable(entry) for entry in saved["inputs"]],
+            width=saved["width"],
+            has_header=saved["has_header"],
+            missing=saved.get("missing", []),
+            time=saved.get("time"),
+            dates=saved.get("dates"),
+            more_targets=more_targets or None,
+            weight=variable(saved["weight"]) if saved.get("weight") else None,
+            id=variable(saved["id"]) if saved.get("id") else None,
+            time_columns=saved.get("time_columns"),
+        )
 
     @classmethod
     def of(cls, table: Table, record: Record) -> Self:
         numbers = {column.name: column.number for column in table.columns}
-        target, *inputs = (Variable(name, numbers[name]) for name in (record.target, *record.inputs))
+        variables = {name: Variable(name, number) for name, number in numbers.items()}
         options = table.options
-        time = options.time and (record.time or NO_TIME)
         columns = cls(
-            target, inputs, len(numbers), table.has_header, list(options.missing), time, options.dates
+            target=variables[record.target]._replace(levels=list(record.classes) if record.classes else None),
+            inputs=[variables[name] for name in record.inputs],
+            width=len(numbers),
+            has_header=table.has_header,
+            missing=list(options.missing),
+            time=options.time and (record.time or NO_TIME),
+            dates=options.dates,
+            more_targets=[variables[name] for name in record.targets[1:]] or None,
+            weight=variables[record.weight] if record.weight else None,
+            id=variables[record.id] if record.id else None,
+            time_columns=list(record.time_columns) or None,
         )
         return columns.with_levels(record)
 
@@ -55,10 +118,20 @@ class Columns(NamedTuple):
 
     def reading(self, given: TableOptions) -> TableOptions:
         dates = given.dates or cast(DateOrder | None, self.dates)
-        return given._replace(missing=(*self.missing, *given.missing), dates=dates)
+        names = [own.name for own in (*self.targets, *self.inputs)] if self.has_header else []
+        return given._replace(missing=(*self.missing, *given.missing), dates=dates).expecting(names)
+
+    def carried(self, table: Table, keep: str | None) -> dict[str, pl.Series]:
+        """The columns of `table` that go through to an output: those in `keep`, the id and the time."""
+        own = [*([self.id.name] if self.id else []), *(self.time_columns or [])]
+        found = [table.named(name) for name in own]
+        return table.written([*table.listed(keep or ""), *filter(None, found)])
 
     def record(self, table: Table, naming: Naming, *, series: bool, needs_target: bool) -> Record:
-        """These columns of `table`, under the model's names. Without the target, y is all missing."""
+        """These columns of `table`, under the model's names.
+
+        Unless it `needs_target`, y may be all missing, and the weights are not read.
+        """
         target, inputs = self._find(table, naming)
         if target is None and needs_target:
             raise InputError(
@@ -69,10 +142,16 @@ class Columns(NamedTuple):
         time = find_time(table, target, inputs, series=series)
         pairs = list(zip(self.inputs, inputs, strict=True))
         known = {column: tuple(own.levels) for own, column in pairs if own.levels is not None}
-        record = extract(table, Roles(target, inputs, time, known), series=series)
+        if target and self.target.levels:
+            known[target] = tuple(self.target.levels)
+        targets = [target, *(self._same(table, own) for own in self.targets[1:])] if target else []
+        weight = self._same(table, self.weight) if self.weight and needs_target else None
+        identifier = self._same(table, self.id) if self.id else None
+        record = extract(table, Roles(targets, inputs, time, known, weight, identifier), series=series)
         return replace(
             record,
-            target=self.target.name,
+            targets=tuple(own.name for own in self.targets),
+            classes=tuple(self.target.levels) if self.target.levels else None,
             inputs=tuple(own.name for own in self.inputs),
             levels={own.name: record.levels[column.name] for own, column in pairs if column in known},
         )
@@ -96,6 +175,9 @@ class Columns(NamedTuple):
                     f"{target.name} is the target, so it cannot also be an input. Give --inputs too."
                 )
         return (None if target in inputs else target), inputs
+
+    def _same(self, table: Table, own: Variable) -> Column:
+        return table.column(own.name if self.has_header and table.has_header else str(own.number))
 
     def _named(self, table: Table, own: Variable) -> Column:
         if column := table.named(own.name):

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,7 @@ class Table:
     lines: Ints
     options: TableOptions
     remarks: list[str]
+    as_text: Callable[[], pl.DataFrame]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -36,6 +39,11 @@ class Table:
     @property
     def has_header(self) -> bool:
         return any(column.heading for column in self.columns)
+
+    def written(self, columns: Sequence[Column]) -> dict[str, pl.Series]:
+        """These columns by name, in the order of the file and as they were written: 007 stays 007."""
+        text = self.as_text() if columns else pl.DataFrame()
+        return {column.name: text[:, column.number - 1].alias(column.name) for column in columns}
 
     def named(self, name: str) -> Column | None:
         """The column of this name; letter case counts only between names that differ in nothing else."""
@@ -106,7 +114,15 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     headings = [f"{name} ({n})" if name in repeated else name for n, name in enumerate(names, 1)]
     columns = [Column(headings[index], index + 1, fields, source) for index, fields in enumerate(frame)]
     remarks += _remarks(layout, empty.size, declared, options.decimal or decimal)
-    return Table(path, columns, lines, options, remarks)
+
+    @cache
+    def as_text() -> pl.DataFrame:
+        fields, all_lines = parse_rows(
+            text, layout._replace(shape=layout.shape._replace(rows=[["x"] * layout.shape.width])), None
+        )
+        return fields[np.searchsorted(all_lines, lines)]
+
+    return Table(path, columns, lines, options, remarks, as_text)
 
 
 def _tidy(name: str) -> str:

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.inputs import MAX_LEVELS
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.timeline import has_dates, time_parts, usual_step
-
-MAX_DEFAULT_LEVELS = 100
 
 _TIME_NAME = re.compile(
     r"(?i)(t|(elapsed|decimal|unix|epoch)?[ _.]?(time|date|datetime|time[ _]?stamp|year)|zeit|datum|jahr"
@@ -47,11 +46,11 @@ def find_time(table: Table, target: Column | None, inputs: list[Column], *, seri
 
 
 def default_inputs(
-    table: Table, target: Column, time: Column | None, *, series: bool
+    table: Table, taken: list[Column], time: Column | None, *, series: bool
 ) -> tuple[list[Column], dict[Column, str]]:
     """Every column that could explain the target, and the reason for leaving out each of the rest."""
     clock = time_parts(table, time) if time else []
-    others = [column for column in table.columns if column is not target]
+    others = [column for column in table.columns if column not in taken]
     reasons = {
         column: "the time" if column in clock else _objection(column, table, series) for column in others
     }
@@ -66,12 +65,12 @@ def default_inputs(
 def _objection(column: Column, table: Table, series: bool) -> str | None:
     if column.kind in ("empty", "time"):
         return "empty" if column.kind == "empty" else "dates or times"
-    if _ID_NAME.fullmatch(column.heading):
-        return "an ID"
     if column.kind == "text":
         return "text" if series else _objection_to_labels(column)
+    if _ID_NAME.fullmatch(column.heading):
+        return "an ID"
     values = _known(column)
-    if 2 * len(values) < len(table) and not _is_faulty(column):
+    if len(values) < (len(table) / 2 if series else min(2, len(table))) and not _is_faulty(column):
         return "mostly empty"
     if len(values) < 2:
         return None
@@ -90,10 +89,10 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
 
 def _objection_to_labels(column: Column) -> str | None:
     present = column.fields.count()
-    if 2 * present < len(column.fields):
+    if present < 2:
         return "mostly empty"
     count = replace(column, fields=column.fields.unique()).text().drop_nulls().n_unique()
-    return "names or free text" if count > min(MAX_DEFAULT_LEVELS, max(present // 2, 2)) else None
+    return "names or free text" if count > min(MAX_LEVELS, max(present // 2, 2)) else None
 
 
 def _runs_like_time(column: Column, *, series: bool) -> bool:

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.spelling import CLOCK
@@ -22,11 +23,15 @@ class Timeline(NamedTuple):
     times: Floats | None
     segments: Ints
     remarks: list[str]
+    dated: bool = False
 
 
-def find_timeline(table: Table, time: Column | None, *, series: bool) -> Timeline:
+def find_timeline(table: Table, time: Column | None, ids: Floats | None, *, series: bool) -> Timeline:
     """Only a `series` has gaps, and only a series may not repeat a time."""
     unbroken = np.zeros(len(table), np.int64)
+    if time is None and ids is not None:
+        order = np.argsort(ids, kind="stable")
+        return Timeline(order, None, ids[order].astype(np.int64), [])
     if time is None:
         return Timeline(np.arange(len(table)), None, unbroken, [])
     try:
@@ -39,12 +44,18 @@ def find_timeline(table: Table, time: Column | None, *, series: bool) -> Timelin
         return Timeline(order, None, unbroken, _order_remarks(order, time))
     order = _order_of(times)
     if not series:
-        return Timeline(order, times[order], unbroken, _order_remarks(order, time))
-    _refuse_repeats(time, times, order)
+        return Timeline(order, times[order], unbroken, _order_remarks(order, time), is_dated)
+    ids = np.zeros(len(table)) if ids is None else ids
+    remarks = _order_remarks(order, time) if not ids.any() else []
+    order = order[np.argsort(ids[order], kind="stable")]
+    is_new = np.diff(ids[order]) != 0
+    _refuse_repeats(table, time, times, order, is_new)
     steps = _steps_between(times[order], is_dated=is_dated)
+    steps[is_new] = np.nan
     segments = np.append(0, np.cumsum(~(steps <= GAP * usual_step(steps))))  # an unknown step is a gap too
-    gaps = [f"{counted(int(segments[-1]), 'gap')} in {time.name}"] if segments[-1] else []
-    return Timeline(order, times[order], segments, _order_remarks(order, time) + gaps)
+    if gaps := int(segments[-1] - is_new.sum()):
+        remarks.append(f"{counted(gaps, 'gap')} in {time.name}")
+    return Timeline(order, times[order], segments, remarks, is_dated)
 
 
 def time_parts(table: Table, time: Column) -> list[Column]:
@@ -105,16 +116,23 @@ def _order_remarks(order: Ints, time: Column) -> list[str]:
     return [] if (np.diff(order) > 0).all() else [f"rows put in the order of {time.name}"]
 
 
-def _refuse_repeats(time: Column, times: Floats, order: Ints) -> None:
-    repeats = np.flatnonzero(np.diff(times[order]) == 0)
+def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_new: Flags) -> None:
+    repeats = np.flatnonzero((np.diff(times[order]) == 0) & ~is_new)
     if repeats.size:
+        advice = (
+            "A series needs one row for each time: remove the repeats, name another column with --time, "
+            "or give --time none to take the rows as they come."
+        )
+        for column in table.columns:
+            pairs = pl.DataFrame({"id": table.written([column])[column.name], "time": times})
+            if 2 * pairs["id"].n_unique() <= len(table) and not pairs.is_duplicated().any():
+                advice = f"The file seems to hold a series for each {column.name}: give --id {column.name}."
+                break
         first, second = np.sort(order[repeats[0] : repeats[0] + 2])
         time.refuse(
             np.arange(len(times)) == second,
             f"repeats the time on line {time.source.lines[first]} "
-            f"({counted(repeats.size, 'repeated time')} in all). "
-            "A series needs one row for each time: remove the repeats, name another column with --time, "
-            "or give --time none to take the rows as they come.",
+            f"({counted(repeats.size, 'repeated time')} in all). {advice}",
         )
 
 

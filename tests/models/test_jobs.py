@@ -195,7 +195,7 @@ def test_all_subsets_with_forced_terms_a_size_limit_and_a_list(jobs):
         ({"tau": 1.0}, "--method paper only"),
         ({"half_life": -1.0}, "half"),
         ({"inputs": "none"}, "no input"),
-        ({"target": "site"}, "line 2, column 3"),
+        ({"target": "site", "inputs": "site"}, "is the target"),
         ({**METHODS["paper"], "inputs": "a,b"}, "one"),
     ],
 )

@@ -1,0 +1,147 @@
+"""Data frames of pandas or polars as the matrices that learners take. Neither library is imported here."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats
+from prequential_cli.core.inputs import Input
+from prequential_cli.errors import InputError
+from prequential_cli.words import listed
+
+
+def is_frame(table: object) -> bool:
+    """Whether this is a data frame, and not an array or a list."""
+    return hasattr(table, "columns") and hasattr(table, "dtypes")
+
+
+def inputs_of(frame: Any) -> list[Input]:
+    """An input for each column. One of text, or of a categorical type, is categorical."""
+    return [Input(name, categorical=_holds_labels(column)) for name, column in _columns(frame)]
+
+
+def to_matrix(frame: Any, inputs: Sequence[Input], *, learn: bool = False) -> Floats:
+    """The values of these inputs: labels as codes, times in seconds, and NaN for what is missing.
+
+    Parameters
+    ----------
+    frame : a pandas or polars data frame
+        Its columns are matched by name, and others are ignored. If it has no names, they go by position.
+    inputs : sequence of Input
+    learn : bool
+        Whether new labels become levels of `inputs`. Otherwise their code is `UNSEEN`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> inputs = [Input("size"), Input("site", categorical=True)]
+    >>> frame = pl.DataFrame({"site": ["b", None, "a"], "size": [2.5, 3, None]}, strict=False)
+    >>> to_matrix(frame, inputs, learn=True).tolist()
+    [[2.5, 0.0], [3.0, nan], [nan, 1.0]]
+    """
+    columns = _matched(frame, [known.name for known in inputs])
+    x = np.full((len(frame), len(inputs)), np.nan)
+    # Numbers come first, so that a fault among them leaves no new level behind.
+    for values, column, known in zip(x.T, columns, inputs, strict=True):
+        if not known.categorical:
+            values[:] = numbers_of(column, known.name)
+    for values, column, known in zip(x.T, columns, inputs, strict=True):
+        if known.categorical:
+            present = ~_is_missing(column)
+            labels = [_label(value) for value, kept in zip(column.to_list(), present, strict=True) if kept]
+            values[present] = known.encode(labels, learn=learn)
+    return x
+
+
+def numbers_of(column: Any, name: str) -> Floats:
+    """A column as numbers. Dates are seconds since 1970 in UTC, whatever their unit, zone or type."""
+    if str(column.dtype).startswith("period"):
+        column = column.dt.to_timestamp()
+    if getattr(column.dtype, "tz", None):
+        column = column.dt.tz_convert(None)
+    values = column.to_numpy()
+    if values.dtype.kind in "Mm":
+        return in_seconds(values)
+    present = ~_is_missing(column)
+    numbers = np.full(len(values), np.nan)
+    try:
+        is_plain = values.dtype.kind != "O"
+        numbers[present] = values[present] if is_plain else [_number(value) for value in values[present]]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the input '{name}' must hold numbers or dates: {error}") from None
+    if np.isinf(numbers).any():
+        raise InputError(f"the input '{name}' contains infinity.")
+    return numbers
+
+
+def in_seconds(times: np.ndarray) -> Floats:
+    """NumPy's dates as seconds since 1970, or its durations as seconds; NaN for NaT."""
+    whole = times.astype(f"{times.dtype.kind}8[s]")
+    # In two parts, so that the result is the same to the last digit whatever the unit.
+    return whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s")
+
+
+def time_columns(frame: Any) -> list[str]:
+    """The names of the columns that hold dates."""
+    return [
+        name
+        for name, column in _columns(frame)
+        if isinstance(_first(column), date | np.datetime64) or str(column.dtype).startswith("period")
+    ]
+
+
+def _columns(frame: Any) -> list[tuple[str, Any]]:
+    columns = [column for _, column in frame.items()] if hasattr(frame, "items") else frame.get_columns()
+    if all(isinstance(name, str) for name in frame.columns):
+        return list(zip(frame.columns, columns, strict=True))
+    return [(f"x{position}", column) for position, column in enumerate(columns)]
+
+
+def _matched(frame: Any, names: list[str]) -> list[Any]:
+    columns = _columns(frame)
+    has_names = all(isinstance(name, str) for name in frame.columns)
+    needs_names = names != [f"x{position}" for position in range(len(names))]
+    by_name = dict(columns)
+    if len(by_name) < len(columns):
+        raise InputError("two columns of the data frame have the same name.")
+    if has_names and all(name in by_name for name in names):
+        return [by_name[name] for name in names]
+    if len(columns) == len(names) and not (has_names and needs_names):
+        return list(by_name.values())
+    lacking = [name for name in names if name not in by_name] or names
+    raise InputError(f"the model takes {listed(lacking)}, but the data frame has {listed(list(by_name))}.")
+
+
+def _is_missing(column: Any) -> Flags:
+    if hasattr(column, "isna"):
+        return column.isna().to_numpy()
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+
+
+def _first(column: Any) -> object:
+    present = np.flatnonzero(~_is_missing(column))
+    return getattr(column, "iloc", column)[int(present[0])] if present.size else None
+
+
+def _holds_labels(column: Any) -> bool:
+    if str(column.dtype).lower().startswith(("categor", "enum", "dictionary")):
+        return True
+    return column.to_numpy().dtype.kind in "OU" and any(isinstance(value, str) for value in column)
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(in_seconds(np.array(value)))
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return float(value)
+
+
+def _label(value: object) -> str:
+    """The category 1 stays the same when a frame turns it into 1.0."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,60 @@
+"""Data frames of pandas and polars give the same matrix."""
+
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from prequential_cli.core.inputs import UNSEEN, Input
+from prequential_cli.errors import InputError
+from prequential_cli.tables.frames import inputs_of, time_columns, to_matrix
+
+DAYS = [date(1965, 3, 1), None, date(2024, 7, 9)]
+INSTANTS = [day and datetime(day.year, day.month, day.day, tzinfo=UTC) for day in DAYS]
+NAIVE = pd.Series(pd.to_datetime(DAYS))
+ZONED = NAIVE.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+DATE_COLUMNS = {
+    **{f"pandas {unit}": NAIVE.dt.as_unit(unit) for unit in ("s", "ms", "us", "ns")},
+    "pandas zoned": ZONED,
+    "pandas zoned objects": ZONED.astype(object),
+    "pandas dates": pd.Series(DAYS),
+    "pandas periods": NAIVE.dt.to_period("D"),
+    "polars dates": pl.Series(DAYS),
+    **{f"polars {unit}": pl.Series(DAYS).cast(pl.Datetime(unit)) for unit in ("ms", "us", "ns")},
+    "polars zoned": pl.Series(INSTANTS).dt.convert_time_zone("America/Lima"),
+}
+
+
+@pytest.mark.parametrize("kind", DATE_COLUMNS)
+def test_one_instant_is_one_number(kind):
+    frame = DATE_COLUMNS[kind].rename("day").to_frame()
+    assert inputs_of(frame) == [Input("day")]
+    assert time_columns(frame) == ["day"]
+    expected = [instant.timestamp() if instant else np.nan for instant in INSTANTS]
+    np.testing.assert_array_equal(to_matrix(frame, [Input("day")])[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    "make", [pd.DataFrame, pl.DataFrame, lambda data: pd.DataFrame(data).convert_dtypes()]
+)
+def test_labels_gaps_and_names(make):
+    frame = make({"site": ["b", None, "a"], "size": [2.5, None, 1.0], "wet": [True, None, False]})
+    inputs = inputs_of(frame)
+    expected = [[0, 2.5, 1], [np.nan] * 3, [1, 1, 0]]
+    np.testing.assert_array_equal(to_matrix(frame, inputs, learn=True), expected)
+    later = make({"wet": [False, True], "other": [1, 2], "size": [3, 4], "site": ["a", "c"]})
+    np.testing.assert_array_equal(to_matrix(later, inputs), [[1, 3, 0], [UNSEEN, 4, 1]])
+    with pytest.raises(InputError, match="takes wet"):
+        to_matrix(make({"site": ["a"], "size": [1.0], "dry": [True]}), inputs)
+    with pytest.raises(InputError, match="'size' must hold numbers"):
+        to_matrix(make({"site": ["new"], "size": ["big"], "wet": [True]}), inputs, learn=True)
+    assert inputs[0].levels == ["b", "a"]
+
+
+def test_neither_library_is_imported():
+    code = "import sys, prequential_cli.tables.frames; print({'pandas', 'polars'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
