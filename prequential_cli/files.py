@@ -1,42 +1,81 @@
-"""Writing results safely: atomic files, folder locks, manifests and CSV."""
+"""Writing one file safely: whole or not at all, and no more open to others than the file that it replaces."""
 
 import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from prequential_cli import __version__
 from prequential_cli.errors import InputError
 
 RESULTS = Path("results")
-MANIFEST = "manifest.json"
-KINDS = ("study", "lags", "fit")  # of configs, and of the folders that they lead to
-FORMAT_VERSION = 1
-_LOCK = ".lock"
-_UNFINISHED = ".partial"
+UNFINISHED = ".*.[0-9]*.partial"
+"""The pattern of the files that a killed `atomic_file` leaves."""
 
 
 @contextmanager
-def atomic_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
-    """Write `path` whole or not at all. `durable` also waits for the disk, against a power cut."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{_UNFINISHED}")
+def atomic_file(path: Path, *, durable: bool = True, like: Path | None = None) -> Iterator[IO[bytes]]:
+    """Write `path` whole or not at all.
+
+    Parameters
+    ----------
+    durable : bool
+        Also wait for the disk, against a power cut.
+    like : Path, optional
+        The file whose owner and permissions to keep, if it exists. By default, `path`.
+    """
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    like = like or path
+    is_replacing = like.is_file()
     try:
-        with partial.open("wb") as file:
+        descriptor = os.open(partial, _CREATE, 0o600 if is_replacing else 0o666)
+        with os.fdopen(descriptor, "wb") as file:
+            if is_replacing:
+                _copy_access(like, partial)
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         partial.replace(path)
+        if durable:
+            sync_folder(path.parent)
     except OSError as error:
         error.filename = str(path)
         raise
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    before = old.stat()
+    if os.name == "posix":
+        for owner in (-1, before.st_uid):  # only the superuser may give a file away
+            with suppress(OSError):
+                os.chown(new, owner, before.st_gid)
+    with suppress(OSError):  # some file systems have no permissions
+        shutil.copystat(old, new)  # access control lists too
+        os.utime(new)
+        if new.stat().st_gid != before.st_gid:
+            new.chmod(stat.S_IMODE(before.st_mode) & ~stat.S_IRWXG)
+
+
+def sync_folder(folder: Path) -> None:
+    """Wait until the renames in `folder` are on the disk, where the system offers that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -47,64 +86,22 @@ def write_text(path: Path, text: str) -> None:
             file.write(data)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Create `folder` and hold it against other commands. The lock ends with the process, however it dies."""
-    from filelock import FileLock, Timeout
-
-    refuse_file(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / _LOCK, timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"{folder} is in use by another command. Try again when it has ended.") from None
-    with held:
-        for leftover in folder.rglob(f".*{_UNFINISHED}"):
-            leftover.unlink(missing_ok=True)
-        yield
-
-
-def refuse_file(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but a folder is needed. Give another --out.")
-
-
-def holds_other_files(folder: Path) -> bool:
-    """Whether `folder` has visible content but no manifest, and so belongs to someone else."""
-    if not folder.is_dir() or (folder / MANIFEST).exists():
-        return False
-    return any(not entry.name.startswith(".") for entry in folder.iterdir())
-
-
-def write_manifest(folder: Path, kind: str, content: Mapping[str, Any]) -> None:
-    """Mark `folder` as results of this `kind`, with the versions that made them."""
-    import sys
-
-    loaded = {name: sys.modules.get(name) for name in ("numpy", "numba", "scipy")}
-    versions = {name: module.__version__ for name, module in loaded.items() if module}
-    versions |= {"prequential": __version__, "python": sys.version.split()[0]}
-    manifest = {"format_version": FORMAT_VERSION, "kind": kind, **content, "versions": versions}
-    write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
-
-
-def read_manifest(folder: Path, kind: str | None = None) -> dict[str, Any]:
-    """The manifest of `folder`, checked for its format version and, if given, its `kind`."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        raise InputError(f"{folder} is not a results or model folder: there is no {MANIFEST} in it.")
-    try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
-        is_newer, found = manifest["format_version"] > FORMAT_VERSION, manifest["kind"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged, or was not written by prequential.") from None
-    if is_newer:
-        raise InputError(
-            f"{folder} has format version {manifest['format_version']}, newer than version {FORMAT_VERSION}, "
-            "which this release reads. Upgrade prequential to open it."
-        )
-    if kind not in (None, found):
-        raise InputError(f"{folder} holds '{found}' results, but '{kind}' results are needed here.")
-    return manifest
+def check_output(path: Path) -> None:
+    """Refuse, before the work is done, a file or folder that could be neither written nor made."""
+    for place in (path, *path.absolute().parents):
+        try:
+            is_folder = stat.S_ISDIR(place.stat().st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            if not place.is_symlink():
+                continue
+            problem = f"{place} is a link that leads nowhere"
+        except OSError as error:
+            problem = str(error.strerror).lower()
+        else:
+            if (is_folder or place == path) and os.access(place, os.W_OK):
+                return
+            problem = f"{place} is not {'open to you' if is_folder or place == path else 'a folder'}"
+        raise InputError(f"Cannot write to {path}: {problem}. Give another --out.")
 
 
 def short_digest(content: Any) -> str:

@@ -54,7 +54,7 @@ def test_lags_reports_the_index_keeps_other_work_and_draws(cli, tmp_path):
     }
     assert found == pytest.approx(lipschitz_index(frame.y, frame.u, max_lag=2).values)
     before = (tmp_path / "mine" / "lags.json").read_bytes()
-    assert "other work" in cli("lags", "log.csv", "--target", "y", "--out", "mine", status=2).stderr
+    assert "other files" in cli("lags", "log.csv", "--target", "y", "--out", "mine", status=2).stderr
     assert (tmp_path / "mine" / "lags.json").read_bytes() == before
     assert "edge of the search" in cli("lags", "log.csv", "--target", "y", "--max-delay", 1).stdout
 

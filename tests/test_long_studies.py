@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from prequential_cli import load_results, run_study
-from prequential_cli.files import locked
+from prequential_cli.storage.folders import locked
 from tests.conftest import Cli
 from tests.studies import contents, stamps
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from prequential_cli.config.document import Document
 from prequential_cli.config.fields import chosen
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.files import KINDS
+from prequential_cli.storage.folders import KINDS
 
 
 def bundled_configs() -> dict[str, Path]:

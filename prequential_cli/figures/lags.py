@@ -12,9 +12,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from prequential_cli.dynamics.series import Lags
 from prequential_cli.figures.style import BLUE, GREY, ORANGE, VERMILION, Drawing, Page, legend_below, panels
-from prequential_cli.files import read_manifest
 from prequential_cli.jobs.lags import LagOutcome, load_outcome
 from prequential_cli.reports.lags import lags_in_words, lags_report
+from prequential_cli.storage.folders import read_manifest
 
 _RING: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 1.4, "zorder": 3}
 _CHOSEN: dict[str, Any] = _RING | {"marker": "o", "markersize": 10, "color": VERMILION}

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import matplotlib
 
-from prequential_cli.errors import InputError, suggestion
+from prequential_cli.errors import InputError, RunError, suggestion
 from prequential_cli.figures.style import STYLE, Drawing, Page
-from prequential_cli.files import KINDS, MANIFEST, atomic_file, read_manifest, refuse_file, write_text
 from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress
 from prequential_cli.reports.html import html_page
+from prequential_cli.storage.drawn import FIGURES, PAGE, check_figures, results_digest, write_figures
+from prequential_cli.storage.folders import KINDS, MANIFEST, read_manifest
 
-PAGE = "report.html"
 _UNDATED = {
     "png": {},
     "pdf": {"CreationDate": None},
@@ -39,27 +39,34 @@ def publish(
     progress: Progress,
 ) -> Written:
     """Write figures/ and the page of each results folder at or below `results`."""
-    if out:
-        refuse_file(out)
-    pages = {
-        (out or results) / folder.relative_to(results): _page(folder, metric) for folder in _folders(results)
-    }
-    drawings = [drawing for page in pages.values() for drawing in page.drawings]
+    folders = _folders(results)
+    sources = [results_digest(folder) for folder in folders]
+    pages = [_page(folder, metric) for folder in folders]
+    places = [(out or results) / folder.relative_to(results) for folder in folders]
+    for place, page in zip(places, pages, strict=True):
+        check_figures(place, [PAGE, *(_name(each, kind) for each in page.drawings for kind in formats)])
+
+    drawings = [drawing for page in pages for drawing in page.drawings]
     rendered = _render_all(drawings, list({"png", *formats}), min(core_count(jobs), len(drawings)))
     written = Written([], [])
-    for folder, page in pages.items():
+    for folder, source, page, place in zip(folders, sources, pages, places, strict=True):
         images = []
-        (folder / "figures").mkdir(parents=True, exist_ok=True)
-        for drawing, files in zip(page.drawings, rendered, strict=False):
-            images.append((drawing.caption, files["png"]))
-            for kind in dict.fromkeys(formats):
-                written.figures.append(folder / "figures" / f"{drawing.name}.{kind}")
-                with atomic_file(written.figures[-1], durable=False) as file:
-                    file.write(files[kind])
-            progress(len(written.figures), len(drawings) * len(set(formats)))
-        written.pages.append(folder / PAGE)
-        write_text(folder / PAGE, html_page(page.title, page.summary, images, page.settings))
+        files = {}
+        for drawing, by_format in zip(page.drawings, rendered, strict=False):
+            images.append((drawing.caption, by_format["png"]))
+            files |= {_name(drawing, kind): by_format[kind] for kind in formats}
+            progress(len(written.figures) + len(files), len(drawings) * len(set(formats)))
+        if results_digest(folder) != source:
+            raise RunError(f"{folder} changed while it was being drawn. Run `plot` again.")
+        text = html_page(page.title, page.summary, images, page.settings)
+        write_figures(place, files | {PAGE: text.encode()}, source)
+        written.figures.extend(place / name for name in files)
+        written.pages.append(place / PAGE)
     return written
+
+
+def _name(drawing: Drawing, kind: str) -> str:
+    return f"{FIGURES}/{drawing.name}.{kind}"
 
 
 def _folders(results: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
-from prequential_cli.files import RESULTS, locked, read_manifest
+from prequential_cli.files import RESULTS
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Columns, Naming
 from prequential_cli.jobs.engine import engine_class
@@ -15,6 +15,7 @@ from prequential_cli.jobs.ledger import Ledger
 from prequential_cli.jobs.model import Description, Model, TrackRecord
 from prequential_cli.jobs.settings import FitSettings
 from prequential_cli.progress import Progress, silent
+from prequential_cli.storage.folders import locked, read_manifest
 from prequential_cli.tables.options import TableOptions
 from prequential_cli.tables.reader import Table, read_table
 from prequential_cli.tables.records import Record, choose, given_columns

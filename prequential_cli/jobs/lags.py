@@ -16,6 +16,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.jobs.fitting import default_folder
 from prequential_cli.jobs.recordings import Recordings, read_recordings
 from prequential_cli.progress import Progress, silent
+from prequential_cli.storage.folders import locked, own_manifest, write_manifest
 
 if TYPE_CHECKING:
     from prequential_cli.jobs.lags_config import LagsConfig, SystemSection
@@ -114,7 +115,7 @@ def run_job(
     if _holds(folder, digest) and (folder / _OUTCOME).exists():
         return load_outcome(folder), folder
     outcome = choose_lags(job, jobs=jobs, progress=progress)
-    with files.locked(folder):
+    with locked(folder):
         _holds(folder, digest)
         facts = {
             "name": job.name,
@@ -122,7 +123,7 @@ def run_job(
             "settings": job.settings(),
             "account": job.recordings.account,
         }
-        files.write_manifest(folder, "lags", facts)
+        write_manifest(folder, "lags", facts)
         _write_table(folder / "index.csv", outcome)
         files.write_text(folder / _OUTCOME, json.dumps(outcome.as_json(), indent=1, allow_nan=False) + "\n")
     return outcome, folder
@@ -170,12 +171,10 @@ def _number(saved: Any) -> Any:
 
 def _holds(folder: Path, digest: str) -> bool:
     """Whether `folder` is this job's already. One that holds anything else is refused."""
-    if (folder / files.MANIFEST).exists():
-        if files.read_manifest(folder).get("digest") == digest:
-            return True
-    elif not (folder.is_file() or files.holds_other_files(folder)):
-        return False
-    raise InputError(f"{folder} holds other work, which is left as it is. Give another --out.")
+    stored = own_manifest(folder, "lags")
+    if stored and stored.get("digest") != digest:
+        raise InputError(f"{folder} holds other work, which is left as it is. Give another --out.")
+    return bool(stored)
 
 
 def _write_table(path: Path, outcome: LagOutcome) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
-from prequential_cli.files import atomic_file
+from prequential_cli.files import atomic_file, check_output
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.engine import Prediction
@@ -70,10 +70,9 @@ def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableO
 
 def check_free(out: Path, folder: Path, file: Path, *, force: bool) -> None:
     """Never overwrite the input or the model; nor, unless `force`, anything but earlier predictions."""
+    check_output(out)
     if out.is_dir():
         raise InputError(f"{out} is a folder, but --out names a CSV file here.")
-    if not out.exists():
-        store.check_writable(out.parent)
     if not out.is_file():
         return
     protected = [file, *(folder / name for name in store.OWN_FILES)]

@@ -4,7 +4,6 @@ Both new files are first written under waiting names. Renaming the track record 
 commits: from then on the waiting model is the model, whether or not it has been renamed in its turn.
 """
 
-import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -16,18 +15,12 @@ import polars as pl
 
 from prequential_cli.core.records import from_arrays, to_arrays
 from prequential_cli.errors import InputError
-from prequential_cli.files import (
-    MANIFEST,
-    atomic_file,
-    holds_other_files,
-    read_manifest,
-    refuse_file,
-    write_manifest,
-)
+from prequential_cli.files import atomic_file
 from prequential_cli.jobs.columns import Columns
 from prequential_cli.jobs.engine import Engine, engine_class, nested, part
 from prequential_cli.jobs.ledger import Ledger
 from prequential_cli.jobs.model import Description, Model, TrackRecord
+from prequential_cli.storage.folders import MANIFEST, own_manifest, read_manifest, write_manifest
 
 KIND = "fit"
 MODEL, TRACK = "model.npz", "prequential.csv"
@@ -37,25 +30,11 @@ _WAITING_MODEL, _WAITING_TRACK = f".next-{MODEL}", f".next-{TRACK}"
 
 def check_free(folder: Path, *, force: bool) -> None:
     """Refuse a folder that holds anything but a model, and one that holds a model unless `force`."""
-    refuse_file(folder)
-    check_writable(folder)
-    if holds_other_files(folder):
-        raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
-    if (folder / MANIFEST).exists():
-        read_manifest(folder, KIND)
+    own_manifest(folder, KIND)
     if _model_file(folder).exists() and not force:
         raise InputError(
             f"{folder} holds a model already. Give --force to replace it or another --out to keep it, "
             "or add rows to it with `prequential update`."
-        )
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse, before the work is done, a folder that can be neither written to nor made."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(
-            f"Cannot write in {folder}: {existing} is not a folder open to you. Give another --out."
         )
 
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
-from prequential_cli.files import MANIFEST, read_manifest, write_csv
+from prequential_cli.files import write_csv
+from prequential_cli.storage.folders import MANIFEST, read_manifest
 from prequential_cli.studies.cell_results import CellResults
 from prequential_cli.studies.statistics import paired_difference
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from prequential_cli.config.document import Document
 from prequential_cli.config.fields import word
 from prequential_cli.config.load import open_config
-from prequential_cli.files import locked, write_manifest
 from prequential_cli.progress import Progress, silent
+from prequential_cli.storage.folders import locked, write_manifest
 from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.results import StudyResults, load_results
 from prequential_cli.studies.store import CellStore

@@ -9,7 +9,8 @@ from typing import Any
 
 from prequential_cli.config.document import Document
 from prequential_cli.errors import InputError
-from prequential_cli.files import MANIFEST, RESULTS, holds_other_files, read_manifest, short_digest
+from prequential_cli.files import RESULTS, short_digest
+from prequential_cli.storage.folders import MANIFEST, own_manifest, read_manifest
 from prequential_cli.studies.cells import Cell, expand
 from prequential_cli.studies.config import StudyConfig
 
@@ -64,9 +65,8 @@ class Study:
         return self.checked(folder)
 
     def checked(self, folder: Path) -> Path:
-        stored, remedy = self._stored(folder), "Give another --out, or delete that folder."
-        if holds_other_files(folder):
-            raise InputError(f"{folder} holds other files, and is not a results folder. Give another --out.")
+        stored = own_manifest(folder, "study")
+        remedy = "Give another --out, or delete that folder."
         if stored and stored.get("key") != self.key:
             raise InputError(
                 f"{folder} holds the results of another config, command or method version. {remedy}"

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 from prequential_cli.errors import InputError
-from prequential_cli.files import locked
 from prequential_cli.jobs import store
+from prequential_cli.storage.folders import locked
 from tests.models.conftest import sample
 
 FRAME = sample(80)
