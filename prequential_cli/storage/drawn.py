@@ -18,8 +18,6 @@ _RECORD = ".drawn.json"
 
 # Release 0.1.0 kept no record. Its page is known by how it opens, and then its figures by their names.
 _OLD_PAGE = re.compile(rb"<!doctype html>\n(.*\n){4}<style>\nbody \{ font: 15px/1.5 system-ui")
-    rb"<!doctype html>\n.*\n.*\n.*\n<title>.*</title>\n<style>\nbody \{ font: 15px/1.5 system-ui"
-)
 _OLD_FIGURE = re.compile(
     r"(fit|effects|(error|terms)_over_time|free_run|residuals|poles|knee|map|(first|second)_kind(_ape)?"
     r"|bias_variance_(tau|step)|fitted_curves|targets|variance_law|differences|paper_figure)(_\d+)*\.(png|pdf|svg)"
