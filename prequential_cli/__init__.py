@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from prequential_cli.dynamics.lipschitz import lipschitz_index
     from prequential_cli.dynamics.model import DynamicModel, fit_dynamic
     from prequential_cli.errors import InputError
-    from prequential_cli.estimator import PrequentialRegressor
+    from prequential_cli.estimator import PrequentialClassifier, PrequentialRegressor
     from prequential_cli.methods.subsets.average import average_models
     from prequential_cli.studies.results import load_results
     from prequential_cli.studies.runner import run_study
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "DynamicModel": "dynamics.model",
     "InputError": "errors",
+    "PrequentialClassifier": "estimator",
     "PrequentialRegressor": "estimator",
     "average_models": "methods.subsets.average",
     "fit_dynamic": "dynamics.model",
@@ -28,6 +29,7 @@ _HOMES = {
 __all__ = [
     "DynamicModel",
     "InputError",
+    "PrequentialClassifier",
     "PrequentialRegressor",
     "average_models",
     "fit_dynamic",

@@ -167,7 +167,7 @@ def test_the_compiled_surface_is_the_predictor(rng):
     x = rng.uniform(size=(150, 3))
     learner = fitted(x, np.sin(5 * x.prod(axis=1)) + 0.05 * rng.standard_normal(150))
     surface = learner.predictor().surface()
-    assert surface.features.bumps.centres.size
+    assert surface.features.inducing.centres.size
     assert_allclose([value_at(surface, row) for row in 2 * x], learner.predict(2 * x).mean, atol=1e-7)
 
 

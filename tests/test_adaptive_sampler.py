@@ -6,17 +6,17 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from prequential_cli.methods.shapes.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
+from prequential_cli.methods.shapes.dictionary import Dictionary
+from prequential_cli.methods.shapes.pool import Data, Pool
+from prequential_cli.methods.shapes.sampler import run_chain
+from prequential_cli.methods.shapes.scale_moves import background_of, log_posterior
+from prequential_cli.methods.shapes.smooth import stacked
+from prequential_cli.methods.shapes.term_moves import draw_term, log_bayes_factor
 from scipy.special import logsumexp
 
 from prequential_cli.methods.paper.ensembles import FAMILIES
-from prequential_cli.methods.terms import cholesky, terms
-from prequential_cli.methods.terms.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
-from prequential_cli.methods.terms.dictionary import Dictionary
-from prequential_cli.methods.terms.pool import Data, Pool
-from prequential_cli.methods.terms.sampler import run_chain
-from prequential_cli.methods.terms.scale_moves import background_of, log_posterior
-from prequential_cli.methods.terms.smooth import stacked
-from prequential_cli.methods.terms.term_moves import draw_term, log_bayes_factor
+from prequential_cli.methods.terms import cholesky, shapes
 
 ROWS, CANDIDATES = 21, 4
 
@@ -113,24 +113,24 @@ def test_the_chain_visits_models_as_often_as_their_posterior_probability(table):
 @pytest.mark.parametrize(
     ("shape", "a", "b", "formula"),
     [
-        (terms.POLYNOMIAL, 2, 0, lambda v: FAMILIES["legendre"].values(v, v, 2)[:, 1]),
-        (terms.POLYNOMIAL, 7, 0, lambda v: FAMILIES["legendre"].values(v, v, 7)[:, 6]),
-        (terms.WAVE, 9 * np.pi, -np.pi / 2, lambda v: FAMILIES["fourier"].values(v, v, 18)[:, 16]),
-        (terms.BUMP, 0.2, 0.05, lambda v: np.exp(-0.5 * ((v - 0.2) / 0.05) ** 2)),
-        (terms.LORENTZ, 0.2, 0.1, lambda v: 1 / (1 + ((v - 0.2) / 0.1) ** 2)),
-        (terms.PEAK, 0.2, 0.1, lambda v: np.exp(-np.abs(v - 0.2) / 0.1)),
-        (terms.SIGMOID, 0.2, -0.1, lambda v: 1 / (1 + np.exp((v - 0.2) / 0.1))),
-        (terms.STEP, 0.2, 0.1, lambda v: np.interp(v, [0.15, 0.25], [0, 1])),
-        (terms.HINGE, 0.2, -1, lambda v: np.maximum(0.2 - v, 0)),
-        (terms.VEE, 0.2, 0, lambda v: np.abs(v - 0.2)),
-        (terms.LOGARITHM, 0.03, -1, lambda v: np.log(1.03 - v)),
-        (terms.EXPONENTIAL, -4, 0, lambda v: np.exp(-4 * (v + 1))),
+        (shapes.POLYNOMIAL, 2, 0, lambda v: FAMILIES["legendre"].values(v, v, 2)[:, 1]),
+        (shapes.POLYNOMIAL, 7, 0, lambda v: FAMILIES["legendre"].values(v, v, 7)[:, 6]),
+        (shapes.WAVE, 9 * np.pi, -np.pi / 2, lambda v: FAMILIES["fourier"].values(v, v, 18)[:, 16]),
+        (shapes.BUMP, 0.2, 0.05, lambda v: np.exp(-0.5 * ((v - 0.2) / 0.05) ** 2)),
+        (shapes.LORENTZ, 0.2, 0.1, lambda v: 1 / (1 + ((v - 0.2) / 0.1) ** 2)),
+        (shapes.PEAK, 0.2, 0.1, lambda v: np.exp(-np.abs(v - 0.2) / 0.1)),
+        (shapes.SIGMOID, 0.2, -0.1, lambda v: 1 / (1 + np.exp((v - 0.2) / 0.1))),
+        (shapes.STEP, 0.2, 0.1, lambda v: np.interp(v, [0.15, 0.25], [0, 1])),
+        (shapes.HINGE, 0.2, -1, lambda v: np.maximum(0.2 - v, 0)),
+        (shapes.VEE, 0.2, 0, lambda v: np.abs(v - 0.2)),
+        (shapes.LOGARITHM, 0.03, -1, lambda v: np.log(1.03 - v)),
+        (shapes.EXPONENTIAL, -4, 0, lambda v: np.exp(-4 * (v + 1))),
     ],
 )
 def test_each_shape_is_its_formula_and_stays_finite(shape, a, b, formula):
-    v, term = np.linspace(-1, 1, 301), terms.single_terms(0, shape, a, b)
-    assert_allclose(terms.evaluate(term, v[None])[0], formula(v), atol=1e-9)
-    assert np.isfinite(terms.evaluate(term, np.array([[-1e50, 1e50]]))).all()
+    v, term = np.linspace(-1, 1, 301), shapes.single_terms(0, shape, a, b)
+    assert_allclose(shapes.evaluate(term, v[None])[0], formula(v), atol=1e-9)
+    assert np.isfinite(shapes.evaluate(term, np.array([[-1e50, 1e50]]))).all()
 
 
 @pytest.mark.parametrize("rows", [60, 2500])
@@ -141,6 +141,6 @@ def test_a_pool_grown_in_blocks_has_the_weighted_gram_matrix(rows):
     data = Data(v, y, weights, np.zeros(2, bool))
     dictionary = Dictionary(v, y, data.categorical, knots=64)
     pool = Pool.empty(data).extended(dictionary.polynomials(), data).extended(dictionary.factors(), data)
-    design = terms.evaluate(pool.candidates.terms, v)
+    design = shapes.evaluate(pool.candidates.terms, v)
     design = np.vstack([(design - np.average(design, 1, weights)[:, None]) / pool.scales[:, None], y])
     assert_allclose(pool.gram, design * weights @ design.T, atol=1e-8)

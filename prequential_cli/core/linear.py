@@ -1,6 +1,6 @@
 """Running moments of the plain linear design, and the two baselines that they give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,25 +23,28 @@ class LinearMoments:
     rows: int
     means: Floats
     scatter: Floats
+    unseen: Flags = field(default_factory=lambda: np.zeros(0, bool))  # numeric inputs with no value yet
 
     @classmethod
     def empty(cls, categorical: Flags) -> "LinearMoments":
         numeric = np.flatnonzero(~categorical)
         columns = np.column_stack([numeric, np.full(len(numeric), NUMERIC)])
         size = len(numeric) + 1
-        return cls(categorical, columns, 0, np.zeros(size), np.zeros((size, size)))
+        return cls(categorical, columns, 0, np.zeros(size), np.zeros((size, size)), np.ones(size - 1, bool))
 
     def design(self, x: Floats) -> Floats:
-        if not self.categorical.any():
-            return x
-        values, levels = x[:, self.columns[:, 0]], self.columns[:, 1]
-        return np.where(levels == NUMERIC, values, values == levels)
+        """A missing number counts as the mean so far, and a missing label as the reference."""
+        if self.categorical.any():
+            values, levels = x[:, self.columns[:, 0]], self.columns[:, 1]
+            x = np.where(levels == NUMERIC, values, values == levels)
+        is_missing = np.isnan(x)
+        return np.where(is_missing, self.means[:-1], x) if is_missing.any() else x
 
     def including(self, x: Floats, y: Floats) -> "LinearMoments":
         """These moments with more rows, merged as by Chan, Golub and LeVeque to keep precision."""
         if not len(y):
             return self
-        old = self._with_levels(x)
+        old = self._with_levels(x)._with_first_values(x)
         block = np.column_stack([old.design(x), y])
         # Measuring from the first row leaves a constant column with a scatter of exactly 0.
         first = block[0].copy()
@@ -50,21 +53,38 @@ class LinearMoments:
         block -= offset
         rows, shift = old.rows + len(y), first - old.means + offset
         scatter = old.scatter + block.T @ block + np.outer(shift, shift) * (old.rows * len(y) / rows)
-        return LinearMoments(old.categorical, old.columns, rows, old.means + shift * (len(y) / rows), scatter)
+        return replace(old, rows=rows, means=old.means + shift * (len(y) / rows), scatter=scatter)
+
+    def _with_first_values(self, x: Floats) -> "LinearMoments":
+        """A number that has been missing so far is taken to have had the first value that it shows."""
+        unseen = np.flatnonzero(self.unseen)
+        if not unseen.size:
+            return self
+        values = x[:, self.columns[unseen, 0]]
+        first = values[np.isnan(values).argmin(axis=0), np.arange(len(unseen))]
+        means, still_unseen = self.means.copy(), self.unseen.copy()
+        means[unseen] = np.nan_to_num(first)
+        still_unseen[unseen] = np.isnan(first)
+        return replace(self, means=means, unseen=still_unseen)
 
     def _with_levels(self, x: Floats) -> "LinearMoments":
-        if not self.categorical.any():
+        room = MAX_INDICATORS - np.count_nonzero(self.columns[:, 1] != NUMERIC)
+        if not (room and self.categorical.any()):
             return self
         known = set(map(tuple, self.columns.tolist()))
-        seen = [(j, int(code)) for j in np.flatnonzero(self.categorical) for code in np.unique(x[:, j])]
-        room = MAX_INDICATORS - np.count_nonzero(self.columns[:, 1] != NUMERIC)
-        new = [column for column in seen if column[1] > 0 and column not in known][:room]
+        seen = [
+            (j, int(code))
+            for j in np.flatnonzero(self.categorical)
+            for code in np.unique(x[:, j])
+            if code > 0
+        ]
+        new = [column for column in seen if column not in known][:room]
         if not new:
             return self
         at = [len(self.columns)] * len(new)
         scatter = np.insert(np.insert(self.scatter, at, 0.0, axis=0), at, 0.0, axis=1)
         columns = np.vstack([self.columns, np.array(new)])
-        return LinearMoments(self.categorical, columns, self.rows, np.insert(self.means, at, 0.0), scatter)
+        return replace(self, columns=columns, means=np.insert(self.means, at, 0.0), scatter=scatter)
 
     @property
     def mean(self) -> float:

@@ -7,7 +7,7 @@ from prequential_cli.numerics.averaging import Models, invert, times
 from prequential_cli.numerics.compiled import kernel
 
 NEGLIGIBLE = 1e-7
-DOUBT_OUTSIDE = 0.5
+EXTRAPOLATION_SD = 0.5
 """Outside the data no listed model need hold. This is the SD added per half-range, in SDs of y."""
 
 

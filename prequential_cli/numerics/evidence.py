@@ -1,7 +1,7 @@
 """Log evidence of one linear model under each prior, up to a constant that all models share.
 
 The arguments come from `averaging.solve_models`. `total` is yᵀy, of y centred if the intercept has a flat
-prior, and `freedom` is the number of rows, less one for such an intercept.
+prior, and `degrees_of_freedom` is the number of rows, less one for such an intercept.
 """
 
 import math
@@ -25,17 +25,17 @@ def known_noise_evidence(
 
 @inline_kernel
 def unknown_noise_evidence(
-    log_determinant: float, explained: float, log_ridges: float, total: float, freedom: float
+    log_determinant: float, explained: float, log_ridges: float, total: float, degrees_of_freedom: float
 ) -> float:
     """N(0, σ²/ridge) coefficients and p(σ²) ∝ 1/σ². The Gram matrix has the ridges on its diagonal."""
     unexplained = max(1.0 - explained / total, LEAST_UNEXPLAINED) if total > 0.0 else 1.0
-    return 0.5 * (log_ridges - log_determinant - freedom * math.log(unexplained))
+    return 0.5 * (log_ridges - log_determinant - degrees_of_freedom * math.log(unexplained))
 
 
 @inline_kernel
-def g_prior_evidence(rank: int, explained: float, g: float, total: float, freedom: float) -> float:
+def g_prior_evidence(rank: int, explained: float, g: float, total: float, degrees_of_freedom: float) -> float:
     """Zellner's g-prior, as a log Bayes factor against the intercept alone. The Gram matrix has no ridge."""
     shrunk = explained * g / (1.0 + g)
     return unknown_noise_evidence(
-        rank * math.log(1.0 + g), min(shrunk, total * g / (1.0 + g)), 0.0, total, freedom
+        rank * math.log(1.0 + g), min(shrunk, total * g / (1.0 + g)), 0.0, total, degrees_of_freedom
     )

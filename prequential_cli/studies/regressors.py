@@ -39,7 +39,13 @@ def users_regressor(regressor: Any, cell: Cell, batches: Batches) -> Fits:
 
 
 def adaptive(cell: Cell, batches: Batches) -> Fits:
-    from prequential_cli.methods.terms.selection import fit_predict
+    from prequential_cli.core.inputs import Input
+    from prequential_cli.methods.adaptive.learner import AdaptiveLearner
+
+    def fit_predict(x: Floats, y: Floats, new_x: Floats) -> Floats:
+        learner = AdaptiveLearner([Input("x")])
+        learner.learn(x[:, None], y)
+        return learner.conclude().mean(new_x[:, None])
 
     return users_function(fit_predict, cell, batches)
 

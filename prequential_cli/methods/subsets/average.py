@@ -121,7 +121,7 @@ def average_moments(
         coefficients=coefficients,
         inclusion=np.minimum(tally.inclusion / tally.weight, 1.0),
         noise_variance=float(
-            moments.products[-1, -1] * (1 - shrinkage * tally.explained) / max(scope.freedom, 1)
+            moments.products[-1, -1] * (1 - shrinkage * tally.explained) / max(scope.degrees_of_freedom, 1)
         ),
         top_models=_ranked(tally, moments.names, top),
     )
@@ -226,7 +226,9 @@ def _list_evidence(solved: Solutions, models: Models, scope: Scope) -> Floats:
     evidence = np.full(len(models.sizes), -np.inf)
     for model, size in enumerate(models.sizes):
         if solved.ranks[model] == size:
-            evidence[model] = g_prior_evidence(size, solved.explained[model], scope.g, 1.0, scope.freedom)
+            evidence[model] = g_prior_evidence(
+                size, solved.explained[model], scope.g, 1.0, scope.degrees_of_freedom
+            )
     return evidence
 
 

@@ -26,7 +26,7 @@ class Scope(NamedTuple):
     forced: int  # this many leading columns are in every model
     max_size: int
     g: float
-    freedom: float
+    degrees_of_freedom: float
 
 
 class Tally(NamedTuple):
@@ -92,7 +92,9 @@ def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
             if walk.sizes[depth, lane] > scope.max_size:
                 continue
             share = 1.0 - walk.schur[depth - walk.trunk, -1, lane]
-            evidence = g_prior_evidence(walk.sizes[depth, lane], share, scope.g, 1.0, scope.freedom)
+            evidence = g_prior_evidence(
+                walk.sizes[depth, lane], share, scope.g, 1.0, scope.degrees_of_freedom
+            )
             if evidence > reference + _HEADROOM:
                 factor, reference = math.exp(reference - evidence), evidence
                 explained *= factor

@@ -1,1 +1,1 @@
-"""The adaptive method: model-list selection that needs no noise level, basis or threshold."""
+"""A Bayesian average over small models of readable terms, sampled from a large dictionary."""

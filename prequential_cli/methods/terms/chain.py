@@ -33,7 +33,7 @@ class Urn(NamedTuple):
 
 class Problem(NamedTuple):
     gram: Floats  # of the centred candidates and, last, y
-    freedom: int  # how many rows the evidence counts
+    degrees_of_freedom: int  # how many rows the evidence counts
     prior: Floats  # of each candidate
     kinds: Urn  # groups by shape
     supports: Urn  # groups by the inputs used
@@ -91,4 +91,4 @@ class Draws(NamedTuple):
 @leaf_kernel
 def floored(problem: Problem, residual: float) -> float:
     """A residual sum of squares as the evidence counts it."""
-    return max(residual, 0.0) + NOISE_FLOOR * problem.freedom
+    return max(residual, 0.0) + NOISE_FLOOR * problem.degrees_of_freedom

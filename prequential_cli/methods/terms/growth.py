@@ -6,6 +6,7 @@ There are far too many of these to list beforehand, so they are screened against
 import numpy as np
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms import shapes
 from prequential_cli.methods.terms.chain import Draws
 from prequential_cli.methods.terms.curves import Axis
@@ -19,14 +20,12 @@ from prequential_cli.methods.terms.pool import Data, Pool
 from prequential_cli.methods.terms.shapes import (
     INPUT,
     MOST_FACTORS,
-    SHAPE,
     A,
     B,
     evaluate,
     orders,
     single_terms,
 )
-from prequential_cli.methods.terms.smooth import evenly_spread
 
 MOST_LINES = 60
 
@@ -39,7 +38,7 @@ def products(model: Floats, factors: Candidates, residual: Floats, data: Data, c
     parents = np.unique(np.concatenate([model[orders(model) < MOST_FACTORS], _parts(model), lines]), axis=0)
     scores = _interaction_scores(parents, factors.terms, residual, data)
     scores += 2 * np.log(np.outer(factor_prior(parents), factors.prior))
-    scores[_uses(parents, factors.terms[:, 0, INPUT])] = -np.inf
+    scores[shapes.uses_inputs(parents, factors.terms[:, 0, INPUT])] = -np.inf
     best = np.sort(np.argsort(-scores, axis=None, kind="stable")[: min(count, np.isfinite(scores).sum())])
     parent, factor = np.unravel_index(best, scores.shape)
     terms = shapes.multiplied(parents[parent], factors.terms[factor])
@@ -57,12 +56,6 @@ def _interaction_scores(parents: Floats, factors: Floats, residual: Floats, data
         crosses += (left * residual[rows]) @ right.T
         squares += left**2 @ (right**2).T
     return crosses**2 / (squares + 1e-9) / (np.mean(residual**2) + 1e-30)
-
-
-def _uses(terms: Floats, columns: Floats) -> np.ndarray:
-    """Whether each term uses each of these inputs."""
-    used = np.where(terms[:, :, SHAPE] == shapes.ONE, -1, terms[:, :, INPUT])
-    return (used[:, :, None] == columns).any(axis=1)
 
 
 def _parts(model: Floats) -> Floats:
@@ -96,7 +89,7 @@ def relevance(pool: Pool, draws: Draws, data: Data) -> Floats:
     v, (used, (means, _)) = data.v[:, evenly_spread(len(data.y), 256)].copy(), draws.by_term()
     terms, coefficients = pool.candidates.terms[used], means.mean(axis=0) / pool.scales[used]
     design, changes = evaluate(terms, v), np.zeros(len(v))
-    for column, uses in enumerate(_uses(terms, np.arange(float(len(v)))).T):
+    for column, uses in enumerate(shapes.uses_inputs(terms, np.arange(float(len(v)))).T):
         if uses.any():
             shuffled = v.copy()
             shuffled[column] = np.roll(v[column], v.shape[1] // 3)

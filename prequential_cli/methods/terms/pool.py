@@ -39,7 +39,7 @@ class Data(NamedTuple):
     categorical: Flags
 
     @property
-    def freedom(self) -> int:
+    def degrees_of_freedom(self) -> int:
         return max(round(self.weights.sum()) - 1, 1)
 
     def blocks(self, terms: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -103,8 +103,11 @@ class Pool(NamedTuple):
         runs = np.flatnonzero(
             np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1)
         )
-        freedom, lines = round(TEMPERING * data.freedom), int(np.count_nonzero(kinds.groups == LINEAR_KIND))
-        return Problem(self.gram, freedom, self.candidates.prior, kinds, supports, runs, lines)
+        degrees_of_freedom, lines = (
+            round(TEMPERING * data.degrees_of_freedom),
+            int(np.count_nonzero(kinds.groups == LINEAR_KIND)),
+        )
+        return Problem(self.gram, degrees_of_freedom, self.candidates.prior, kinds, supports, runs, lines)
 
 
 def _allow_for_gaps(new: Candidates, spreads: Floats, rows: float) -> tuple[Candidates, Floats]:

@@ -97,7 +97,7 @@ def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: S
     solved, total = solve_models(gram, gram[size], model), problem.gram[-1, -1]
     explained = total - floored(problem, gram[size, size] - solved.explained[0])
     evidence = unknown_noise_evidence(
-        solved.log_determinants[0], explained, log_ridges, total, problem.freedom
+        solved.log_determinants[0], explained, log_ridges, total, problem.degrees_of_freedom
     )
     hyperprior = _log_hyperprior(state.centre) + _log_hyperprior(state.log_amplitude)
     return evidence + hyperprior + parts.log_prior[state.part]

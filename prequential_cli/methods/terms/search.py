@@ -24,9 +24,10 @@ CHAINS = 4
 
 
 class Effort(NamedTuple):
+    rows: int  # on which terms are chosen, at most
     models: int  # on the list
     rounds: int  # of growth, at most
-    bumps: int  # in a smooth part, at most
+    inducing: int  # in a smooth part, at most
     knots: int  # shared among the inputs
     unscreened: int  # rows, beyond which Gram matrices are so dear that new candidates are screened first
 
@@ -74,7 +75,7 @@ class Search:
                 draws = self._run(PILOT_MODELS)
         if not self._exact(draws):
             relevance = growth.relevance(self.pool, draws, data)
-            self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.bumps))
+            self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.inducing))
         return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
 
     def _short_search(self) -> ModelList:
@@ -85,7 +86,7 @@ class Search:
         copies = max(NEW_PER_ROUND // max(len(prior), 1), 1)
         # A term is copied at each of its visits, so each visit passes on only a share of its prior.
         self._add(growth.variations(Candidates(terms, prior / 10), copies, self.rng))
-        self._use(self.pool, smooth_parts(self.pool, np.ones(1), self.data, self.effort.bumps))
+        self._use(self.pool, smooth_parts(self.pool, np.ones(1), self.data, self.effort.inducing))
         self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
         return self._draw_list(self.effort.models // 2, chains=1, steps=8)
 
@@ -97,12 +98,12 @@ class Search:
         return self._run(PILOT_MODELS // 2)
 
     def _exact(self, draws: Draws) -> bool:
-        return bool(draws.residuals[-1] < 10 * NOISE_FLOOR * self.data.freedom)
+        return bool(draws.residuals[-1] < 10 * NOISE_FLOOR * self.data.degrees_of_freedom)
 
     def _strongest_lines(self) -> Ints:
         lines = np.flatnonzero(is_linear(self.pool.candidates.terms))
         ranking = np.argsort(-np.abs(self.pool.gram[-1, lines]), kind="stable")
-        return np.sort(lines[ranking[: min(MOST_TERMS, self.data.freedom // 2)]])
+        return np.sort(lines[ranking[: min(MOST_TERMS, self.data.degrees_of_freedom // 2)]])
 
     def _use(self, pool: Pool, parts: list[SmoothPart] | None = None) -> None:
         self.pool, self.parts = pool, parts or []
@@ -116,7 +117,7 @@ class Search:
         if allowed is not None:
             problem = problem._replace(prior=problem.prior * allowed)
         # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
-        factor = empty_factor(min(MOST_TERMS, max(self.data.freedom - 2, 1)), len(problem.gram))
+        factor = empty_factor(min(MOST_TERMS, max(self.data.degrees_of_freedom - 2, 1)), len(problem.gram))
         factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
         draws, steps = Draws.blank(models, len(factor.members), self.rng), steps + state.size
         state = run_chain(
@@ -170,7 +171,7 @@ class Search:
             lists.append(self._run(burn_in + models // chains, steps=steps).pick(slice(burn_in, None)))
         # A chain that is stuck on a plainly worse fit would spoil the average.
         fits = np.array([draws.residuals.mean() for draws in lists])
-        good = compress(lists, fits <= fits.min() * (1.03 + 20 / self.data.freedom))
+        good = compress(lists, fits <= fits.min() * (1.03 + 20 / self.data.degrees_of_freedom))
         return ModelList(self.pool, self.parts, Draws._make(map(np.concatenate, zip(*good, strict=True))))
 
     def _starts(self) -> list[Place]:

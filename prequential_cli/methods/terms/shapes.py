@@ -57,6 +57,16 @@ class Scaling(NamedTuple):
         with np.errstate(over="ignore"):
             return np.clip((x - self.origins) * self.gains + self.offsets, -_FAR, _FAR).T.copy()
 
+    def squared_distances_outside(self, x: Floats) -> Floats:
+        """From the box that holds the data, in half-ranges. A new label, or a constant that changes, counts 1."""
+        v = self.apply(x)
+        beyond = np.maximum(np.abs(v) - (1 + 1e-12), 0)
+        beyond[self.categorical] = v[self.categorical] < 0
+        constant = self.gains == 0
+        if constant.any():
+            beyond[constant] = ~np.isclose(x[:, constant], self.origins[constant], rtol=1e-14, atol=0).T
+        return np.einsum("ij,ij->j", beyond, beyond)
+
 
 def orientation(values: Floats) -> Floats:
     """For each column, the sign of its first change. Scaling by it makes the search blind to sign."""
@@ -88,6 +98,12 @@ def in_input_order(terms: Floats) -> Floats:
 def orders(terms: Floats) -> Ints:
     """How many factors each term has."""
     return np.count_nonzero(terms[:, :, SHAPE], axis=1)
+
+
+def uses_inputs(terms: Floats, columns: Floats) -> Flags:
+    """Whether each term uses each of these inputs."""
+    used = np.where(terms[:, :, SHAPE] == ONE, -1, terms[:, :, INPUT])
+    return np.asarray((used[:, :, None] == columns).any(axis=1))
 
 
 def is_polynomial(terms: Floats) -> Flags:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms.chain import SmoothParts
 from prequential_cli.methods.terms.cholesky import add_multiple
 from prequential_cli.methods.terms.pool import Data, Pool, standardise
@@ -20,7 +21,7 @@ CATEGORY_VARIANCE = 0.3
 GOLDEN = (5**0.5 - 1) / 2
 
 
-class Bumps(NamedTuple):
+class InducingPoints(NamedTuple):
     """Bump i is exp(−Σ_j rates[j, i] · distance(v_j, centres[j, i])²); categories that differ are 1 apart."""
 
     centres: Floats
@@ -28,14 +29,14 @@ class Bumps(NamedTuple):
 
 
 @kernel
-def fill_bumps(bumps: Bumps, v: Floats, categorical: Flags, out: Floats) -> None:
+def fill_covariances(inducing: InducingPoints, v: Floats, categorical: Flags, out: Floats) -> None:
     """Write each bump at each row into `out`."""
-    for bump in range(len(out)):
-        row = out[bump]
+    for point in range(len(out)):
+        row = out[point]
         for i in range(len(row)):
             row[i] = 0.0
         for column in range(len(v)):
-            values, centre, rate = v[column], bumps.centres[column, bump], bumps.rates[column, bump]
+            values, centre, rate = v[column], inducing.centres[column, point], inducing.rates[column, point]
             for i in range(len(row)):
                 row[i] -= rate * squared_distance(values[i], centre, categorical[column])
         for i in range(len(row)):
@@ -47,26 +48,21 @@ def squared_distance(value: float, centre: float, categorical: bool) -> float:
     return min((value - centre) ** 2, 1.0 if categorical else 1e200)
 
 
-def bump_values(bumps: Bumps, v: Floats, categorical: Flags) -> Floats:
-    values = np.empty((bumps.centres.shape[1], v.shape[1]))
-    fill_bumps(bumps, v, categorical, values)
+def covariances(inducing: InducingPoints, v: Floats, categorical: Flags) -> Floats:
+    values = np.empty((inducing.centres.shape[1], v.shape[1]))
+    fill_covariances(inducing, v, categorical, values)
     return values
 
 
 class SmoothPart(NamedTuple):
     """Combinations of bumps that are independent beforehand, and orthogonal on the data."""
 
-    bumps: Bumps
+    inducing: InducingPoints
     means: Floats  # of the bumps
-    combinations: Floats  # (combinations, bumps)
+    combinations: Floats  # (combinations, inducing)
     rotation: Floats  # from a basis that rounding cannot reorder or flip, to the combinations
     eigenvalues: Floats  # each combination's sum of squares
     directions: Floats  # its product, at unit length, with the pool's terms and y
-
-
-def evenly_spread(rows: int, most: int) -> Ints:
-    """Up to `most` row numbers, in no rhythm that periodic data could share."""
-    return np.arange(rows) if rows <= most else np.unique((np.arange(most) * GOLDEN % 1 * rows).astype(int))
 
 
 def variances(v: Floats, categorical: Flags) -> Floats:
@@ -74,7 +70,7 @@ def variances(v: Floats, categorical: Flags) -> Floats:
 
 
 def smooth_parts(pool: Pool, relevance: Floats, data: Data, most: int) -> list[SmoothPart]:
-    """A part for each length scale, of at most `most` bumps, varying fastest along the relevant inputs."""
+    """A part for each length scale, of at most `most` inducing, varying fastest along the relevant inputs."""
     if not data.v[~data.categorical].any():
         return []
     sites = (np.sort(data.v) if len(data.v) == 1 else data.v)[:, evenly_spread(len(data.y), most)].copy()
@@ -82,14 +78,14 @@ def smooth_parts(pool: Pool, relevance: Floats, data: Data, most: int) -> list[S
     sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
     for rows, design in data.blocks(pool.candidates.terms):
         v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
-        for (bumps, _), products in zip(bases, sums, strict=True):
-            values = bump_values(bumps, v, data.categorical) * roots
+        for (inducing, _), products in zip(bases, sums, strict=True):
+            values = covariances(inducing, v, data.categorical) * roots
             products += np.column_stack([values @ values.T, values @ design.T, values @ roots])
     total = data.weights.sum()
     return [_part(*basis, products, pool, total) for basis, products in zip(bases, sums, strict=True)]
 
 
-def _part(bumps: Bumps, whitening: Floats, sums: Floats, pool: Pool, total: float) -> SmoothPart:
+def _part(inducing: InducingPoints, whitening: Floats, sums: Floats, pool: Pool, total: float) -> SmoothPart:
     """`sums` has the bumps' products with each other, with the pool's terms and y, and with 1."""
     gram, products, summed = sums[:, : len(sums)], sums[:, len(sums) : -1].copy(), sums[:, -1].copy()
     standardise(products, summed, np.ones(len(sums)), np.append(pool.means, 0.0), np.append(pool.scales, 1.0))
@@ -98,7 +94,7 @@ def _part(bumps: Bumps, whitening: Floats, sums: Floats, pool: Pool, total: floa
     eigenvalues, rotation = eigenvalues[kept], vectors.T[kept]
     combinations = rotation @ whitening
     directions = (combinations / np.sqrt(eigenvalues[:, None])) @ products
-    return SmoothPart(bumps, summed / total, combinations, rotation, eigenvalues, directions)
+    return SmoothPart(inducing, summed / total, combinations, rotation, eigenvalues, directions)
 
 
 def _rates(relevance: Floats, data: Data, most: int) -> list[Floats]:
@@ -112,11 +108,11 @@ def _rates(relevance: Floats, data: Data, most: int) -> list[Floats]:
     return [0.5 * rates / length**2 for length in LENGTHS]
 
 
-def _basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[Bumps, Floats]:
-    """Bumps at as many sites as the process needs, and the matrix that makes them independent."""
-    everywhere = Bumps(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
-    chosen, whitening = _pivoted_whitening(bump_values(everywhere, sites, categorical))
-    return Bumps._make(each.take(chosen, axis=1) for each in everywhere), whitening
+def _basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[InducingPoints, Floats]:
+    """InducingPoints at as many sites as the process needs, and the matrix that makes them independent."""
+    everywhere = InducingPoints(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
+    chosen, whitening = _pivoted_whitening(covariances(everywhere, sites, categorical))
+    return InducingPoints._make(each.take(chosen, axis=1) for each in everywhere), whitening
 
 
 @kernel
@@ -148,7 +144,7 @@ def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
 
 def stacked(parts: list[SmoothPart], columns: int) -> SmoothParts:
     """For the sampler. With several inputs a few terms can do less, so a smooth part is more likely."""
-    prior = 0.7 if parts and len(parts[0].bumps.centres) > 1 else 0.3
+    prior = 0.7 if parts and len(parts[0].inducing.centres) > 1 else 0.3
     return SmoothParts(
         np.cumsum([0, 0, *(len(part.eigenvalues) for part in parts)]),
         np.concatenate([np.empty(0), *(part.eigenvalues for part in parts)]),

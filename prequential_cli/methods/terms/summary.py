@@ -16,7 +16,7 @@ from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import INTERCEPT, Term
 from prequential_cli.methods.terms.naming import Function, expand, family_name, spelled
 from prequential_cli.methods.terms.shapes import INPUT, evaluate, is_linear, is_polynomial, orders
-from prequential_cli.methods.terms.smooth import bump_values, variances
+from prequential_cli.methods.terms.smooth import covariances, variances
 from prequential_cli.methods.terms.surface import Surface
 
 LEAST_INCLUSION = 0.05
@@ -144,14 +144,18 @@ class Summary:
         """Its size and its mean, after its linear trends have been passed to the probable linear terms."""
         if not self.usage.smooth:
             return [], 0.0
-        (scaling, _, bumps), probes, linear = self.surface.features, self.usage.probes, is_linear(self.shapes)
-        values = self.surface.coefficients[len(self.shapes) :] @ bump_values(
-            bumps, probes, scaling.categorical
+        (scaling, _, inducing), probes, linear = (
+            self.surface.features,
+            self.usage.probes,
+            is_linear(self.shapes),
+        )
+        values = self.surface.coefficients[len(self.shapes) :] @ covariances(
+            inducing, probes, scaling.categorical
         )
         lines = [group[0] for group in groups if linear[group[0]] and self.usage.inclusion(group) >= 0.5]
         slopes = np.linalg.lstsq(self.centred[lines].T, values - values.mean(), rcond=1e-3)[0]
         self.coefficients[lines] += slopes
-        relevance = bumps.rates[:, 0] * variances(probes, scaling.categorical)
+        relevance = inducing.rates[:, 0] * variances(probes, scaling.categorical)
         chief = np.sort(
             np.argsort(-relevance, kind="stable")[: min(MOST_NAMED_IN_SMOOTH, np.count_nonzero(relevance))]
         )

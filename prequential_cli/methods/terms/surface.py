@@ -6,24 +6,24 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.methods.terms.shapes import Scaling, fill_terms
-from prequential_cli.methods.terms.smooth import Bumps, fill_bumps, squared_distance
+from prequential_cli.methods.terms.smooth import InducingPoints, fill_covariances, squared_distance
 from prequential_cli.numerics.compiled import reordering_kernel
 from prequential_cli.numerics.elementary import exp
 
 
 class Features(NamedTuple):
-    """Everything that some listed model uses: the constant and the other terms, then the bumps."""
+    """Everything that some listed model uses: the constant and the other terms, then the inducing."""
 
     scaling: Scaling
     terms: Floats
-    bumps: Bumps
+    inducing: InducingPoints
 
     def design(self, x: Floats, *, spare: int = 0) -> Floats:
         """Laid out (features, rows), with `spare` more rows left for the caller to fill."""
-        v, count = self.scaling.apply(x), len(self.terms) + self.bumps.centres.shape[1]
+        v, count = self.scaling.apply(x), len(self.terms) + self.inducing.centres.shape[1]
         design = np.empty((count + spare, len(x)))
         fill_terms(self.terms, v, design)
-        fill_bumps(self.bumps, v, self.scaling.categorical, design[len(self.terms) : count])
+        fill_covariances(self.inducing, v, self.scaling.categorical, design[len(self.terms) : count])
         return design
 
 
@@ -35,20 +35,20 @@ class Surface(NamedTuple):
 @reordering_kernel
 def value_at(surface: Surface, row: Floats) -> float:
     """The prediction for one row of inputs, in the user's units."""
-    scaling, terms, bumps = surface.features
+    scaling, terms, inducing = surface.features
     v, values = np.empty((len(row), 1)), np.zeros(len(surface.coefficients))
     exponents, total = values[len(terms) :], 0.0
     for column in range(len(row)):
         v[column, 0] = scaled = (row[column] - scaling.origins[column]) * scaling.gains[
             column
         ] + scaling.offsets[column]
-        centres, rates = bumps.centres[column], bumps.rates[column]
-        for bump in range(len(exponents)):
-            exponents[bump] -= rates[bump] * squared_distance(
-                scaled, centres[bump], scaling.categorical[column]
+        centres, rates = inducing.centres[column], inducing.rates[column]
+        for point in range(len(exponents)):
+            exponents[point] -= rates[point] * squared_distance(
+                scaled, centres[point], scaling.categorical[column]
             )
-    for bump in range(len(exponents)):
-        exponents[bump] = exp(exponents[bump])
+    for point in range(len(exponents)):
+        exponents[point] = exp(exponents[point])
     fill_terms(terms, v, values.reshape((-1, 1)))
     for feature in range(len(values)):
         total += surface.coefficients[feature] * values[feature]

@@ -27,7 +27,7 @@ def replace_term(
 ) -> int:
     """One step. Returns the model's new size."""
     size, removed = state.size, -1
-    coin, where, luck = rng.random(), rng.random(), rng.random()
+    coin, where, threshold = rng.random(), rng.random(), rng.random()
     log_variance = state.centre + SPREAD * rng.standard_normal()
     blocked = size == (0 if coin < SET_ASIDE else len(factor.members))
     if coin < SET_ASIDE and not blocked:
@@ -35,7 +35,7 @@ def replace_term(
         size -= 1
         removed, old = factor.members[size], factor.log_variances[size]
         change = log_bayes_factor(problem, factor, removed, log_variance)
-        if luck >= math.exp(change - log_bayes_factor(problem, factor, removed, old)):
+        if threshold >= math.exp(change - log_bayes_factor(problem, factor, removed, old)):
             log_variance = old
     _weigh_priors(problem, factor, size, scratch[0])
     term = draw_term(problem, factor, math.exp(-log_variance), scratch, rng)
@@ -55,7 +55,11 @@ def log_bayes_factor(problem: Problem, factor: Factor, term: int, log_variance: 
     pivot = max(factor.squares[term], 0.0) + math.exp(-log_variance)
     explained, total = factor.crosses[term] ** 2 / pivot, max(factor.squares[-1], 0.0)
     return unknown_noise_evidence(
-        math.log(pivot), min(explained, total), -log_variance, floored(problem, total), problem.freedom
+        math.log(pivot),
+        min(explained, total),
+        -log_variance,
+        floored(problem, total),
+        problem.degrees_of_freedom,
     )
 
 
@@ -97,22 +101,22 @@ def _fill_boosts(urn: Urn, factor: Factor, size: int) -> None:
 def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, rng: Generator) -> int:
     """A candidate, or −1 for none, by its prior odds (in scratch[0]) times its Bayes factor.
 
-    That is √(ridge / pivot) · (old residual / new residual)^(freedom / 2), here taken relative to the least
+    That is √(ridge / pivot) · (old residual / new residual)^(degrees_of_freedom / 2), here taken relative to the least
     new residual against overflow, and by repeated squaring because logarithms would not vectorise.
     """
     weights, residuals, reciprocals = scratch[0], scratch[1], scratch[2]
     squares, crosses = factor.squares, factor.crosses
-    total, floor, collinear = squares[-1], floored(problem, 0.0), COLLINEAR * problem.freedom
+    total, floor, collinear = squares[-1], floored(problem, 0.0), COLLINEAR * problem.degrees_of_freedom
     for term in range(len(weights)):
         usable = (squares[term] > collinear) & (weights[term] > 0.0)
         reciprocals[term] = 1.0 / (squares[term] + ridge) if usable else 0.0
         residuals[term] = max(total - crosses[term] ** 2 * reciprocals[term], 0.0) + floor
-    least, ratios, odd = _least(residuals, floored(problem, total)), residuals, problem.freedom & 1
+    least, ratios, odd = _least(residuals, floored(problem, total)), residuals, problem.degrees_of_freedom & 1
     for term in range(len(weights)):
         ratios[term] = least / residuals[term]
         weights[term] *= math.sqrt(ridge * reciprocals[term] * (ratios[term] if odd else 1.0))
-    _multiply_by_power(weights, ratios, problem.freedom >> 1)
-    return _pick(weights, (least / floored(problem, total)) ** (0.5 * problem.freedom), rng)
+    _multiply_by_power(weights, ratios, problem.degrees_of_freedom >> 1)
+    return _pick(weights, (least / floored(problem, total)) ** (0.5 * problem.degrees_of_freedom), rng)
 
 
 @inline_kernel
