@@ -1,121 +1,139 @@
-"""Held-out error and interval coverage on real tables, beside scikit-learn."""
+"""Held-out accuracy, coverage and processor time on real tables, beside the best peer for each table.
 
+`python -m benchmarks.real_tables [tuning] [held-out]`. The peers take most of an hour, so their answers are kept in
+results/peers/, or in $PREQUENTIAL_PEERS.
+"""
+
+import os
+import sys
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
-from sklearn.datasets import load_diabetes, load_iris, load_linnerud, load_wine
-from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.linear_model import LassoCV
-from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from statsmodels import datasets
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy_1d import gaussian_process
-from benchmarks.measure import REAL_DATA, print_table
-from prequential_cli import PrequentialRegressor
+from benchmarks import table_peers
+from benchmarks import tables as listings
+from benchmarks.measure import ROOT, print_table
+from benchmarks.table_peers import LEVELS, Answer, Peer, timed
+from benchmarks.tables import Split, Table, splits, tables
+from prequential_cli import PrequentialClassifier, PrequentialRegressor
 from prequential_cli.arrays import Floats
 
-Table = tuple[pd.DataFrame, Floats]
-
-MOST_ROWS = 1030  # the Gaussian process takes cubic time
-TUNED_ON = {
-    *("concrete", "mcycle", "uscrime", "diabetes", "wine", "ccard", "copper"),
-    *("engel", "cancer", "fair", "grunfeld", "statecrime", "stackloss"),
+KEPT = Path(os.environ.get("PREQUENTIAL_PEERS", ROOT / "results" / "peers"))
+HALVES = {
+    "tuning": (listings.TUNING, listings.TUNING_CLASSES),
+    "held-out": (listings.HELD_OUT, listings.HELD_OUT_CLASSES),
 }
-STATSMODELS_TARGETS = {
-    "anes96": ("PID", ["popul"]),
-    "cancer": ("cancer", []),
-    "ccard": ("AVGEXP", []),
-    "committee": ("BILLS104", []),
-    "copper": ("WORLDCONSUMPTION", []),
-    "engel": ("foodexp", []),
-    "fair": ("affairs", []),
-    "grunfeld": ("invest", []),
-    "longley": ("TOTEMP", []),
-    "macrodata": ("unemp", []),
-    "randhie": ("mdvis", []),
-    "scotland": ("YES", []),
-    "stackloss": ("STACKLOSS", []),
-    "statecrime": ("murder", []),
-}
+SCORES = ["RMSE", "CRPS", "interval score"]
+CLASS_PEERS = {"catboost": table_peers.catboost_classes, "logistic": table_peers.logistic}
 
 
-def split(frame: pd.DataFrame, target: object) -> Table:
-    frame = frame.dropna()
-    frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0)
-    return frame.drop(columns=target).rename(columns=str), frame[target].to_numpy(float)
+def ours(split: Split) -> Answer:
+    model = PrequentialRegressor().fit(split.x, split.y)
+    return Answer(model.predict(split.test_x), model.predict_quantiles(split.test_x, LEVELS))
 
 
-def tables() -> Iterator[tuple[str, Table]]:
-    yield "diabetes", split(load_diabetes(as_frame=True).frame, "target")
-    yield "wine", split(load_wine(as_frame=True).data, "alcohol")
-    yield "iris", split(load_iris(as_frame=True).data, "petal width (cm)")
-    yield "linnerud", split(load_linnerud(as_frame=True).frame, "Waist")
-    for name, (target, unused) in STATSMODELS_TARGETS.items():
-        yield name, split(getattr(datasets, name).load_pandas().data.drop(columns=unused), target)
-    if not REAL_DATA.is_dir():
-        print("The third-party data files are not beside this checkout, so their tables are skipped.")
-        return
-    concrete = pd.read_excel(REAL_DATA / "Concrete_Data.xls", engine="calamine")
-    yield "concrete", split(concrete, concrete.columns[-1])
-    yield "mcycle", split(pd.read_csv(REAL_DATA / "mcycle.csv", index_col=0), "accel")
-    yield "uscrime", split(pd.read_csv(REAL_DATA / "uscrime_log.csv"), "y")
-    cars = pd.read_csv(REAL_DATA / "auto-mpg.data", sep=r"\s+", header=None, na_values="?")
-    yield "auto-mpg", split(cars.iloc[:, :8], 0)
-    yield "enso", split(pd.read_csv(REAL_DATA / "ENSO.dat", sep=r"\s+", header=None, skiprows=60), 0)
-
-
-def folds(y: Floats) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Five-fold cross-validation; only two of its folds on a large table."""
-    return list(KFold(5, shuffle=True, random_state=0).split(y))[: 2 if len(y) > 500 else 5]
-
-
-def peer_errors(table: Table) -> list[float]:
-    x, y = pd.get_dummies(table[0]).to_numpy(float), table[1]
-    process = gaussian_process().set_params(kernel__k1__k2__length_scale=x.shape[1] ** 0.5)
-    if x.shape[1] == 1:  # from a long length scale it may call everything noise
-        process.set_params(kernel__k1__k2__length_scale=0.1, n_restarts_optimizer=2, random_state=0)
-    errors = []
-    for peer in (LassoCV(), process, GradientBoostingRegressor(random_state=0)):
-        model = make_pipeline(StandardScaler(), peer)
-        misses = [model.fit(x[train], y[train]).predict(x[test]) - y[test] for train, test in folds(y)]
-        errors.append(float(np.sqrt(np.mean(np.concatenate(misses) ** 2))))
-    return errors
-
-
-def our_scores(table: Table) -> tuple[float, np.ndarray]:
-    """The RMSE, and whether each held-out value was inside its interval."""
-    (x, y), misses, covered = table, [], []
-    for train, test in folds(y):
-        model = PrequentialRegressor().fit(x.iloc[train], y[train])
-        lower, upper = model.predict_interval(x.iloc[test]).T
-        misses.append(model.predict(x.iloc[test]) - y[test])
-        covered.append((lower <= y[test]) & (y[test] <= upper))
-    return float(np.sqrt(np.mean(np.concatenate(misses) ** 2))), np.concatenate(covered)
-
-
-def main() -> None:
-    rows, ratios, covered = [], {}, {}
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for name, table in tables():
-            (error, covered[name]), peers = our_scores(table), np.array(peer_errors(table))
-            ratios[name] = error / np.append(peers, peers.min())
-            rows.append([name, "{} × {}".format(*table[0].shape), error, *ratios[name], covered[name].mean()])
-    groups = {"tuned on": TUNED_ON & set(ratios), "held out": set(ratios) - TUNED_ON, "all": set(ratios)}
-    for label, names in groups.items():
-        pooled = np.concatenate([covered[name] for name in names]).mean()
-        rows.append([f"**{label}**", "", "", *gmean([ratios[name] for name in names]), pooled])
-    print_table(
-        "Held-out RMSE, and its ratio to each peer's (groups: geometric means, and pooled coverage)",
-        ["table", "size", "adaptive", "÷ LassoCV", "÷ Gaussian process", "÷ boosting", "÷ best", "coverage"],
-        rows,
+def our_classes(split: Split) -> Answer:
+    return Answer(
+        PrequentialClassifier().fit(split.x, split.y).predict_proba(split.test_x)[:, 1], np.empty(0)
     )
 
 
+def answer(table: Table, peer: Peer) -> Answer:
+    """For the test rows of all the table's splits."""
+    means, quantiles, seconds = zip(*(timed(peer, split) for split in splits(table)), strict=True)
+    return Answer(np.concatenate(means), np.concatenate(quantiles), float(np.mean(seconds)))
+
+
+def kept_answer(table: Table, name: str, peer: Peer) -> Answer:
+    path = KEPT / f"{table.name}, {name}.npz"
+    if not path.exists():
+        KEPT.mkdir(parents=True, exist_ok=True)
+        found = answer(table, peer)
+        np.savez(path, **found._asdict())
+    return Answer(**np.load(path))
+
+
+def actual(table: Table) -> Floats:
+    return np.concatenate([split.test_y for split in splits(table)])
+
+
+def limits(found: Answer) -> Floats:
+    return found.quantiles[:, np.searchsorted(LEVELS, [0.025, 0.975])].T
+
+
+def scores(found: Answer, y: Floats) -> Floats:
+    misses, (lower, upper) = y[:, None] - found.quantiles, limits(found)
+    crps = 2 * np.mean(misses * (LEVELS - (misses < 0)))
+    interval = np.mean(upper - lower + 40 * (np.maximum(lower - y, 0) + np.maximum(y - upper, 0)))
+    return np.array([np.sqrt(np.mean((found.mean - y) ** 2)), crps, interval])
+
+
+def log_loss(found: Answer, y: Floats) -> float:
+    return float(-np.mean(np.log(np.where(y == 1, found.mean, 1 - found.mean))))
+
+
+def peer_answers(table: Table) -> dict[str, Answer]:
+    return {name: kept_answer(table, name, peer) for name, peer in table_peers.peers(next(splits(table)))}
+
+
+def regression_rows(listing: str) -> Iterator[dict[str, object]]:
+    for table in tables(listing):
+        y, found, peers = actual(table), answer(table, ours), peer_answers(table)
+        mine, (lower, upper) = scores(found, y), limits(found)
+        theirs = pd.DataFrame({name: scores(each, y) for name, each in peers.items()}, index=SCORES).T
+        by_peer = theirs.groupby(lambda name: name.partition(",")[0]).min()
+        covered = ((lower <= y) & (y <= upper))[np.argsort(found.mean, kind="stable")]
+        yield {
+            "table": table.name,
+            **(mine / theirs.min()),
+            "time ÷ CatBoost's": found.seconds / peers["catboost"].seconds,
+            **{f"RMSE ÷ {name}'s": mine[0] / rmse for name, rmse in by_peer["RMSE"].items()},
+            "thirds": np.array_split(covered, 3),
+            "discrete": np.mean(table.y == table.y.min()) > 0.05,
+        }
+
+
+def report_regression(half: str, listing: str) -> None:
+    found = pd.DataFrame(regression_rows(listing)).set_index("table")
+    ratios = found.drop(columns=["thirds", "discrete"])
+    ratios.loc["**geometric mean**"] = gmean(ratios)
+    title = f"The {half} tables: our scores ÷ the best peer's for that table and score"
+    print_table(title, ["table", *ratios], list(ratios.itertuples()))
+    rows = []
+    for is_discrete, group in found.groupby("discrete"):
+        thirds = [np.concatenate(third) for third in zip(*group["thirds"], strict=True)]
+        shares = [f"{each.mean():.1%}" for each in (np.concatenate(thirds), *thirds)]
+        rows.append(
+            [f"{len(group)} {'with many at their least value' if is_discrete else 'continuous'}", *shares]
+        )
+    print_table("Coverage of 95% intervals", ["tables", "pooled", "lowest third", "middle", "highest"], rows)
+
+
+def report_classes(half: str, listing: str) -> None:
+    ratios = {}
+    for table in tables(listing):
+        y = actual(table)
+        theirs = [log_loss(kept_answer(table, name, peer), y) for name, peer in CLASS_PEERS.items()]
+        ratios[table.name] = log_loss(answer(table, our_classes), y) / np.array([min(theirs), *theirs])
+    ratios["**geometric mean**"] = gmean(list(ratios.values()))
+    columns = ["table", "÷ the better", "÷ CatBoost", "÷ logistic regression"]
+    print_table(
+        f"The {half} tables of two classes: log loss", columns, [[name, *row] for name, row in ratios.items()]
+    )
+
+
+def main(halves: list[str]) -> None:
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for half in halves or HALVES:
+            numbers, classes = HALVES[half]
+            report_regression(half, numbers)
+            report_classes(half, classes)
+
+
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
