@@ -20,6 +20,8 @@ from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Term
 from prequential_cli.errors import InputError
+from prequential_cli.explanation.explain import Explanation, explain
+from prequential_cli.explanation.exports import Subject, export
 from prequential_cli.methods.adaptive.learner import AdaptiveLearner
 from prequential_cli.methods.adaptive.predictor import AdaptivePredictor
 from prequential_cli.tables import frames
@@ -32,8 +34,27 @@ class _AdaptiveEstimator(BaseEstimator):
     learner_: AdaptiveLearner
 
     @property
+    def effects_(self) -> list[dict[str, Any]]:
+        return [effect.record() for effect in self._explanation().effects]
+
+    @property
+    def formula_(self) -> str:
+        return self.export_formula()
+
+    @property
     def terms_(self) -> list[Term]:
-        return self._predictor().terms()
+        return self._explanation().formula.named_terms()
+
+    def export_formula(self, language: str = "text", *, terms: int | None = None) -> str:
+        """A short formula that predicts much as the model does.
+
+        Parameters
+        ----------
+        language : {"text", "python", "excel", "sql", "latex"}
+        terms : int, optional
+            The most terms that it may have. By default it has up to 30, and only those that matter.
+        """
+        return export(Subject(self._explanation(terms).formula), language)
 
     def outside(self, X: ArrayLike) -> Flags:
         """Whether each row has an input beyond the range learned, or a label never seen."""
@@ -63,12 +84,21 @@ class _AdaptiveEstimator(BaseEstimator):
         self.learner_ = learner
         # In a list, so that the search which `partial_fit` puts off changes no attribute.
         self._concluded: list[AdaptivePredictor] = []
+        self._explained: dict[int | None, Explanation] = {}
 
     def _predictor(self) -> AdaptivePredictor:
         check_is_fitted(self)
         if not self._concluded:
             self._concluded.append(self.learner_.conclude())
         return self._concluded[0]
+
+    def _explanation(self, terms: int | None = None) -> Explanation:
+        """It waits until it is asked for, since most fits in a search or a pipeline are never read."""
+        predictor = self._predictor()
+        if terms not in self._explained:
+            x, _, weights = self.learner_.learned
+            self._explained[terms] = explain(predictor, self.learner_.inputs, x, weights, terms=terms)
+        return self._explained[terms]
 
     def _forecast(self, X: ArrayLike) -> Forecast:
         return self._predictor().predict(self._x(X))
@@ -108,6 +138,11 @@ class PrequentialRegressor(RegressorMixin, _AdaptiveEstimator):
 
     Attributes
     ----------
+    effects_ : list of dict
+        For each input, the most important first: `input`, `importance`, `inclusion`, and either `slope`,
+        `slope_lower` and `slope_upper` or, for a label, `levels`.
+    formula_ : str
+        A short formula that predicts much as the model does. `export_formula` gives it in other languages.
     terms_ : list of (name, coefficient, inclusion)
         The terms of `formula_`, in the inputs' own names and units.
     noise_sd_ : float

@@ -1,11 +1,25 @@
 """Small pieces of English that messages and reports share."""
 
+import math
 from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
     """'1 row', '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(value: float, digits: int = 4) -> str:
+    """A number as people write it, with an exponent only if it is tiny or huge.
+
+    >>> amount(61234.5), amount(0.0123456), amount(2.5), amount(3e-9)
+    ('61,234', '0.01235', '2.5', '3e-09')
+    """
+    if math.isnan(value):
+        return ""
+    return (
+        f"{value:,.0f}" if min(10**digits - 0.5, 1e4) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+    )
 
 
 def listed(names: Sequence[str], *, most: int = 20) -> str:

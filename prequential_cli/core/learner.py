@@ -11,6 +11,7 @@ from prequential_cli.arrays import Floats
 from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.rows import Rows, RowStore
+from prequential_cli.core.shapes import Product
 from prequential_cli.core.state import State
 from prequential_cli.errors import InputError
 
@@ -45,7 +46,7 @@ class Predictor(ABC):
         return self.predict(x).mean
 
     def terms(self) -> list[Term]:
-        """The intercept and then its terms, most probable first; none if it is not a sum of terms."""
+        """The intercept and then its terms, most probable first; none unless they are exactly the model."""
         return []
 
     def draws(self, x: Floats, count: int) -> Floats | None:
@@ -55,6 +56,10 @@ class Predictor(ABC):
     def inclusion(self) -> Floats | None:
         """For each input, the probability that it matters at all."""
         return None
+
+    def shapes(self) -> list[Product]:
+        """Terms that the model found useful, most probable first, as hints for its formula."""
+        return []
 
     def state(self) -> State | None:
         """What `from_state` needs. With None, a saved model learns its stored rows again when it is opened."""

@@ -9,6 +9,7 @@ from prequential_cli.arrays import Floats
 from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Predictor
+from prequential_cli.core.shapes import Product
 from prequential_cli.core.state import State
 from prequential_cli.methods.adaptive.findings import Findings
 from prequential_cli.methods.terms.posterior import Posterior
@@ -33,6 +34,9 @@ class AdaptivePredictor(Predictor):
 
     def inclusion(self) -> Floats:
         return self.posterior.inclusion()
+
+    def shapes(self) -> list[Product]:
+        return self.posterior.shapes()
 
     def findings(self) -> Findings:
         return Findings(

@@ -1,18 +1,13 @@
-"""A term's name in the user's own columns and units."""
+"""Terms in the user's own columns and units."""
 
 import math
-from itertools import product
-
-import numpy as np
-from numpy.polynomial import Legendre, Polynomial
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.inputs import Input
+from prequential_cli.core.shapes import Product, Shape
 from prequential_cli.methods.terms import shapes
-from prequential_cli.methods.terms.shapes import INPUT, SHAPE, A, B, Scaling, is_polynomial
+from prequential_cli.methods.terms.shapes import Scaling
 
-FAR_FROM_ZERO = 20.0
-"""In half-ranges. Powers of an input further out are taken about its centre, or they would cancel."""
 _FAMILIES = {
     shapes.WAVE: "wave",
     shapes.STEP: "step",
@@ -21,32 +16,6 @@ _FAMILIES = {
     **dict.fromkeys([shapes.HINGE, shapes.VEE], "kink"),
     **dict.fromkeys([shapes.LOGARITHM, shapes.EXPONENTIAL], "bend"),
 }
-
-Function = tuple[tuple[int, str], ...]
-"""A product, as the input and the name of each factor. The constant has none."""
-
-
-def spelled(function: Function) -> str:
-    return "*".join(name for _, name in function)
-
-
-def expand(term: Floats, scaling: Scaling, inputs: list[Input]) -> list[tuple[Function, float]]:
-    """A term as a sum of multiples of functions, the leading one last: polynomials become plain powers."""
-    factors, plain, sums = term[term[:, SHAPE] != shapes.ONE], bool(is_polynomial(term[None])[0]), []
-    for factor in factors:
-        column = int(factor[INPUT])
-        gain = scaling.gains[column]
-        ruler = _Ruler(inputs[column], scaling.origins[column] - scaling.offsets[column] / gain, gain)
-        if factor[SHAPE] == shapes.POLYNOMIAL:
-            about_zero = plain and (ruler.near_zero or (len(factors) == 1 and factor[A] == 1))
-            summands = ruler.powers(int(factor[A]), about_zero=about_zero)
-        else:
-            summands = [ruler.shape(int(factor[SHAPE]), factor[A], factor[B])]
-        sums.append([(column, name, multiple) for name, multiple in summands])
-    return [
-        (tuple((column, name) for column, name, _ in parts if name), math.prod(part[2] for part in parts))
-        for parts in product(*sums)
-    ]
 
 
 def family_name(term: Floats, inputs: list[Input]) -> str:
@@ -63,57 +32,44 @@ def family_name(term: Floats, inputs: list[Input]) -> str:
     return "*".join(names)
 
 
-class _Ruler:
-    """Turns shapes in the scaled v into functions of one input in its own units."""
+def in_own_units(term: Floats, scaling: Scaling) -> Product:
+    """The term's factors as shapes of the unscaled inputs, each up to its scale, offset and lower powers."""
+    return tuple(
+        _unscaled(int(column), int(shape), a, b, scaling)
+        for column, shape, a, b in term.tolist()
+        if shape not in (shapes.ONE, shapes.OUTLIER)
+    )
 
-    def __init__(self, column: Input, centre: float, gain: float) -> None:
-        self.column, self.centre, self.gain = column, centre, gain
-        self.near_zero = abs(centre * gain) < FAR_FROM_ZERO
 
-    def powers(self, degree: int, *, about_zero: bool) -> list[tuple[str, float]]:
-        base = self.column.name if about_zero else f"({self._from(0.0)})"
-        v = Polynomial([-self.centre * self.gain if about_zero else 0.0, self.gain])
-        multiples = [*v.coef] if degree == 1 else Legendre.basis(degree)(v).coef
-        names = ["", base, *(f"{base}^{power}" for power in range(2, degree + 1))]
-        return [pair for pair in zip(names, np.asarray(multiples, float).tolist(), strict=False) if pair[1]]
+def _unscaled(column: int, shape: int, a: float, b: float, scaling: Scaling) -> Shape:
+    gain = float(scaling.gains[column]) or 1.0
 
-    def shape(self, shape: int, a: float, b: float) -> tuple[str, float]:
-        rising, width = b * self.gain > 0, f"{abs(b / self.gain):.3g}"
-        match shape:
-            case shapes.LEVEL:
-                return self.column.level_name(int(a)), 1.0
-            case shapes.WAVE:
-                crest = -math.remainder(b, math.tau) / a
-                return f"cos({abs(a * self.gain):.5g}*({self._from(crest)}))", 1.0
-            case shapes.BUMP:
-                return f"bump(({self._from(a)})/{width})", 1.0
-            case shapes.PEAK:
-                return f"exp(-|{self._from(a)}|/{width})", 1.0
-            case shapes.HINGE:
-                return f"max(0, {self._from(a, rising)})", abs(self.gain)
-            case shapes.VEE:
-                return f"|{self._from(a)}|", abs(self.gain)
-            case shapes.LORENTZ:
-                return f"1/(1 + (({self._from(a)})/{width})^2)", 1.0
-            case shapes.STEP:
-                return f"[{self.column.name} {'>' if rising else '<'} {self._number(a)}]", 1.0
-            case shapes.SIGMOID:
-                return f"sigmoid(({self._from(a, rising)})/{width})", 1.0
-            case shapes.LOGARITHM:
-                return f"log(({self._from(-b * (a + 1), rising)})/{width})", 1.0
-            case _:
-                return f"exp({a * self.gain:.3g}*({self._from(math.copysign(1, a))}))", 1.0
+    def at(v: float) -> float:
+        return float(scaling.origins[column] + (v - scaling.offsets[column]) / gain)
 
-    def _number(self, v: float) -> str:
-        """The input's value at v, to about a thousandth of its range."""
-        value = round(self.centre + v / self.gain, 3 + math.ceil(math.log10(abs(self.gain))))
-        return f"{value + 0.0:.15g}"
-
-    def _from(self, v: float, rising: bool = True) -> str:
-        """The input less its value at v, or the reverse."""
-        name, number = self.column.name, self._number(v)
-        if not rising:
-            return f"{number} - {name}"
-        return (
-            name if number == "0" else f"{name} + {number[1:]}" if number[0] == "-" else f"{name} - {number}"
-        )
+    width = abs(b / gain)
+    match shape:
+        case shapes.LEVEL:
+            return Shape(column, "level", a)
+        case shapes.POLYNOMIAL:
+            return Shape(column, "line", at(0)) if a == 1 else Shape(column, "power", at(0), a)
+        case shapes.WAVE:
+            return Shape(column, "wave", at(-math.remainder(b, math.tau) / a), 1 / abs(a * gain))
+        case shapes.BUMP:
+            return Shape(column, "bump", at(a), math.sqrt(2) * width)
+        case shapes.LORENTZ:
+            return Shape(column, "lorentz", at(a), width)
+        case shapes.PEAK:
+            return Shape(column, "peak", at(a), width)
+        case shapes.SIGMOID:
+            return Shape(column, "sigmoid", at(a), 2 * width)
+        case shapes.STEP:
+            return Shape(column, "step", at(a))
+        case shapes.HINGE:
+            return Shape(column, "above" if b * gain > 0 else "below", at(a))
+        case shapes.VEE:
+            return Shape(column, "vee", at(a))
+        case shapes.LOGARITHM:
+            return Shape(column, "log", at(-b * (a + 1)), a / (2 * b * gain))
+        case _:
+            return Shape(column, "exp", at(math.copysign(1, a)), 1 / (a * gain))

@@ -12,13 +12,14 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.core.forecast import StudentT
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.learner import LARGEST_BATCH, Predictor, Term
+from prequential_cli.core.learner import LARGEST_BATCH, Predictor
 from prequential_cli.core.rows import Rows
+from prequential_cli.core.shapes import Product
 from prequential_cli.core.state import State
 from prequential_cli.methods.terms.cholesky import add_multiple
 from prequential_cli.methods.terms.shapes import Scaling, uses_inputs
 from prequential_cli.methods.terms.smooth import InducingPoints
-from prequential_cli.methods.terms.summary import Summary, Usage
+from prequential_cli.methods.terms.summary import Usage, probable_shapes
 from prequential_cli.methods.terms.surface import Features, Surface
 from prequential_cli.numerics.compiled import kernel
 from prequential_cli.numerics.covariance import EXTRAPOLATION_SD
@@ -79,8 +80,8 @@ class Posterior(Predictor):
         coefficients[0] += self.centre
         return Surface(self.features, coefficients)
 
-    def terms(self) -> list[Term]:
-        return Summary(self.surface(), self.noise_sd * self.root, self.usage, self.inputs).terms()
+    def shapes(self) -> list[Product]:
+        return probable_shapes(self.features.terms, self.usage, self.features.scaling)
 
     def given(self, rows: Rows, *, retained: float = 1.0) -> "Posterior":
         """After more rows. Under forgetting, what was known before counts for the share `retained`."""
@@ -136,7 +137,6 @@ class Posterior(Predictor):
             "degrees_of_freedom": self.degrees_of_freedom,
             "members": self.usage.members,
             "smooth_share": self.usage.smooth,
-            "probes": self.usage.probes,
         }
 
     @classmethod
@@ -152,7 +152,7 @@ class Posterior(Predictor):
             root=state["covariance_root"],
             variance=float(state["noise_variance"]),
             degrees_of_freedom=float(state["degrees_of_freedom"]),
-            usage=Usage(state["members"], float(state["smooth_share"]), state["probes"]),
+            usage=Usage(state["members"], float(state["smooth_share"])),
             inputs=inputs,
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.rows import Rows, evenly_spread
+from prequential_cli.core.rows import Rows
 from prequential_cli.methods.terms.pool import Data
 from prequential_cli.methods.terms.posterior import Posterior
 from prequential_cli.methods.terms.search import Effort, ModelList, Search
@@ -19,7 +19,6 @@ THOROUGH = Effort(rows=8192, models=256, rounds=4, inducing=384, knots=64, unscr
 QUICK = Effort(rows=2048, models=96, rounds=2, inducing=96, knots=40, unscreened=0)
 RARE_PART = 0.03
 MANY_ROWS = 1500
-PROBES = 256
 
 
 def select(rows: Rows, inputs: list[Input], effort: Effort) -> Posterior:
@@ -74,8 +73,7 @@ def _average(found: ModelList, data: Data, scaling: Scaling, rng: np.random.Gene
     variance = float(variances.mean() + stray)
     root = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
     features = _features(scaling, pool.candidates.terms[used], list(parts.values()))
-    probes = data.v[:, evenly_spread(len(data.y), PROBES)].copy()
-    usage = Usage(means[:, : len(features.terms)] != 0, float(np.mean(draws.parts > 0)), probes)
+    usage = Usage(means[:, : len(features.terms)] != 0, float(np.mean(draws.parts > 0)))
     return Posterior(features, 0.0, 1.0, mean, root, variance, degrees_of_freedom, usage, [])
 
 

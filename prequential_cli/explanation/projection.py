@@ -1,0 +1,200 @@
+"""The short formula nearest to a model: projection predictive selection.
+
+Terms are chosen and fitted to match the model's predictions, not the noisy target (Piironen, Paasiniemi and
+Vehtari, 2020). Under a link the match is by Poisson or Bernoulli deviance, which keeps the total right.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.shapes import Product
+from prequential_cli.explanation import expression
+from prequential_cli.explanation.effects import REACH, Finding
+from prequential_cli.explanation.formula import Formula, FormulaTerm
+from prequential_cli.explanation.forward import forward_selection
+from prequential_cli.explanation.links import Link
+from prequential_cli.explanation.refinement import Refinement
+from prequential_cli.explanation.sample import Sample, weighted_sd
+from prequential_cli.explanation.settings import SETTINGS
+from prequential_cli.explanation.vocabulary import Vocabulary, significant
+
+_NEWTON_STEPS = 6
+_LARGEST_STEP = 2.0
+"""Of a working residual on the scale of a link, where a longer Newton step could overshoot."""
+_MOST_DISCRETE_VALUES = 12
+
+
+class _Rows(NamedTuple):
+    """The sample's rows and then synthetic ones, with the model's mean at each."""
+
+    x: Floats
+    mean: Floats
+    weights: Floats
+    link: Link
+
+    def linearised(self, linear: Floats) -> tuple[Floats, Floats]:
+        """The working target and weights of iteratively reweighted least squares, about `linear`."""
+        gains = self.link.gain(linear)
+        steps = (self.mean - self.link.invert(linear)) / gains
+        if self.link.name != "identity":
+            # Weighting up a row whose step is cut leaves the equations that are solved as they were.
+            cuts = np.maximum(np.abs(steps) / _LARGEST_STEP, 1)
+            steps, gains = steps / cuts, gains * cuts
+        weights = self.weights * gains
+        return linear + steps, weights / weights.sum()
+
+    def fit(self, design: Floats) -> Floats:
+        """The coefficients of the columns of `design`, of which the first is constant."""
+        linear = self.link.apply(self.mean)
+        for _ in range(1 if self.link.name == "identity" else _NEWTON_STEPS):
+            target, weights = self.linearised(linear)
+            coefficients = _least_squares(design, weights, target)
+            linear = design @ coefficients
+        return coefficients
+
+
+def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bool) -> Formula:
+    """At most `limit` terms, the intercept included. If `thorough`, even terms that matter little enter."""
+    fitted = len(sample.x) + SETTINGS.synthetic_rows
+    sources = sample.draw_rows(SETTINGS.synthetic_rows + SETTINGS.check_rows)
+    synthetic = _synthetic_rows(sample, sources)
+    x = np.concatenate([sample.x, synthetic])
+    mean = np.concatenate([sample.mean, sample.predictor.mean(synthetic)])
+    weights = np.append(sample.weights, np.full(SETTINGS.synthetic_rows, 1 / SETTINGS.synthetic_rows)) / 2
+    rows = _Rows(x[:fitted], mean[:fitted], weights, sample.link)
+
+    vocabulary = Vocabulary(sample, findings, rows.x, limit)
+    noise, signal = _variances(sample)
+    price = 1e-10 * signal
+    if not thorough:
+        price += max(SETTINGS.price_per_row * noise / sample.rows, SETTINGS.least_price * min(noise, signal))
+    terms = _select(vocabulary, rows, limit - 1, price)
+    tolerance = SETTINGS.rounding * math.sqrt(min(noise, signal)) + 1e-9 * math.sqrt(signal)
+    formula = Formula(sample.inputs, sample.link.name, _fitted(sample, vocabulary, rows, terms, tolerance))
+    return _scored(formula, sample, x[fitted:], mean[fitted:])
+
+
+def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
+    """Copies of rows in which some inputs take a like row's value or, if continuous, move toward it."""
+    x = sample.x[sources]
+    probability = max(SETTINGS.swap_probability, 1 / len(sample.inputs))
+    for column, known in enumerate(sample.inputs):
+        changed = np.flatnonzero(sample.random.random(len(x)) < probability)
+        own = x[changed, column]
+        other = sample.x[sample.partners(column, sources[changed]), column]
+        if not known.categorical and len(np.unique(other)) > _MOST_DISCRETE_VALUES:
+            between = other + 0.1 * sample.random.uniform(-1, 1, len(own)) * (own - other)
+            distinct, counts = np.unique(sample.x[:, column], return_counts=True)
+            # A value that many rows share, such as an area of 0, is a state and not a point on a scale.
+            stays = np.isnan(between) | np.isin(other, distinct[counts > max(2, len(sample.x) / 20)])
+            present = distinct[~np.isnan(distinct)]
+            other = np.where(stays, other, np.clip(between, present[0], present[-1]))
+        x[changed, column] = other
+    return x
+
+
+def _variances(sample: Sample) -> tuple[float, float]:
+    """Of the noise and of the predictions, on the scale of the link and weighted as the search weights."""
+    gains = sample.link.gain(sample.linear)
+    weights = sample.weights * gains
+    noise = sample.weights @ (sample.variance / gains) / weights.sum()
+    return float(noise), weighted_sd(sample.linear, weights) ** 2
+
+
+def _select(vocabulary: Vocabulary, rows: _Rows, limit: int, price: float) -> list[Product]:
+    linear = rows.link.apply(rows.mean)
+    most = math.ceil(limit * (1 + SETTINGS.spare_terms))
+    # A term that is poor as first found may pay once its knots have moved, so it enters at a lower price.
+    terms = forward_selection(vocabulary, *rows.linearised(linear), limit=most, price=price / 2)
+    for round_number in range(SETTINGS.refinements):
+        refinement = Refinement(vocabulary, terms, *rows.linearised(linear), price)
+        refinement.prune(limit if round_number else (limit + most) // 2)
+        refinement.reshape(round_number)
+        refinement.prune(limit)
+        terms = refinement.terms
+        design = _design(vocabulary, terms)
+        linear = design @ rows.fit(design)
+    return terms
+
+
+def _fitted(
+    sample: Sample, vocabulary: Vocabulary, rows: _Rows, terms: list[Product], tolerance: float
+) -> list[FormulaTerm]:
+    """The intercept, then the terms by the size of their part, with numbers as short as `tolerance` allows."""
+    decimals = 1 - math.floor(math.log10(tolerance)) if tolerance else 15
+    is_table = np.array([False, *(term[0].kind == "table" for term in terms)])
+    for term, coefficient in zip(terms, rows.fit(_design(vocabulary, terms))[1:], strict=True):
+        if term[0].kind == "table":
+            entries = coefficient * vocabulary.tables[term[0].input]
+            vocabulary.set_table(term[0].input, np.round(entries, decimals - 1) + 0.0)
+    design = _design(vocabulary, terms)
+    exact = rows.fit(design)
+    sds = np.array([weighted_sd(column, rows.weights) for column in design.T])
+    for digits in range(3, 18):
+        coefficients = np.array([significant(value, digits) for value in exact])
+        if weighted_sd(design @ (coefficients - exact), rows.weights) <= tolerance:
+            break
+    coefficients[is_table & (np.abs(coefficients - 1) * sds <= tolerance)] = 1.0
+    real = design[: len(sample.x)]
+    coefficients[0] = round(_intercept(sample, real[:, 1:] @ coefficients[1:], exact[0]), decimals)
+
+    reaches = REACH * _coefficient_sds(sample, rows, design, design @ coefficients)
+    inclusion = sample.predictor.inclusion()
+    found = []
+    for term, value, reach in zip([(), *terms], coefficients.tolist(), reaches.tolist(), strict=True):
+        probabilities = [math.nan if inclusion is None else float(inclusion[shape.input]) for shape in term]
+        tree = expression.product([vocabulary.tree(shape) for shape in term])
+        found.append(FormulaTerm(tree, value, value - reach, value + reach, min(probabilities, default=1.0)))
+    return [found[0], *(found[1 + place] for place in np.argsort(-np.abs(coefficients * sds)[1:]))]
+
+
+def _intercept(sample: Sample, rest: Floats, start: float) -> float:
+    """With which the formula and the model have the same total over the learned rows."""
+    intercept = float(start)
+    for _ in range(_NEWTON_STEPS):
+        shortfall = sample.weights @ (sample.mean - sample.link.invert(intercept + rest))
+        intercept += float(shortfall / (sample.weights @ sample.link.gain(intercept + rest)))
+    return intercept
+
+
+def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats) -> Floats:
+    """From projecting each posterior draw of the model onto the same terms. NaN if there are no draws."""
+    draws = sample.predictor.draws(rows.x, SETTINGS.draws)
+    if draws is None:
+        return np.full(design.shape[1], np.nan)
+    gains = sample.link.gain(linear)
+    weights = rows.weights * gains
+    return _least_squares(design, weights / weights.sum(), (draws / gains).T).std(axis=1, ddof=1)
+
+
+def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:
+    """With how near it comes to the model at the rows `x`, to which it was not fitted."""
+    unseen = np.mean((formula.predict(x) - mean) ** 2)
+    # Synthetic rows seldom hold the rare values, at which the learned rows show what the formula misses.
+    squares = float(max(unseen, sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2))
+    rounding = 1e-20 * float(sample.weights @ sample.mean**2) + 1e-300
+    return formula._replace(
+        fidelity=max(1 - max(squares - rounding, 0) / (sample.spread**2 + rounding), 0.0),
+        discrepancy=math.sqrt(squares),
+        added_error=math.sqrt(1 + squares / (float(sample.weights @ sample.variance) + rounding)) - 1,
+    )
+
+
+def _design(vocabulary: Vocabulary, terms: list[Product]) -> Floats:
+    return np.array([vocabulary.column(term) for term in [(), *terms]]).T
+
+
+def _least_squares(design: Floats, weights: Floats, target: Floats) -> Floats:
+    """Solved on centred and scaled columns, so that units make no difference. The weights add up to 1."""
+    centres = weights @ design[:, 1:]
+    centred = design[:, 1:] - centres
+    scales = np.sqrt(weights @ centred**2) + 1e-300
+    centred /= scales
+    weighted = centred.T * weights
+    level = weights @ target
+    normal = weighted @ centred + 1e-13 * np.eye(len(scales))
+    slopes = (np.linalg.solve(normal, weighted @ (target - level)).T / scales).T
+    return np.concatenate([[level - centres @ slopes], slopes])

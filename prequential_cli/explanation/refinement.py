@@ -1,0 +1,107 @@
+"""Improving a set of terms by weighted least squares: dropping the idle ones, and reshaping the rest."""
+
+import numpy as np
+
+from prequential_cli.arrays import Floats
+from prequential_cli.core.shapes import Product, Shape
+from prequential_cli.explanation.vocabulary import Vocabulary
+
+_RIDGE = 1e-12
+_LEAST_NOVELTY = 1e-6
+_KNOT_STEPS = (0.3, 0.08)
+"""The moves tried for a knot in the first round, in SDs. They halve with each round."""
+
+
+class Refinement:
+    """Lowers the squared error plus `price` times the terms' costs. The weights add up to 1."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, terms: list[Product], target: Floats, weights: Floats, price: float
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.terms = list(terms)
+        self.price = price
+        self.weights = weights
+        self.roots = np.sqrt(weights)
+        self.target = self.roots * (target - weights @ target)
+        self.design = np.array([self._column(term) for term in terms]).reshape(len(terms), len(target))
+        self.gram = self.design @ self.design.T
+
+    def prune(self, limit: int) -> None:
+        """Drop terms, the least useful first, until at most `limit` are left and each is worth its price."""
+        costs = np.array([self.vocabulary.cost(term) for term in self.terms])
+        dots = self.design @ self.target
+        kept = np.arange(len(self.terms))
+        while len(kept):
+            inverse = _inverse(self.gram[np.ix_(kept, kept)])
+            worth = (inverse @ dots[kept]) ** 2 / np.diag(inverse) - self.price * costs[kept]
+            if len(kept) <= limit and worth.min() > 0:
+                break
+            kept = np.delete(kept, worth.argmin())
+        self.terms = [self.terms[place] for place in kept]
+        self.design = self.design[kept]
+        self.gram = self.gram[np.ix_(kept, kept)]
+
+    def reshape(self, round_number: int) -> None:
+        """Give each factor in turn its best shape, with every coefficient refitted."""
+        for place, term in enumerate(self.terms):
+            if term[0].kind == "table":
+                self._refit_table(place)
+                continue
+            for column in [shape.input for shape in term]:
+                self._reshape_factor(place, column, [step / 2**round_number for step in _KNOT_STEPS])
+
+    def _reshape_factor(self, place: int, column: int, steps: list[float]) -> None:
+        vocabulary = self.vocabulary
+        (own,) = (shape for shape in self.terms[place] if shape.input == column)
+        rest = tuple(shape for shape in self.terms[place] if shape.input != column)
+        rivals = [own, *(shape for shape in vocabulary.shapes[column] if shape.kind != "table")]
+        rivals += [shape for step in steps for shape in vocabulary.neighbours(own, step)]
+        terms = [tuple(sorted((*rest, shape))) for shape in rivals]
+        candidates = np.array([*map(vocabulary.values, rivals), np.ones(len(self.roots))])
+        candidates *= self.roots * vocabulary.column(rest)
+        worth = self._gains(place, candidates) - self.price * np.array(
+            [*map(vocabulary.cost, [*terms, rest])]
+        )
+        best = int(np.argmax(worth if rest else worth[:-1]))
+        if best:
+            self._replace(place, [*terms, rest][best])
+
+    def _gains(self, place: int, candidates: Floats) -> Floats:
+        """The squared error that each candidate removes, beside the intercept and all terms but this one."""
+        others = np.delete(np.arange(len(self.terms)), place)
+        crosses = (self.design @ candidates.T)[others]
+        solved = _inverse(self.gram[np.ix_(others, others)]) @ crosses
+        squares = np.einsum("ij,ij->i", candidates, candidates)
+        unspanned = squares - (candidates @ self.roots) ** 2 - np.sum(crosses * solved, axis=0)
+        dots = candidates @ self.target - (self.design @ self.target)[others] @ solved
+        return dots**2 / np.where(unspanned > _LEAST_NOVELTY * squares, unspanned, np.inf)
+
+    def _refit_table(self, place: int) -> None:
+        """Set each entry to the mean of what the other terms leave at its level."""
+        shape: Shape = self.terms[place][0]
+        coefficients = _inverse(self.gram) @ (self.design @ self.target)
+        coefficients[place] = 0
+        left = self.roots * (self.target - coefficients @ self.design)
+        codes = self.vocabulary.x[:, shape.input]
+        present = ~np.isnan(codes)
+        count = len(self.vocabulary.tables[shape.input])
+        sums = np.bincount(codes[present].astype(int), left[present], count)
+        totals = np.bincount(codes[present].astype(int), self.weights[present], count)
+        self.vocabulary.set_table(shape.input, np.divide(sums, totals, out=np.zeros(count), where=totals > 0))
+        self._replace(place, (shape,))
+
+    def _replace(self, place: int, term: Product) -> None:
+        self.terms[place] = term
+        self.design[place] = self._column(term)
+        self.gram[place] = self.gram[:, place] = self.design @ self.design[place]
+
+    def _column(self, term: Product) -> Floats:
+        """Weighted, centred, and of length 1."""
+        values = self.vocabulary.column(term)
+        centred = self.roots * (values - self.weights @ values)
+        return centred / (np.linalg.norm(centred) or 1)
+
+
+def _inverse(gram: Floats) -> Floats:
+    return np.linalg.inv(gram + _RIDGE * np.eye(len(gram)))

@@ -1,0 +1,66 @@
+"""The tuned numbers of an explanation."""
+
+from dataclasses import dataclass
+
+DEFAULT_TERMS = 30
+MOST_TERMS = 300
+
+
+@dataclass(frozen=True)
+class ExplanationSettings:
+    """Calls of the predictor are most of the cost, so most of these are counts of rows."""
+
+    level: float = 0.95
+    """The probability of every credible interval."""
+    draws: int = 100
+    """Posterior draws behind the intervals."""
+    sample_rows: tuple[int, int] = (1200, 6000)
+    """The least and the most learned rows to work on. Between them, a tenth of the rows."""
+    largest_correlation: float = 0.95
+    """Rows trade values as if no input followed the others more closely, so that every input can move."""
+
+    pilot_moves: int = 6
+    """For each input, to see how many more it deserves."""
+    moves_per_sample_row: float = 1.5
+    """Moves to share among the inputs by their importance."""
+    moves: tuple[int, int] = (10, 500)
+    """The least and the most that one input gets from that share."""
+    knots: tuple[int, int] = (3, 24)
+    """The least and the most points of an effect's curve."""
+    moves_per_knot: int = 12
+    slope_reach: float = 0.25
+    """A row's slope is taken over this many SDs to either side, which evens out the steps of trees."""
+    paired_inputs: int = 5
+    """Pairs are tried among this many inputs: those whose effect depends most on other inputs."""
+    pair_rows: int = 48
+    least_interaction: float = 0.05
+    """The weakest interaction reported, as a share of the SD of the predictions."""
+
+    synthetic_rows: int = 1000
+    """Rows near the data that the formula is fitted to as well, and that keep it true between the rows."""
+    check_rows: int = 400
+    """More such rows, on which the formula is only scored."""
+    swap_probability: float = 0.3
+    """That an input of a synthetic row moves toward its value in a like row."""
+    vocabulary: int = 200
+    """About how many curved factors the search chooses from, shared among the inputs by importance."""
+    most_factors: int = 3
+    spare_terms: float = 0.3
+    """The forward search overshoots the limit by this share, and the worst terms are then dropped."""
+    refinements: int = 2
+    """Rounds in which every factor may change its shape or move its knot."""
+    price_per_row: float = 0.5
+    """A term must remove this many noise variances from the squared error, summed over the learned rows."""
+    least_price: float = 2e-4
+    """It must also remove this share of the noise variance, or of the predictions' variance if less."""
+    curve_cost: float = 0.4
+    """A factor with a knot counts for this many more terms."""
+    factor_cost: float = 0.3
+    """So does each factor after the first."""
+    fewest_table_levels: int = 5
+    """A label with this many levels may enter as one table, which costs the root of their number."""
+    rounding: float = 1e-3
+    """Rounding the coefficients may move the formula by this share of the noise SD, or the predictions'."""
+
+
+SETTINGS = ExplanationSettings()

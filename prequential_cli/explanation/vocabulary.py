@@ -1,0 +1,146 @@
+"""The factors from which a formula's terms are made, with round numbers for their knots."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from prequential_cli.arrays import Floats
+from prequential_cli.core.shapes import Product, Shape
+from prequential_cli.explanation import expression
+from prequential_cli.explanation.effects import Finding
+from prequential_cli.explanation.expression import Node
+from prequential_cli.explanation.sample import Sample, evenly, weighted_sd
+from prequential_cli.explanation.settings import SETTINGS
+
+_FAR_FROM_ZERO = 20.0
+"""In SDs. An input further out is taken about its centre, or its terms would cancel the intercept."""
+_SCALED = ("exp", "bump", "lorentz", "peak", "sigmoid", "wave")
+_KNOTTED = ("above", "below", "vee", "step", *_SCALED)
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+class Vocabulary:
+    """The shapes of each input that matters, most important input first, and their values at the rows `x`.
+
+    `hints` are the products that the model itself found.
+    """
+
+    def __init__(self, sample: Sample, findings: list[Finding], x: Floats, terms: int) -> None:
+        self.x = np.asfortranarray(x)
+        self.tables: dict[int, Floats] = {}
+        self.shapes: dict[int, list[Shape]] = {}
+        self._sample = sample
+        self._fills: dict[int, float] = {}
+        self._sds: dict[int, float] = {}
+        self._values: dict[Shape, Floats] = {}
+        importance = np.array([finding.effect.importance for finding in findings])
+        ranked = [column for column in np.argsort(-importance)[: 2 * terms].tolist() if importance[column]]
+        for column in ranked:
+            count = int(SETTINGS.vocabulary * importance[column] / importance.sum())
+            grid = findings[column].grid
+            listing = self._label_shapes if grid.categorical else self._number_shapes
+            gaps = [Shape(column, "missing")] if grid.has_gaps else []
+            self.shapes[column] = list(dict.fromkeys([*listing(column, findings[column], count), *gaps]))
+        self.hints: list[Product] = []
+        for hint in sample.predictor.shapes():
+            if all(self.shapes.get(shape.input) for shape in hint):
+                self.hints.append(tuple(map(self._rounded, hint)))
+        for shape in dict.fromkeys(shape for hint in self.hints for shape in hint):
+            if shape not in self.shapes[shape.input]:
+                self.shapes[shape.input].append(shape)
+
+    def tree(self, shape: Shape) -> Node:
+        if shape.kind == "table":
+            return ("table", shape.input, tuple(self.tables[shape.input].tolist()))
+        return expression.of_shape(shape, self._fills.get(shape.input, 0.0))
+
+    def values(self, shape: Shape) -> Floats:
+        if shape not in self._values:
+            with np.errstate(over="ignore"):
+                self._values[shape] = np.clip(expression.evaluate(self.tree(shape), self.x), -1e100, 1e100)
+        return self._values[shape]
+
+    def column(self, term: Product) -> Floats:
+        return math.prod(map(self.values, term), start=np.ones(len(self.x)))
+
+    def set_table(self, column: int, entries: Floats) -> None:
+        self.tables[column] = entries
+        self._values.pop(Shape(column, "table"), None)
+
+    def cost(self, term: Product) -> float:
+        """How hard the term is to read, where a plain line costs 1."""
+        return 1 + sum(map(self.factor_cost, term)) + SETTINGS.factor_cost * (len(term) - 1)
+
+    def factor_cost(self, shape: Shape) -> float:
+        if shape.kind == "table":
+            return math.sqrt(len(self.tables[shape.input])) - 1
+        if shape.kind in ("line", "level", "missing"):
+            return SETTINGS.curve_cost / 4 if shape.kind == "line" and shape.centre else 0.0
+        return SETTINGS.curve_cost * (1.5 if shape.kind in _SCALED else 1)
+
+    def neighbours(self, shape: Shape, step: float) -> list[Shape]:
+        """The shape with its knot moved by `step` SDs or widths to either side, or its width so changed."""
+        if shape.kind not in _KNOTTED:
+            return []
+        sd = self._sds[shape.input]
+        reach = step * (min(abs(shape.width), sd) or sd)
+        found = [shape._replace(centre=shape.centre + move) for move in (-reach, reach)]
+        if shape.kind in _SCALED:
+            ratio = 1 + (reach / sd if shape.kind == "wave" else step)
+            found += [shape._replace(width=shape.width * change) for change in (ratio, 1 / ratio)]
+        return list(map(self._rounded, found))
+
+    def _rounded(self, shape: Shape) -> Shape:
+        if shape.input not in self._sds:
+            return shape
+        decimals = 2 - math.floor(math.log10(min(self._sds[shape.input], abs(shape.width) or math.inf)))
+        width = significant(shape.width, 5 if shape.kind == "wave" else 3)
+        return shape._replace(centre=round(float(shape.centre), decimals) + 0.0, width=width)
+
+    def _label_shapes(self, column: int, finding: Finding, count: int) -> Iterator[Shape]:
+        codes = finding.grid.points.astype(int)
+        effects = finding.linear[: len(codes)]
+        shares = np.array(finding.effect.shares)
+        # Of two levels this takes the rarer, so that a new label counts as the commoner.
+        for place in np.argsort(-shares * effects**2)[: 1 if len(codes) == 2 else max(count, 2)]:
+            yield Shape(column, "level", float(codes[place]))
+        if len(codes) >= SETTINGS.fewest_table_levels:
+            self.tables[column] = np.zeros(len(self._sample.inputs[column].levels))
+            self.tables[column][codes] = effects
+            yield Shape(column, "table")
+
+    def _number_shapes(self, column: int, finding: Finding, count: int) -> Iterator[Shape]:
+        if len(finding.grid.points) < 2:
+            return
+        order = np.argsort(self._sample.x[:, column])
+        order = order[~np.isnan(self._sample.x[order, column])]
+        values, weights = self._sample.x[order, column], self._sample.weights[order]
+        self._sds[column] = sd = weighted_sd(values, weights)
+        centre = self._rounded(Shape(column, "line", np.average(values, weights=weights))).centre
+        self._fills[column] = centre
+        if abs(centre) < _FAR_FROM_ZERO * sd:
+            yield Shape(column, "line")
+        if abs(centre) > sd / 4:
+            yield Shape(column, "line", centre)
+        distinct = np.unique(values)
+        if len(distinct) == 2:
+            return
+        if values[0] > 0 and values[-1] > 2 * values[0]:
+            yield Shape(column, "log", 0.0, significant(values[0] / 2, 1))
+        elif values[0] == 0 and sd > 1:
+            yield Shape(column, "log", -1.0, 1.0)
+        yield Shape(column, "power", centre, 2.0)
+        knots = min(count // 4, SETTINGS.knots[1]) + 1
+        by_rows, by_values = values[evenly(weights, knots)], distinct[evenly(np.ones(len(distinct)), knots)]
+        places = np.unique(np.searchsorted(distinct, (by_rows + by_values) / 2).clip(0, len(distinct) - 2))
+        for place in places:
+            yield self._rounded(Shape(column, "above", distinct[place]))
+            yield self._rounded(Shape(column, "below", distinct[max(place, 1)]))
+            yield self._rounded(Shape(column, "step", distinct[place : place + 2].mean()))
+        for place in places[::2] if knots > 2 else []:
+            yield self._rounded(Shape(column, "bump", distinct[place], sd / 2))
+            yield self._rounded(Shape(column, "sigmoid", distinct[place], sd / 2))
