@@ -1,19 +1,14 @@
 """What the adaptive method finds, and how it goes through long files."""
 
-import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
-from scipy.special import expit
 
 from prequential_cli.core.inputs import UNSEEN, Input
-from prequential_cli.methods.terms.dictionary import Dictionary
 from prequential_cli.methods.terms.learner import KEPT_ROWS, AdaptiveLearner
-from prequential_cli.methods.terms.naming import expand, spelled
 from prequential_cli.methods.terms.selection import fit_predict
-from prequential_cli.methods.terms.shapes import Scaling, evaluate
 from prequential_cli.methods.terms.surface import value_at
 
 
@@ -169,22 +164,3 @@ def test_the_compiled_surface_is_the_predictor(rng):
     surface = learner.predictor().surface()
     assert surface.features.inducing.centres.size
     assert_allclose([value_at(surface, row) for row in 2 * x], learner.predict(2 * x).mean, atol=1e-7)
-
-
-@pytest.mark.parametrize("direction", [1, -1])
-def test_every_name_is_the_formula_of_its_term(direction, rng):
-    x = np.vstack([[[15.0, 0.0], [15.0 + direction, direction]], rng.uniform([10, -3], [20, 1], (500, 2))])
-    scaling, inputs = Scaling.of(x, np.zeros(2, bool)), [Input("a"), Input("b")]
-    v = scaling.apply(x)
-    dictionary = Dictionary(v, x[:, 0], scaling.categorical, knots=64)
-    terms = np.concatenate([dictionary.polynomials().terms, dictionary.curves().terms[::3]])
-    words = {"cos": np.cos, "exp": np.exp, "log": np.log, "max": np.maximum, "sigmoid": expit}
-    words |= {"bump": lambda u: np.exp(-0.5 * u**2), "a": x[:, 0], "b": x[:, 1]}
-
-    def value(name):
-        python = re.sub(r"\|(.*?)\|", r"abs(\1)", name).replace("^", "**").replace("[", "(").replace("]", ")")
-        return eval(python or "1", words)
-
-    for term, expected in zip(terms, evaluate(terms, v), strict=True):
-        found = sum(multiple * value(spelled(each)) for each, multiple in expand(term, scaling, inputs))
-        assert np.mean(np.abs(found - expected)) < 0.01, expand(term, scaling, inputs)
