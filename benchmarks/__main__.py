@@ -13,6 +13,7 @@ BENCHMARKS = (
     "subsets",
     "accuracy_1d",
     "real_tables",
+    "formulas",
     "streaming",
     "commands_on_tables",
     "lags",

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -170,17 +171,20 @@ write.csv(data.frame(fit = found$fit, se = found$se.fit, spread = spread), "out.
 """
 
 
-def mgcv(split: Split, family: str = "gaussian") -> Answer:
-    """Additive: a spline for each number, and a random effect for each label."""
+def write_for_r(split: Split, path: Path) -> None:
+    """All the rows, under plain names and with their gaps filled. The test rows have no y."""
     x = _filled(split)
     x = x.assign(**{name: "L" + x[name].astype(str) for name in _labels(x)}).astype(
         {name: float for name in x if x[name].dtype == bool}
     )
     x.columns = [f"x{position}" for position in range(x.shape[1])]
+    x.assign(y=np.append(split.y, np.full(len(split.test_y), np.nan))).to_csv(path, index=False)
+
+
+def mgcv(split: Split, family: str = "gaussian") -> Answer:
+    """Additive: a spline for each number, and a random effect for each label."""
     with scratch() as folder:
-        x.assign(y=np.append(split.y, np.full(len(split.test_y), np.nan))).to_csv(
-            folder / "x.csv", index=False
-        )
+        write_for_r(split, folder / "x.csv")
         subprocess.run(
             ["Rscript", "-e", _MGCV.replace("FAMILY", family)], cwd=folder, check=True, capture_output=True
         )
