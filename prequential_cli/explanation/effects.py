@@ -1,6 +1,6 @@
 """Each input's effect on the whole model's prediction.
 
-The change that a move makes is regressed on the change in the input. That recovers an additive effect exactly,
+The change that a move makes is regressed on the change in the input. That recovers an additive effect
 however the inputs are correlated, and asks the model only about rows near the data, as accumulated local
 effects do (Apley and Zhu, 2020). What the regression leaves over is the input's share in interactions.
 """

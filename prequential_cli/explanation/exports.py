@@ -49,7 +49,8 @@ def verdict(formula: Formula) -> str:
     """How well the formula stands in for the model."""
     error = formula.added_error
     added = "under 0.1%" if error < 0.001 else f"about {error:.1%}" if error < 0.1 else f"about {error:,.0%}"
-    match = f"It reproduces {math.floor(1000 * formula.fidelity) / 10:g}% of the variance of the model's predictions"
+    share = math.floor(1000 * formula.fidelity) / 10
+    match = f"It reproduces {share:g}% of the variance of the model's predictions"
     if error > POOR_ADDED_ERROR:
         return (
             f"No formula of {counted(len(formula.terms), 'term')} will do for this model. {match}, but on "
@@ -86,7 +87,7 @@ def table_lines(formula: Formula, *, most: int | None = None) -> list[str]:
 
 def _summands(formula: Formula, writer: Writer) -> list[str]:
     """Each term with its sign. The first has no plus."""
-    parts = [f"{sign} {writer.write(tree)}" for sign, tree in (term.signed_tree() for term in formula.terms)]
+    parts = [f"{sign} {writer.summand(tree)}" for sign, tree in (term.signed_tree() for term in formula.terms)]
     return [parts[0].replace("+ ", "", 1) if parts[0][0] == "+" else "-" + parts[0][2:], *parts[1:]]
 
 

@@ -61,7 +61,7 @@ class Formula(NamedTuple):
 
     def named_terms(self) -> list[Term]:
         writer = Writer(TEXT, self.inputs, [plain_name(known.name) for known in self.inputs])
-        names = [INTERCEPT, *(writer.write(term.tree) for term in self.terms[1:])]
+        names = [INTERCEPT, *(writer.summand(term.tree) for term in self.terms[1:])]
         return [
             Term(name, term.coefficient, term.inclusion) for name, term in zip(names, self.terms, strict=True)
         ]

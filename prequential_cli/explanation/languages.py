@@ -57,6 +57,10 @@ class Writer(NamedTuple):
             text = language.templates[operator].format(*map(self.write, operands, needs))
         return language.brackets.format(text) if own < binding else text
 
+    def summand(self, node: Node) -> str:
+        """Fit to follow a sign."""
+        return self.write(node, _PRODUCT)
+
     def _leaf(self, node: Node) -> str:
         operator, column = node[:2]
         known = self.inputs[column]

@@ -57,7 +57,7 @@ class Grid:
 
 
 class Moves(NamedTuple):
-    """In the sample's `rows`, the input takes `values`. `weights` are the shares of all pairs of like rows."""
+    """In the sample's `rows`, the input takes `values`. `weights` are shares of all pairs of like rows."""
 
     column: int
     rows: Ints

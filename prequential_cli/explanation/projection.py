@@ -106,12 +106,13 @@ def _variances(sample: Sample) -> tuple[float, float]:
 
 def _select(vocabulary: Vocabulary, rows: _Rows, limit: int, price: float) -> list[Product]:
     linear = rows.link.apply(rows.mean)
-    most = math.ceil(limit * (1 + SETTINGS.spare_terms))
+    most = limit + SETTINGS.spare_terms
     # A term that is poor as first found may pay once its knots have moved, so it enters at a lower price.
     terms = forward_selection(vocabulary, *rows.linearised(linear), limit=most, price=price / 2)
     for round_number in range(SETTINGS.refinements):
         refinement = Refinement(vocabulary, terms, *rows.linearised(linear), price)
         refinement.prune(limit if round_number else (limit + most) // 2)
+        refinement.price = max(price, SETTINGS.price_of_misfit * refinement.squared_error())
         refinement.reshape(round_number)
         refinement.prune(limit)
         terms = refinement.terms
@@ -123,7 +124,7 @@ def _select(vocabulary: Vocabulary, rows: _Rows, limit: int, price: float) -> li
 def _fitted(
     sample: Sample, vocabulary: Vocabulary, rows: _Rows, terms: list[Product], tolerance: float
 ) -> list[FormulaTerm]:
-    """The intercept, then the terms by the size of their part, with numbers as short as `tolerance` allows."""
+    """The intercept, then the terms by the size of their part, with as few digits as `tolerance` allows."""
     decimals = 1 - math.floor(math.log10(tolerance)) if tolerance else 15
     is_table = np.array([False, *(term[0].kind == "table" for term in terms)])
     for term, coefficient in zip(terms, rows.fit(_design(vocabulary, terms))[1:], strict=True):

@@ -27,6 +27,10 @@ class Refinement:
         self.design = np.array([self._column(term) for term in terms]).reshape(len(terms), len(target))
         self.gram = self.design @ self.design.T
 
+    def squared_error(self) -> float:
+        residual = self._residual(self._coefficients())
+        return float(residual @ residual)
+
     def prune(self, limit: int) -> None:
         """Drop terms, the least useful first, until at most `limit` are left and each is worth its price."""
         costs = np.array([self.vocabulary.cost(term) for term in self.terms])
@@ -80,9 +84,9 @@ class Refinement:
     def _refit_table(self, place: int) -> None:
         """Set each entry to the mean of what the other terms leave at its level."""
         shape: Shape = self.terms[place][0]
-        coefficients = _inverse(self.gram) @ (self.design @ self.target)
+        coefficients = self._coefficients()
         coefficients[place] = 0
-        left = self.roots * (self.target - coefficients @ self.design)
+        left = self.roots * self._residual(coefficients)
         codes = self.vocabulary.x[:, shape.input]
         present = ~np.isnan(codes)
         count = len(self.vocabulary.tables[shape.input])
@@ -90,6 +94,12 @@ class Refinement:
         totals = np.bincount(codes[present].astype(int), self.weights[present], count)
         self.vocabulary.set_table(shape.input, np.divide(sums, totals, out=np.zeros(count), where=totals > 0))
         self._replace(place, (shape,))
+
+    def _coefficients(self) -> Floats:
+        return _inverse(self.gram) @ (self.design @ self.target)
+
+    def _residual(self, coefficients: Floats) -> Floats:
+        return self.target - coefficients @ self.design
 
     def _replace(self, place: int, term: Product) -> None:
         self.terms[place] = term

@@ -45,20 +45,22 @@ class ExplanationSettings:
     vocabulary: int = 200
     """About how many curved factors the search chooses from, shared among the inputs by importance."""
     most_factors: int = 3
-    spare_terms: float = 0.3
-    """The forward search overshoots the limit by this share, and the worst terms are then dropped."""
+    spare_terms: int = 10
+    """The forward search overshoots the limit by this many, and the worst terms are then dropped."""
     refinements: int = 2
     """Rounds in which every factor may change its shape or move its knot."""
     price_per_row: float = 0.5
     """A term must remove this many noise variances from the squared error, summed over the learned rows."""
     least_price: float = 2e-4
     """It must also remove this share of the noise variance, or of the predictions' variance if less."""
+    price_of_misfit: float = 0.005
+    """And this share of the error that the formula leaves, so that a rough match is at least a plain one."""
     curve_cost: float = 0.4
     """A factor with a knot counts for this many more terms."""
     factor_cost: float = 0.3
     """So does each factor after the first."""
     fewest_table_levels: int = 5
-    """A label with this many levels may enter as one table, which costs the root of their number."""
+    """A label with this many levels may enter as one table, at a cost that grows as their logarithm."""
     rounding: float = 1e-3
     """Rounding the coefficients may move the formula by this share of the noise SD, or the predictions'."""
 

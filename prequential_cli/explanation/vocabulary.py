@@ -77,7 +77,7 @@ class Vocabulary:
 
     def factor_cost(self, shape: Shape) -> float:
         if shape.kind == "table":
-            return math.sqrt(len(self.tables[shape.input])) - 1
+            return math.log(len(self.tables[shape.input])) / 2
         if shape.kind in ("line", "level", "missing"):
             return SETTINGS.curve_cost / 4 if shape.kind == "line" and shape.centre else 0.0
         return SETTINGS.curve_cost * (1.5 if shape.kind in _SCALED else 1)
