@@ -1,0 +1,165 @@
+"""Every use of numba's private interfaces. They are why pyproject.toml caps its version.
+
+They serve two ends. numba optimises each kernel and makes machine code of it, then does both again inside
+each of its callers; here only a kernel that Python calls goes that far, which halves the time to compile.
+
+And numba's cache keeps an index that names numbered data files, and writes the index first. After a failed
+write it then names the old machine code. Here there is no index. Each entry is one file, whose name is a
+digest of all that the code depends on and whose content has a checksum: it is right, or is compiled again.
+"""
+
+import hashlib
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+from prequential_cli.files import atomic_file
+from prequential_cli.progress import log
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^(?:from|import) prequential_cli([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_CHECKSUM_BYTES = 32
+_IDLE_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS")  # they change no machine code
+
+
+class Kernel(CPUDispatcher):
+    """What `numba.njit(**options)(function)` gives, but with our cache, and cheap to call from a kernel."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        # _nrt is always set, or it would be inherited from the first caller. No kernel is called from C.
+        self._options = {"nopython": True, "_nrt": True, "no_cfunc_wrapper": True} | options
+        super().__init__(function, locals={}, targetoptions=dict(self._options))
+        self.typingctx._remove_global(self)  # so that callers ask for `_numba_type_`
+        try:
+            self._cache = _KernelCache(function)
+        except RuntimeError:  # numba found no folder that it can write to
+            _announce(
+                "Compiling, as at every start: set NUMBA_CACHE_DIR to a writable folder to do it only once."
+            )
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    @cached_property
+    def _callee(self) -> Any:
+        return numba.jit(pipeline_class=_CalleeCompiler, no_cpython_wrapper=True, **self._options)(
+            self.py_func
+        )
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self._callee)
+
+
+class _CalleeCompiler(Compiler):
+    """Stops at LLVM's intermediate code, which the caller links into its own."""
+
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        context = self.state.targetctx
+        self.state.library = library = _UnfinishedLibrary(context.codegen(), func.__qualname__)
+        self.state.flags.no_compile = True
+        compiled = super().compile_extra(func)
+        # numba files a callee under its entry point, which must be a built-in function. It is never called.
+        entry_point = list[None]().clear
+        context.insert_user_function(entry_point, compiled.fndesc, [library])
+        return compiled._replace(entry_point=entry_point)
+
+
+class _UnfinishedLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelCache(NullCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._codec = CompileResultCacheImpl(function)
+        self._folder = Path(self._codec.locator.get_cache_path())
+        self._name = re.sub(r"\W", "_", f"{function.__module__.rpartition('.')[2]}_{function.__qualname__}")
+        # Read now, as the code is imported: by the time that it is compiled, the files may have been edited.
+        self._source = _source_digest(Path(function.__code__.co_filename))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first load its compiler and SciPy, in a quarter of a second. Cached code needs neither.
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            stored = self._path(sig, target_context.codegen()).read_bytes()
+            payload = stored[_CHECKSUM_BYTES:]
+            if hashlib.sha256(payload).digest() == stored[:_CHECKSUM_BYTES]:
+                return self._codec.rebuild(target_context, pickle.loads(payload))
+        _announce("Compiling for this machine; later runs will start at once.")
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if not self._codec.check_cachable(data):
+            return
+        payload = dumps(self._codec.reduce(data))
+        with suppress(OSError):  # a full disk costs only the time to compile again
+            self._folder.mkdir(parents=True, exist_ok=True)
+            for entry in self._folder.glob(f"{self._name}-*.kernel"):
+                if self._source not in entry.name:
+                    entry.unlink(missing_ok=True)
+            with atomic_file(self._path(sig, data.codegen), durable=False) as file:
+                file.write(hashlib.sha256(payload).digest() + payload)
+
+    def _path(self, sig: Any, codegen: Any) -> Path:
+        code = self._function.__code__
+        closure = [cell.cell_contents for cell in self._function.__closure__ or ()]
+        facts = (_layout(sig), codegen.magic_tuple(), code.co_firstlineno, code.co_code, _toolchain())
+        variant = _digest(repr(facts).encode() + dumps(closure))
+        return self._folder / f"{self._name}-{self._source}-{variant}.kernel"
+
+
+def _layout(kind: Any) -> Any:
+    """A signature or a type, with the fields of its named tuples, which numba's names for them leave out."""
+    if isinstance(kind, tuple | numba.types.BaseTuple):
+        home = getattr(kind, "instance_class", None)
+        return repr(home), getattr(kind, "fields", None), [_layout(member) for member in kind]
+    return str(kind)
+
+
+@cache
+def _toolchain() -> tuple[Any, ...]:
+    settings = [item for item in os.environ.items() if item[0].startswith("NUMBA_")]
+    versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+    return versions, sorted(item for item in settings if item[0] not in _IDLE_SETTINGS)
+
+
+@cache
+def _source_digest(path: Path) -> str:
+    """Of a module and all the package's modules that it imports: kernels freeze their constants too."""
+    source = path.read_text(encoding="utf-8")
+    imported = set()
+    for module, names in _IMPORT.findall(source):
+        home = _PACKAGE.joinpath(*module.split("."))
+        imported |= {home.with_suffix(".py"), *(home / f"{name}.py" for name in re.findall(r"\w+", names))}
+    digests = [_source_digest(other) for other in sorted(imported) if other.is_file()]
+    return _digest("".join([source, *digests]).encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+@cache
+def _announce(message: str) -> None:
+    log.info(message)
