@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from prequential_cli.commands import recent, terminal
+from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs
 from prequential_cli.errors import InputError
 
@@ -36,10 +37,12 @@ def plot(
         list[Format] | None, Option("--format", case_sensitive=False, help="May be repeated. [default: png]")
     ] = None,
     out: Annotated[Path | None, Option(help="Folder to write to. [default: the results folder]")] = None,
+    imports: Imports = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Draw the figures of a study, a choice of lags or a model, and write an HTML page of them."""
+    import_modules(imports)
     if results is None:
         if "results" not in (last := recent.recall()):
             raise InputError(

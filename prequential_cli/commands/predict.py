@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs
 from prequential_cli.commands.table_options import (
     ModelFolder,
@@ -37,12 +38,14 @@ def predict(
     inputs: OtherInputs = None,
     out: Annotated[Path | None, Option(help="CSV file to write. [default: standard output]")] = None,
     force: Annotated[bool, Option("--force", help="Replace --out even if it holds something else.")] = False,
+    imports: Imports = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
     reading: TableOptions,
 ) -> None:
     """Predict the rows of a table with a saved model, with intervals."""
     limit_cores(jobs)
+    import_modules(imports)
     from prequential_cli.jobs import predicting
     from prequential_cli.reports.predict import predict_json, predict_lines
 

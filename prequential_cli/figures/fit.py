@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.core.learner import TRACK_LEVEL, Snapshot
+from prequential_cli.core.calibration import TRACK_LEVEL
+from prequential_cli.core.progressive import Snapshot
 from prequential_cli.figures.style import (
     BAND_OPACITY,
     BLUE,
@@ -46,7 +47,7 @@ def page(folder: Path) -> Page:
         drawings.append(
             Drawing("error_over_time", caption, partial(_error_over_time, _progress(scored), target))
         )
-    history = model.engine.learner.history()
+    history = getattr(model.engine, "history", [])
     if len(history) > 1 and any(snapshot.names for snapshot in history):
         caption = (
             "Terms entering and leaving: the probability of each of the leading terms as rows were learned."
@@ -57,7 +58,7 @@ def page(folder: Path) -> Page:
 
 
 def _engine_drawings(model: Model) -> list[Drawing]:
-    if model.engine.kind == "dynamic":
+    if model.engine.kind == "plant":
         from prequential_cli.figures import dynamic
 
         return dynamic.drawings(model)

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.calibration import TRACK_LEVEL
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.learner import TRACK_LEVEL, Learner
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, Drawing, legend_below, panels
 from prequential_cli.jobs.model import Model
-from prequential_cli.jobs.static import StaticEngine
+from prequential_cli.jobs.table import TableEngine
 from prequential_cli.words import shortened
 
 SHOWN_INPUTS = 12
@@ -32,11 +32,12 @@ class Curve(NamedTuple):
 
 
 def drawings(model: Model) -> list[Drawing]:
-    engine = cast(StaticEngine, model.engine)
-    learner, target = engine.learner, shortened(model.columns.target.name)
-    x, y = np.ascontiguousarray(engine.sample.rows[:, :-1]), engine.sample.rows[:, -1]
-    fitted = learner.predict(x)
-    points = "the data" if engine.sample.stride == 1 else f"one row in {engine.sample.stride}"
+    engine = cast(TableEngine, model.engine)
+    learner, target = engine, shortened(model.columns.target.name)
+    stride = engine.rows_learned // 2000 + 1
+    x, y, _ = engine.learned(model.rows[engine.usable(model.rows)][::stride])
+    fitted = learner.predictor.predict(x)
+    points = "the data" if stride == 1 else f"one row in {stride}"
     caption = f"The final model with its 95% prediction band, and {points}."
     effects = [_effect(learner, x, y - fitted.mean, column) for column in _leading_inputs(learner, x)]
     if len(learner.inputs) == 1:
@@ -55,34 +56,34 @@ def drawings(model: Model) -> list[Drawing]:
     ]
 
 
-def _varied(learner: Learner, x: Floats, column: int, values: Floats) -> Floats:
+def _varied(learner: TableEngine, x: Floats, column: int, values: Floats) -> Floats:
     """Typical rows in which one input takes `values`."""
-    typical = np.median(x, axis=0)
+    typical = np.nanmedian(x, axis=0)
     for position, known in enumerate(learner.inputs):
         if known.categorical:
-            typical[position] = np.bincount(x[:, position].astype(int)).argmax()
+            typical[position] = np.bincount(np.nan_to_num(x[:, position]).astype(int)).argmax()
     rows = np.tile(typical, (len(values), 1))
     rows[:, column] = values
     return rows
 
 
-def _leading_inputs(learner: Learner, x: Floats) -> list[int]:
-    few, predictor = x[:: len(x) // 100 + 1], learner.predictor()
+def _leading_inputs(learner: TableEngine, x: Floats) -> list[int]:
+    few, predictor = x[:: len(x) // 100 + 1], learner.predictor
     spreads = [
         predictor.mean(_varied(learner, few, column, few[:, column])).std() for column in range(x.shape[1])
     ]
     return np.argsort(np.negative(spreads), kind="stable")[:SHOWN_INPUTS].tolist()
 
 
-def _effect(learner: Learner, x: Floats, residuals: Floats, column: int) -> Curve:
+def _effect(learner: TableEngine, x: Floats, residuals: Floats, column: int) -> Curve:
     known: Input = learner.inputs[column]
     values = x[:, column]
-    heights = learner.predict(_varied(learner, x, column, values)).mean + residuals
-    grid = np.linspace(learner.seen.low[column], learner.seen.high[column], _GRID_POINTS)
+    heights = learner.predictor.predict(_varied(learner, x, column, values)).mean + residuals
+    grid = np.linspace(np.nanmin(values), np.nanmax(values), _GRID_POINTS)
     if known.categorical:
         grid = np.arange(min(len(known.levels), SHOWN_LEVELS), dtype=float)
         values, heights = values[values < SHOWN_LEVELS], heights[values < SHOWN_LEVELS]
-    forecast = learner.predict(_varied(learner, x, column, grid))
+    forecast = learner.predictor.predict(_varied(learner, x, column, grid))
     levels = [shortened(level, 14) for level in known.levels[:SHOWN_LEVELS]]
     return Curve(
         shortened(known.name), grid, forecast.mean, forecast.interval(TRACK_LEVEL), (values, heights), levels

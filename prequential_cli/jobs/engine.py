@@ -1,19 +1,18 @@
-"""What `fit`, `update` and `predict` need of a model, be it static or dynamic."""
+"""What `fit`, `update` and `predict` need of a model, be it of a table, a plant or a series."""
 
-from collections.abc import Mapping, Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats
-from prequential_cli.core.learner import Learner, Track
-from prequential_cli.core.records import Arrays
+from prequential_cli.core.progressive import Track
+from prequential_cli.core.state import State
+from prequential_cli.jobs.columns import Columns
+from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
-
-SAMPLE_ROWS = 2000
 
 
 class Prediction(NamedTuple):
@@ -26,66 +25,46 @@ class Prediction(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class Sample(NamedTuple):
-    """Every `stride`th of the `total` rows learned, in order, kept for figures. y is the last column."""
-
-    rows: Floats
-    total: int = 0
-    stride: int = 1
-
-    def including(self, x: Floats, y: Floats) -> "Sample":
-        stride = self.stride
-        while self.total + len(y) > stride * SAMPLE_ROWS:
-            stride *= 2
-        kept = slice(-self.total % stride, None, stride)
-        rows = np.vstack([self.rows[:: stride // self.stride], np.column_stack([x[kept], y[kept]])])
-        return Sample(rows, self.total + len(y), stride)
-
-
 class Engine(Protocol):
-    """Turns records into what a learner takes. Its kind also names its modules in reports/ and figures/."""
+    """The part of a model that learns and predicts. The model keeps the rows and the track record."""
 
     kind: ClassVar[str]
     series: ClassVar[bool]
-
-    @property
-    def learner(self) -> Learner:
-        """The learner whose terms are reported."""
+    """Whether a row is predicted from the rows before it."""
 
     @classmethod
-    def start(cls, records: Sequence[Record], settings: FitSettings) -> Self:
-        """An engine that has learned nothing, and is about to be given `records`."""
+    def start(cls, columns: Columns, settings: FitSettings) -> Self:
+        """An engine that has learned nothing."""
 
-    def learn(self, record: Record, fresh: Flags, progress: Progress) -> Track:
-        """Learn the `fresh` rows; the others were learned before. The track has an entry for each."""
+    def learn(self, rows: StoredRows, start: int, earlier: Track, progress: Progress) -> Track:
+        """Predict and then learn `rows[start:]`, conclude, and return their track. All search happens here.
+
+        `earlier` is the track of `rows[:start]`. An engine of a series has learned either exactly those rows
+        or, if it is new from `start`, none of them, and then it first catches up with them.
+        """
+
+    def continues(self, rows: StoredRows, start: int) -> bool:
+        """Whether the values of `rows[start:]` follow on from `rows[:start]`, which have been learned.
+
+        It is asked of a series alone, when neither the file nor the times can tell.
+        """
 
     def predict(self, record: Record, settings: PredictSettings) -> Prediction: ...
 
-    def state(self) -> Arrays: ...
+    def state(self) -> State:
+        """Under the keys that docs/model-format.md lists."""
 
     @classmethod
-    def from_state(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...
-
-
-def engine_class(kind: str) -> type[Engine]:
-    module, name = {"static": ("static", "StaticEngine"), "dynamic": ("dynamic", "DynamicEngine")}[kind]
-    engine: type[Engine] = getattr(import_module(f"{__package__}.{module}"), name)
-    return engine
+    def from_state(
+        cls, state: State, columns: Columns, settings: FitSettings, rows: Callable[[], StoredRows]
+    ) -> Self:
+        """`rows` reads the model's rows from the disk. It may be called here, but not later."""
 
 
 def spread(values: Floats, rows: Flags) -> Floats:
     """`values`, which belong to the flagged `rows`, with NaN for the other rows."""
     if rows.all():
         return values
-    whole = np.full(len(rows), np.nan)
+    whole = np.full((len(rows), *values.shape[1:]), np.nan)
     whole[rows] = values
     return whole
-
-
-def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    return {f"{prefix}.{key}": array for key, array in arrays.items()}
-
-
-def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    """What `nested` put under `prefix`."""
-    return {key.removeprefix(f"{prefix}."): arrays[key] for key in arrays if key.startswith(f"{prefix}.")}

@@ -1,19 +1,22 @@
 """A config of kind fit. Each key has the meaning of the option of `prequential fit` of the same name."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from prequential_cli.config.fields import Flag, Name, Number, Text, Whole, choice
+from prequential_cli.config.fields import Flag, Name, Number, Text, Whole, choice, number
 from prequential_cli.config.table import TableSection, Texts
-from prequential_cli.jobs.settings import FitSettings
+from prequential_cli.jobs.settings import AUTO, FitSettings, Response, method_name
 
 _ITEMS = str | int | list[str | int]
-_METHODS = ("adaptive", "paper", "all_subsets")
 
 
 def _joined(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+def _rows_or_auto(value: Any) -> Any:
+    return AUTO if str(value).strip().casefold() == AUTO else number(value)
 
 
 Columns = Annotated[
@@ -26,19 +29,26 @@ class FitConfig(TableSection):
     kind: Annotated[Literal["fit"], choice("fit")]
     name: Name | None = Field(None, description="The folder under results/.")
     data: Texts = Field(min_length=1, description="The table, or a list of them, relative to this config.")
-    target: Text = Field(description="The column to predict, by name or number from 1.")
+    target: Columns = Field(description="The column to predict, by name or number from 1.")
     inputs: Columns | None = Field(
         None, description="Input columns; by default all but row numbers, IDs and dates."
     )
-    method: Annotated[Literal["adaptive", "paper", "all_subsets"], choice(*_METHODS)] = Field(
-        "adaptive", description="How to choose and average terms."
+    method: Annotated[Text, AfterValidator(method_name)] = Field(
+        "adaptive", description="adaptive, paper, all-subsets, or a method of your own (with --import)."
+    )
+    weights: Text | None = Field(None, description="A column that gives each row's weight.")
+    id: Text | None = Field(None, description="With lags: the column that tells several series apart.")
+    response: Annotated[Response, choice(*get_args(Response))] | None = Field(
+        None, description="adaptive: how the target varies; by default the data decide."
     )
     lags: Annotated[Text, BeforeValidator(_joined, json_schema_input_type=_ITEMS)] | None = Field(
         None, description="auto, or [output lags, input lags, delay], for a dynamic model."
     )
     max_lag: Whole | None = Field(None, description="lags auto: the most lags to try.")
     max_delay: Whole | None = Field(None, description="lags auto: the longest delay to try.")
-    half_life: Number | None = Field(None, description="adaptive: rows in which a row's weight halves.")
+    half_life: Annotated[float | Literal["auto"], BeforeValidator(_rows_or_auto)] | None = Field(
+        None, description="adaptive: rows in which a row's weight halves, or auto."
+    )
     domain: tuple[Number, Number] | None = Field(None, description="paper: the range of the input.")
     noise_sd: Number | None = Field(None, description="paper: the SD of the noise.")
     ensemble: Text | None = Field(None, description="paper: the basis.")
@@ -51,9 +61,8 @@ class FitConfig(TableSection):
     top: Whole | None = Field(
         None, ge=1, le=1000, description="all-subsets: how many of the best models to list."
     )
-    force: Flag = Field(False, description="Replace the model in the folder.")
+    force: Flag = Field(False, description="Replace the model in the folder; take files unlike the first.")
+    all_new: Flag = Field(False, description="Learn every row, even those that repeat an earlier file.")
 
     def settings(self) -> FitSettings:
-        given = {name: getattr(self, name) for name in FitSettings._fields}
-        given["method"] = self.method.replace("_", "-")
-        return FitSettings(**given)
+        return FitSettings(**{name: getattr(self, name) for name in FitSettings._fields})

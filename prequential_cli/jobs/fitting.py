@@ -1,106 +1,137 @@
-"""The jobs `fit` and `update`: from files to a saved model."""
+"""The job `fit`: from files to a saved model."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from prequential_cli.arrays import Flags
 from prequential_cli.errors import InputError
 from prequential_cli.files import RESULTS
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Columns, Naming
-from prequential_cli.jobs.engine import engine_class
-from prequential_cli.jobs.ledger import Ledger
-from prequential_cli.jobs.model import Description, Model, TrackRecord
+from prequential_cli.jobs.merging import merged
+from prequential_cli.jobs.model import Description, Model
+from prequential_cli.jobs.overlap import Overlap, find_overlap
+from prequential_cli.jobs.rows import StoredRows
+from prequential_cli.jobs.screening import refuse_wild
 from prequential_cli.jobs.settings import FitSettings
 from prequential_cli.progress import Progress, silent
-from prequential_cli.storage.folders import locked, read_manifest
+from prequential_cli.storage import model_folder
+from prequential_cli.storage.folders import locked
 from prequential_cli.tables.options import TableOptions
 from prequential_cli.tables.reader import Table, read_table
 from prequential_cli.tables.records import Record, choose, given_columns
-from prequential_cli.words import listed
-
-MIN_ROWS = 2
-TOP_MODELS = 5
+from prequential_cli.words import counted, listed
 
 
 class FitOutcome(NamedTuple):
-    """`new_rows` joined the model's track record, and `skipped_rows` were in it already."""
+    """`is_new` flags the model's rows that were added. `skipped_rows` were in it already."""
 
     model: Model
     folder: Path
     account: list[str]
-    new_rows: int
-    skipped_rows: int
+    is_new: Flags
+    skipped_rows: int = 0
+    corrected_rows: int = 0
+
+    @property
+    def new_rows(self) -> int:
+        return int(np.count_nonzero(self.is_new))
 
 
 class FitJob(NamedTuple):
+    """With `force`, it replaces a model and takes a file that is wildly unlike the ones before it."""
+
     files: Sequence[Path]
     settings: FitSettings
     reading: TableOptions = TableOptions()
     out: Path | None = None
     force: bool = False
+    all_new: bool = False
 
 
 def fit(job: FitJob, progress: Progress = silent) -> FitOutcome:
     """Fit a new model to the files in turn, and save it."""
     job.settings.check()
     folder = job.out or default_folder(job.files[0].name.split(".")[0])
-    store.check_free(folder, force=job.force)
-    _refuse_own_files(job.files, folder)
-    model, records = _start(job)
-    rows = sum(model.learn(record, progress, all_new=True) for record in records)
-    with locked(folder):
-        store.check_free(folder, force=job.force)
-        store.save(model, folder)
-    return FitOutcome(model, folder, [line for record in records for line in record.account], rows, 0)
+    model_folder.check_free(folder, force=job.force)
+    for file in job.files:
+        if model_folder.holds(folder, file):
+            raise InputError(f"Fitting into {folder} would overwrite {file}. Give another --out.")
 
+    settings, columns, record = _first_file(job)
+    rows = StoredRows.of(record)
+    account = record.account
+    skipped = 0
+    corrected = 0
+    for number, path in enumerate(job.files[1:], 1):
+        record = later_record(path, columns, Naming(), job.reading, series=settings.is_series)
+        columns = columns.with_levels(record)
+        file = rows.like(record, number)
+        overlap = Overlap.none(len(file)) if job.all_new else overlap_with(rows, file, columns, settings)
+        account += record.account
+        if overlap.is_doubtful:
+            overlap = Overlap.none(len(file))
+            account.append(f"{path} has other values at times that came before. Both sets are learned.")
+        if repeats := np.count_nonzero((overlap.partners >= 0) & ~overlap.corrected):
+            account.append(
+                f"Skipped {counted(repeats, 'row')} of {path} that came before "
+                "(give --all-new if they are new observations)."
+            )
+        skipped += repeats
+        corrected += np.count_nonzero(overlap.corrected)
+        together = merged(rows, file, overlap, str(path), series=settings.is_series)
+        rows = together.rows
+        account += together.notes
 
-def update(
-    folder: Path,
-    file: Path,
-    naming: Naming,
-    reading: TableOptions,
-    *,
-    all_new: bool = False,
-    progress: Progress = silent,
-) -> FitOutcome:
-    """Go on from where the saved model stopped, with the rows of `file` that it has not learned."""
-    read_manifest(folder, store.KIND)
+    model = Model.fitted(Description(settings, [path.name for path in job.files]), columns, rows, progress)
+    for number, path in enumerate(() if job.force else job.files):
+        refuse_wild(
+            model, np.flatnonzero(rows.files < number), np.flatnonzero(rows.files == number), str(path)
+        )
+    saved = store.to_saved(model)
     with locked(folder):
-        store.settle(folder)
-        model = store.load(folder)
-        table = read_table(file, model.columns.reading(reading))
-        record = model.columns.record(table, naming, series=model.engine.series, needs_target=True)
-        _require_complete_rows([record], least=1)
-        rows = model.learn(record, progress, all_new=all_new)
-        if rows:
-            store.save(model, folder)
-    return FitOutcome(model, folder, record.account, rows, len(table) - rows)
+        model_folder.check_free(folder, force=job.force)
+        model_folder.save(folder, saved, undoable=False)
+    return FitOutcome(model, folder, account, np.ones(len(rows), bool), skipped, corrected)
 
 
 def default_folder(name: str) -> Path:
     return RESULTS / (re.sub(r"[^\w-]+", "_", name) or "data") / "fit"
 
 
-def _start(job: FitJob) -> tuple[Model, list[Record]]:
-    """A model that has learned nothing, and the records of its files."""
-    engine = engine_class("dynamic" if job.settings.lags else "static")
-    table = read_table(job.files[0], job.reading)
-    records = [choose(table, job.settings.target, job.settings.inputs, series=engine.series)]
-    settings, columns = _with_names(job.settings, table, records[0]), Columns.of(table, records[0])
-    for file in job.files[1:]:
-        table = read_table(file, job.reading)
-        known = columns.with_levels(records[-1])
-        records.append(known.record(table, Naming(), series=engine.series, needs_target=True))
-    _require_complete_rows(records, least=MIN_ROWS)
-    given = {name: value for name, value in settings._asdict().items() if value is not None}
-    shown = json.dumps({name: value for name, value in given.items() if name not in ("target", "inputs")})
-    description = Description(engine.kind, settings.method, settings.top or TOP_MODELS, shown, [])
-    return Model(
-        description, columns, engine.start(records, settings), TrackRecord.empty(), Ledger.empty()
-    ), records
+def later_record(
+    path: Path, columns: Columns, naming: Naming, reading: TableOptions, *, series: bool
+) -> Record:
+    """The rows of any file after a model's first."""
+    table = read_table(path, columns.reading(reading))
+    return columns.record(table, naming, series=series, needs_target=True)
+
+
+def overlap_with(rows: StoredRows, file: StoredRows, columns: Columns, settings: FitSettings) -> Overlap:
+    labelled = [own.levels is not None for own in columns.inputs]
+    return find_overlap(rows, file, labelled, series=settings.is_series)
+
+
+def _first_file(job: FitJob) -> tuple[FitSettings, Columns, Record]:
+    settings = job.settings
+    table = read_table(job.files[0], job.reading.expecting(settings.target, settings.inputs))
+    record = choose(
+        table,
+        settings.target,
+        settings.inputs,
+        series=settings.is_series,
+        weights=settings.weights,
+        id=settings.id,
+    )
+    if record.classes and settings.method in ("paper", "all-subsets"):
+        raise InputError(f"{record.target} holds two classes, which need --method adaptive.")
+    if record.classes and settings.response not in (None, "auto", "binary"):
+        raise InputError(f"{record.target} holds two classes, so --response cannot be {settings.response}.")
+    return _with_names(settings, table, record), Columns.of(table, record), record
 
 
 def _with_names(settings: FitSettings, table: Table, record: Record) -> FitSettings:
@@ -116,19 +147,3 @@ def _with_names(settings: FitSettings, table: Table, record: Record) -> FitSetti
         always=None if settings.always is None else names(settings.always),
         models=None if settings.models is None else [names(model) for model in settings.models],
     )
-
-
-def _require_complete_rows(records: Sequence[Record], *, least: int) -> None:
-    count = sum(int(record.complete.sum()) for record in records)
-    if count < least:
-        first = records[0]
-        raise InputError(
-            f"{first.path} has {'only one row' if count else 'no row'} with a value in each of "
-            f"{listed([first.target, *first.inputs])}, which is too few to learn from."
-        )
-
-
-def _refuse_own_files(files: Sequence[Path], folder: Path) -> None:
-    for file in files:
-        if file.resolve() == (folder / store.TRACK).resolve():
-            raise InputError(f"Fitting into {folder} would overwrite {file}. Give another --out.")

@@ -1,22 +1,22 @@
-"""A fitted model with its track record."""
+"""A fitted model: its description, its rows, its track record and its engine."""
 
-import json
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.core.learner import Track
+from prequential_cli.core.progressive import Track
 from prequential_cli.jobs.columns import Columns
 from prequential_cli.jobs.engine import Engine
-from prequential_cli.jobs.ledger import Ledger
+from prequential_cli.jobs.engines import engine_class, kind_for
+from prequential_cli.jobs.rows import StoredRows
+from prequential_cli.jobs.settings import FitSettings
 from prequential_cli.progress import Progress
-from prequential_cli.tables.records import Record
 
 
 class TrackRecord(NamedTuple):
-    """For each row in the order learned: its number, counting on through all files, and its predictions."""
+    """For each row in the order learned: its number, its target, and the columns of a `Track`."""
 
     row: Ints
     actual: Floats
@@ -25,50 +25,62 @@ class TrackRecord(NamedTuple):
     upper: Floats
     running_mean: Floats
     linear: Floats
+    crps: Floats
+    log_score: Floats
 
-    @classmethod
-    def empty(cls) -> Self:
-        return cls(np.empty(0, np.int64), *np.empty((1 + len(Track._fields), 0)))
+    def pick(self, which: Any) -> "TrackRecord":
+        return TrackRecord._make(values[which] for values in self)
 
     def since(self, start: int) -> "TrackRecord":
-        return TrackRecord._make(values[start:] for values in self)
+        return self.pick(slice(start, None))
 
 
 class Description(NamedTuple):
-    """`settings` are those of the method, as JSON; `files` are the files that brought new rows."""
+    """`files` are the names of those that brought new rows."""
 
-    engine: str
-    method: str
-    top_models: int
-    settings: str
+    settings: FitSettings
     files: list[str]
 
+    @property
+    def method(self) -> str:
+        return self.settings.method
 
-@dataclass
+
+@dataclass(eq=False)
 class Model:
+    """`predicted` holds what was predicted for each of `rows` before it was learned.
+
+    If `is_relearned`, the engine had to learn the rows again when the model was opened.
+    """
+
     description: Description
     columns: Columns
+    rows: StoredRows
+    predicted: Track
     engine: Engine
-    track: TrackRecord
-    ledger: Ledger
+    is_relearned: bool = False
 
-    def settings(self) -> dict[str, object]:
-        names = {"target": self.columns.target.name, "inputs": [own.name for own in self.columns.inputs]}
-        return {**names, **json.loads(self.description.settings)}
+    @classmethod
+    def fitted(cls, description: Description, columns: Columns, rows: StoredRows, progress: Progress) -> Self:
+        engine = engine_class(kind_for(columns, description.settings)).start(columns, description.settings)
+        nothing = Track._make(rows.y[:0] for _ in Track._fields)
+        return cls(description, columns, rows, engine.learn(rows, 0, nothing, progress), engine)
 
-    def learn(self, record: Record, progress: Progress, *, all_new: bool) -> int:
-        """Go through the rows not given before, predicting before learning, and return how many they are."""
-        file = Ledger.of(record)
-        fresh = np.ones(len(record.y), bool) if all_new else self.ledger.fresh_rows(file)
-        if not fresh.any():
-            return 0
-        track = self.engine.learn(record, fresh, progress)
-        is_fresh_in_file = np.zeros(len(fresh), bool)
-        is_fresh_in_file[record.rows] = fresh
-        numbers = len(self.track.row) + np.cumsum(is_fresh_in_file)[record.rows[fresh]]
-        added = TrackRecord(numbers, record.y[fresh], *track)
-        self.track = TrackRecord._make(np.concatenate(pair) for pair in zip(self.track, added, strict=True))
-        self.ledger = self.ledger.including(file, fresh)
-        self.columns = self.columns.with_levels(record)
-        self.description = self.description._replace(files=[*self.description.files, record.path.name])
-        return len(numbers)
+    @property
+    def track(self) -> TrackRecord:
+        return TrackRecord(self.rows.numbers, self.rows.y, *self.predicted)
+
+    def settings(self) -> dict[str, Any]:
+        """What the user asked for, with the columns under their own names."""
+        target = ",".join(own.name for own in self.columns.targets)
+        names = {"target": target, "inputs": [own.name for own in self.columns.inputs]}
+        return self.description.settings._replace(**names).to_json()
+
+    def learn(self, rows: StoredRows, start: int, progress: Progress) -> None:
+        """Make `rows` the model's own. Those before `start` must be the ones that it has."""
+        if self.engine.series and start < len(self.rows):  # it cannot unlearn a row
+            self.engine = self.engine.start(self.columns, self.description.settings)
+        earlier = Track._make(values[:start] for values in self.predicted)
+        later = self.engine.learn(rows, start, earlier, progress)
+        self.predicted = Track._make(map(np.concatenate, zip(earlier, later, strict=True)))
+        self.rows = rows

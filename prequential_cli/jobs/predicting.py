@@ -12,6 +12,8 @@ from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.engine import Prediction
 from prequential_cli.jobs.settings import PredictSettings
+from prequential_cli.storage.columns import write_columns
+from prequential_cli.storage.model_folder import OWN_FILES
 from prequential_cli.tables.options import NO_TIME, TableOptions
 from prequential_cli.tables.reader import read_table
 
@@ -39,7 +41,7 @@ class PredictOutcome(NamedTuple):
         return dict(zip(COLUMNS, values, strict=True))
 
     def write(self, file: IO[bytes]) -> None:
-        store.write_columns(self.columns(), file)
+        write_columns(self.columns(), file)
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,7 @@ def check_free(out: Path, folder: Path, file: Path, *, force: bool) -> None:
         raise InputError(f"{out} is a folder, but --out names a CSV file here.")
     if not out.is_file():
         return
-    protected = [file, *(folder / name for name in store.OWN_FILES)]
+    protected = [file, *(folder / name for name in OWN_FILES)]
     if any(path.exists() and out.samefile(path) for path in protected):
         raise InputError(f"Writing to {out} would overwrite the input or the model. Give another --out.")
     with out.open("rb") as existing:

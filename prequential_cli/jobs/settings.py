@@ -1,27 +1,50 @@
 """What a user may ask of `fit` and `predict`. It imports nothing heavy, so that commands can."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self
 
-from prequential_cli.errors import InputError
+from prequential_cli.errors import InputError, suggestion
+from prequential_cli.methods.registry import METHODS
 
-Method = Literal["adaptive", "paper", "all-subsets"]
+Response = Literal["auto", "gaussian", "positive", "count", "binary"]
+AUTO = "auto"
 
-_OWNERS: dict[Method, tuple[str, ...]] = {
-    "adaptive": ("half_life", "lags"),
+_OWNERS = {
+    "adaptive": ("response", "half_life", "lags"),
     "paper": ("domain", "noise_sd", "ensemble", "tau"),
     "all-subsets": ("always", "max_size", "models", "top"),
 }
 
 
+def method_name(spelling: str) -> str:
+    """The registered name of a method, however its letters are cased and its words joined."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\s_-]+", "-", name.strip().casefold())
+
+    names = {plain(name): name for name in METHODS}
+    if plain(spelling) not in names:
+        raise InputError(
+            f"There is no method '{spelling}'. {suggestion(spelling, METHODS)} Your own needs --import."
+        )
+    return spelling if spelling in METHODS else names[plain(spelling)]
+
+
 class FitSettings(NamedTuple):
-    """Columns are given as a user typed them. A setting that is None takes its method's default."""
+    """Columns are given as a user typed them. A setting that is None takes its method's default.
+
+    The fields are named as the options of `fit`, the keys of its config and the settings in a saved model.
+    """
 
     target: str
     inputs: str | Sequence[str] | None = None
-    method: Method = "adaptive"
-    half_life: float | None = None
+    method: str = "adaptive"
+    weights: str | None = None
+    id: str | None = None
+    response: Response | None = None
+    half_life: float | str | None = None
     lags: str | None = None
     max_lag: int | None = None
     max_delay: int | None = None
@@ -34,8 +57,25 @@ class FitSettings(NamedTuple):
     models: Sequence[str | Sequence[str]] | None = None
     top: int | None = None
 
+    @property
+    def is_series(self) -> bool:
+        return bool(self.lags)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**saved)
+
     def check(self) -> None:
         """Refuse a setting that the method would ignore, and the lack of one that it needs."""
+        if self.method not in METHODS:
+            method_name(self.method)
+        if self.is_series and (self.weights or self.response not in (None, AUTO)):
+            raise InputError("--weights and --response are for tables, and do not go with --lags.")
+        if isinstance(self.half_life, str) and self.half_life != AUTO:
+            raise InputError(f"--half-life takes a number of rows, or auto, not '{self.half_life}'.")
         for method, names in _OWNERS.items():
             for name in names:
                 if method != self.method and getattr(self, name) is not None:

@@ -1,131 +1,128 @@
-"""The model folder, whose model and track record are replaced together or not at all.
+"""A model as the arrays of format version 2, and back. docs/model-format.md lists the keys."""
 
-Both new files are first written under waiting names. Renaming the track record is the one step that
-commits: from then on the waiting model is the model, whether or not it has been renamed in its turn.
-"""
-
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import json
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from prequential_cli.core.records import from_arrays, to_arrays
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.progressive import Track
+from prequential_cli.core.state import State, nested, part
 from prequential_cli.errors import InputError
-from prequential_cli.files import atomic_file
 from prequential_cli.jobs.columns import Columns
-from prequential_cli.jobs.engine import Engine, engine_class, nested, part
-from prequential_cli.jobs.ledger import Ledger
-from prequential_cli.jobs.model import Description, Model, TrackRecord
-from prequential_cli.storage.folders import MANIFEST, own_manifest, read_manifest, write_manifest
+from prequential_cli.jobs.engine import Engine
+from prequential_cli.jobs.engines import engine_class
+from prequential_cli.jobs.model import Description, Model
+from prequential_cli.jobs.rows import ARRAYS, StoredRows
+from prequential_cli.jobs.settings import FitSettings
+from prequential_cli.methods.registry import METHODS
+from prequential_cli.storage.model_folder import Saved, opened
 
-KIND = "fit"
-MODEL, TRACK = "model.npz", "prequential.csv"
-OWN_FILES = (MANIFEST, MODEL, TRACK)
-_WAITING_MODEL, _WAITING_TRACK = f".next-{MODEL}", f".next-{TRACK}"
-
-
-def check_free(folder: Path, *, force: bool) -> None:
-    """Refuse a folder that holds anything but a model, and one that holds a model unless `force`."""
-    own_manifest(folder, KIND)
-    if _model_file(folder).exists() and not force:
-        raise InputError(
-            f"{folder} holds a model already. Give --force to replace it or another --out to keep it, "
-            "or add rows to it with `prequential update`."
-        )
+TRACK_KEYS = ("prediction", "lower", "upper", "running_mean", "linear", "crps", "log_score")
 
 
-def save(model: Model, folder: Path) -> None:
-    """The caller holds the folder's lock."""
-    arrays = nested("engine", model.engine.state())
-    for name in ("description", "columns", "track", "ledger"):
-        arrays |= to_arrays(getattr(model, name), name)
-    settle(folder)
-    if not (folder / MANIFEST).exists():
-        _write_manifest(model, folder)
-    try:
-        with atomic_file(folder / _WAITING_TRACK) as file:
-            _write_track(model.track, file)
-        with atomic_file(folder / _WAITING_MODEL) as file:
-            np.savez(file, allow_pickle=False, **arrays)
-        (folder / _WAITING_TRACK).replace(folder / TRACK)
-    except OSError as error:
-        error.filename = str(folder)
-        raise
-    finally:
-        settle(folder)
-    with suppress(OSError):  # it only describes the model, which is safe by now
-        _write_manifest(model, folder)
-
-
-def settle(folder: Path) -> None:
-    """Finish a save that was committed, or clear away one that was not. The caller holds the lock."""
-    if (folder / _WAITING_TRACK).exists():
-        (folder / _WAITING_MODEL).unlink(missing_ok=True)
-        (folder / _WAITING_TRACK).unlink()
-    elif (folder / _WAITING_MODEL).exists():
-        (folder / _WAITING_MODEL).replace(folder / MODEL)
+def to_saved(model: Model) -> Saved:
+    description = {
+        "engine": model.engine.kind,
+        "settings": model.settings(),
+        "files": model.description.files,
+        "columns": model.columns.to_json(),
+        "dated": model.rows.dated,
+    }
+    arrays = {
+        "description": json.dumps(description),
+        **({"id_labels": model.rows.id_labels} if model.rows.id_labels else {}),
+        **nested("rows", model.rows.arrays()),
+        **nested("track", dict(zip(TRACK_KEYS, model.predicted, strict=True))),
+        **nested("engine", model.engine.state()),
+    }
+    return Saved(
+        arrays, _track_table(model.rows.numbers, model.rows.y, arrays, model.columns), model.settings()
+    )
 
 
 def load(folder: Path) -> Model:
-    with _opened(folder) as arrays:
-        description = from_arrays(Description, arrays, "description")
-        track, ledger = from_arrays(TrackRecord, arrays, "track"), from_arrays(Ledger, arrays, "ledger")
-        return Model(description, *_predicting_parts(arrays), track, ledger)
+    with opened(folder) as arrays:
+        if "description" not in arrays:
+            from prequential_cli.jobs.migration import migrated
+
+            return migrated(arrays)
+        facts = _facts(arrays)
+        columns = Columns.from_json(facts["columns"])
+        rows = _rows(arrays, facts)
+        return Model(
+            description=Description(FitSettings.from_json(facts["settings"]), facts["files"]),
+            columns=columns,
+            rows=rows,
+            predicted=Track._make(arrays[f"track.{key}"] for key in TRACK_KEYS),
+            engine=_engine(arrays, facts, lambda: rows),
+        )
 
 
 def load_for_prediction(folder: Path) -> tuple[Columns, Engine]:
-    """Only the parts whose size does not grow with the rows learned."""
-    with _opened(folder) as arrays:
-        return _predicting_parts(arrays)
+    """Without the track record, and without the rows unless the engine needs them."""
+    with opened(folder) as arrays:
+        if "description" not in arrays:
+            from prequential_cli.jobs.migration import migrated
+
+            model = migrated(arrays, explained=False)
+            return model.columns, model.engine
+        facts = _facts(arrays)
+        return Columns.from_json(facts["columns"]), _engine(
+            arrays, facts, cache(lambda: _rows(arrays, facts))
+        )
 
 
-def write_columns(columns: Mapping[str, np.ndarray], file: IO[bytes]) -> None:
-    """CSV in which NaN is left empty and every number reads back exactly."""
-    frame = pl.DataFrame(dict(columns), nan_to_null=True)
-    for position, piece in enumerate(frame.iter_slices(100_000)):
-        # Written through Python, so that a full disk or a closed pipe is an ordinary OSError.
-        text = piece.write_csv(include_header=position == 0).encode()
-        while text:  # an unbuffered stream may take only a part
-            text = text[file.write(text) :]
+def outline(folder: Path, *, before_update: bool = False) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The columns of a model's prequential.csv, and its settings. It needs no method to be imported."""
+    with opened(folder, before_update=before_update) as arrays:
+        if "description" in arrays:
+            facts = _facts(arrays)
+            columns = Columns.from_json(facts["columns"])
+            return _track_table(arrays["rows.numbers"], arrays["rows.y"], arrays, columns), facts["settings"]
+        from prequential_cli.jobs.migration import old_columns, old_settings
+
+        columns = old_columns(arrays)
+        table = _track_table(arrays["track.row"], arrays["track.actual"], arrays, columns)
+        return table, old_settings(arrays, columns).to_json()
 
 
-def _predicting_parts(arrays: Mapping[str, np.ndarray]) -> tuple[Columns, Engine]:
-    engine = engine_class(from_arrays(str, arrays, "description.engine"))
-    return from_arrays(Columns, arrays, "columns"), engine.from_state(part("engine", arrays))
+def _facts(arrays: State) -> dict[str, Any]:
+    return dict(json.loads(arrays["description"].item()))
 
 
-def _model_file(folder: Path) -> Path:
-    is_committed = (folder / _WAITING_MODEL).exists() and not (folder / _WAITING_TRACK).exists()
-    return folder / (_WAITING_MODEL if is_committed else MODEL)
+def _rows(arrays: State, facts: Mapping[str, Any]) -> StoredRows:
+    inputs = Columns.from_json(facts["columns"]).inputs
+    return StoredRows(
+        **{name: arrays[f"rows.{name}"] for name in ARRAYS if f"rows.{name}" in arrays},
+        levels={own.name: tuple(own.levels) for own in inputs if own.levels is not None},
+        id_labels=tuple(arrays["id_labels"].tolist()) if "id_labels" in arrays else (),
+        dated=facts["dated"],
+    )
 
 
-@contextmanager
-def _opened(folder: Path) -> Iterator[Mapping[str, np.ndarray]]:
-    read_manifest(folder, KIND)
-    try:
-        try:
-            file = _model_file(folder).open("rb")
-        except FileNotFoundError:  # another command may just have renamed the waiting model
-            file = (folder / MODEL).open("rb")
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            yield arrays
-    except FileNotFoundError:
-        raise InputError(f"{folder} has no {MODEL}: its fit did not finish. Run `fit` again.") from None
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError, NotImplementedError):
+def _engine(arrays: State, facts: Mapping[str, Any], rows: Any) -> Engine:
+    settings = FitSettings.from_json(facts["settings"])
+    if settings.method not in METHODS:
         raise InputError(
-            f"{folder / MODEL} is damaged or cut short. Restore it from a copy, or fit again with --force."
-        ) from None
+            f"The model was fitted by the method '{settings.method}', which is not built in. "
+            "Give --import with the module that registers it, as for `fit`."
+        )
+    columns = Columns.from_json(facts["columns"])
+    return engine_class(facts["engine"]).from_state(part("engine", arrays), columns, settings, rows)
 
 
-def _write_track(track: TrackRecord, file: IO[bytes]) -> None:
-    order = np.argsort(track.row, kind="stable")
-    names = ("row", "actual", "prediction", "lower", "upper")
-    write_columns({name: getattr(track, name)[order] for name in names}, file)
-
-
-def _write_manifest(model: Model, folder: Path) -> None:
-    write_manifest(folder, KIND, {"config": model.settings()})
+def _track_table(numbers: Ints, actual: Floats, arrays: State, columns: Columns) -> dict[str, np.ndarray]:
+    """With several targets, each has its four columns, with its name after theirs."""
+    order = np.argsort(numbers, kind="stable")
+    values = {"actual": actual} | {key: arrays[f"track.{key}"] for key in ("prediction", "lower", "upper")}
+    if actual.ndim == 1:
+        return {"row": numbers[order]} | {key: column[order] for key, column in values.items()}
+    return {"row": numbers[order]} | {
+        f"{key}_{own.name}": column[order, at]
+        for at, own in enumerate(columns.targets)
+        for key, column in values.items()
+    }

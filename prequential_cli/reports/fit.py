@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prequential_cli.core.learner import TRACK_LEVEL
+from prequential_cli.core.calibration import TRACK_LEVEL
 from prequential_cli.core.scores import Score, coverage, score
 from prequential_cli.jobs.fitting import FitOutcome
 from prequential_cli.jobs.model import Model, TrackRecord
-from prequential_cli.jobs.store import TRACK
 from prequential_cli.reports.blocks import Block, Table
+from prequential_cli.storage.model_folder import TRACK
 from prequential_cli.words import counted
 
 SHOWN_TERMS = 25
@@ -26,7 +26,7 @@ def fit_blocks(outcome: FitOutcome) -> list[Block]:
 def update_blocks(outcome: FitOutcome) -> list[Block]:
     skipped = f"Skipped {counted(outcome.skipped_rows, 'row')} already learned"
     advice = "(give --all-new if they are new observations)"
-    if not outcome.new_rows:
+    if not (outcome.new_rows or outcome.corrected_rows):
         return [*outcome.account, f"{skipped} {advice}. Nothing is new, so {outcome.folder} is unchanged."]
     added = _added(outcome)
     own = score(added.actual, added.prediction)
@@ -42,7 +42,9 @@ def model_blocks(model: Model) -> list[Block]:
 
 
 def fit_json(outcome: FitOutcome) -> dict[str, Any]:
-    model, learner, added = outcome.model, outcome.model.engine.learner, _added(outcome)
+    model = outcome.model
+    engine: Any = model.engine
+    added = _added(outcome)
     scores = _scores(model.track)
     return {
         "folder": str(outcome.folder),
@@ -50,15 +52,16 @@ def fit_json(outcome: FitOutcome) -> dict[str, Any]:
         "target": model.columns.target.name,
         "inputs": [variable.name for variable in model.columns.inputs],
         "rows": len(model.track.row),
-        "rows_learned": learner.rows,
+        "rows_learned": engine.rows_learned,
         "new_rows": outcome.new_rows,
         "skipped_rows": outcome.skipped_rows,
+        "corrected_rows": outcome.corrected_rows,
         "new_rows_rmse": score(added.actual, added.prediction).rmse,
         "prequential": scores["prediction"]._asdict()
         | {"coverage": _coverage(model.track), "level": TRACK_LEVEL},
         "baselines": {name: scores[name]._asdict() for name in BASELINES},
-        "noise_sd": learner.predictor().noise_sd,
-        "terms": [term._asdict() for term in learner.terms()],
+        "noise_sd": _noise_sd(engine),
+        "terms": [term._asdict() for term in _terms(engine)],
         **_extras(model).summary(model),
         "notes": outcome.account,
     }
@@ -72,7 +75,7 @@ class _Extras(NamedTuple):
 
 
 def _extras(model: Model) -> _Extras:
-    if model.engine.kind == "dynamic":
+    if model.engine.kind == "plant":
         from prequential_cli.reports import dynamic
 
         return _Extras(dynamic.blocks, dynamic.summary)
@@ -82,7 +85,17 @@ def _extras(model: Model) -> _Extras:
 
 
 def _added(outcome: FitOutcome) -> TrackRecord:
-    return outcome.model.track.since(len(outcome.model.track.row) - outcome.new_rows)
+    return outcome.model.track.pick(outcome.is_new)
+
+
+def _terms(engine: Any) -> list[Any]:
+    return list(engine.predictor.terms() or engine.explanation.formula.named_terms())
+
+
+def _noise_sd(engine: Any) -> float:
+    predictor = engine.predictor
+    source = predictor.findings() if hasattr(predictor, "findings") else predictor
+    return getattr(source, "noise_sd", np.nan)
 
 
 def _scores(track: TrackRecord) -> dict[str, Score]:
@@ -119,14 +132,14 @@ def _track_blocks(model: Model) -> list[Block]:
 
 
 def _term_blocks(model: Model) -> list[Block]:
-    learner = model.engine.learner
-    terms = learner.terms()
+    engine: Any = model.engine
+    terms = _terms(engine)
     rows = [[term.name, f"{term.coefficient:.6g}", f"{term.inclusion:.3f}"] for term in terms[:SHOWN_TERMS]]
-    hidden, unused = len(terms) - len(rows), len(model.track.row) - learner.rows
-    source = counted(learner.rows, "row") + (f" ({unused:,} more were incomplete)" if unused else "")
+    hidden, unused = len(terms) - len(rows), len(model.track.row) - engine.rows_learned
+    source = counted(engine.rows_learned, "row") + (f" ({unused:,} more were incomplete)" if unused else "")
     return [
         "",
-        f"The model, from {source}, with noise SD {learner.predictor().noise_sd:.4g}:",
+        f"The model, from {source}, with noise SD {_noise_sd(engine):.4g}:",
         Table(["term", "coefficient", "inclusion"], rows),
         *([f"--json lists {counted(hidden, 'less probable term')} too."] if hidden else []),
     ]

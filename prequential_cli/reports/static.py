@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.jobs.model import Model
-from prequential_cli.jobs.static import StaticEngine
+from prequential_cli.jobs.table import TableEngine
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import listed
 
@@ -38,12 +38,13 @@ def summary(model: Model) -> dict[str, Any]:
 def _top_models(model: Model) -> list[dict[str, Any]]:
     if model.description.method != "all-subsets":
         return []
-    top = cast(Any, model.engine.learner).top_models(model.description.top_models)
+    top = cast(Any, model.engine).predictor.top_models(model.description.settings.top or 5)
     return [{"terms": list(terms), "probability": probability} for terms, probability in top]
 
 
 def _sorted_by(model: Model) -> list[str]:
-    rows = cast(StaticEngine, model.engine).sample.rows
+    x, y, _ = cast(TableEngine, model.engine).learned(model.rows[:: len(model.rows) // 2000 + 1])
+    rows = np.column_stack([x, y])
     variables = [*model.columns.inputs, model.columns.target]
     return [
         variable.name for variable, values in zip(variables, rows.T, strict=True) if _looks_sorted(values)

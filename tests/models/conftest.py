@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prequential_cli.jobs import fitting, predicting
-from prequential_cli.jobs.columns import Naming
+from prequential_cli.jobs import fitting, predicting, updating
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.tables.options import TableOptions
 
@@ -35,7 +34,7 @@ class Jobs:
         return fitting.fit(job)
 
     def update(self, frame, model="model", **options):
-        return fitting.update(self.directory / model, self._file(frame), Naming(), TableOptions(), **options)
+        return updating.update(updating.UpdateJob(self.directory / model, self._file(frame), **options))
 
     def predict(self, frame, model="model", **settings):
         settings = PredictSettings(**settings)

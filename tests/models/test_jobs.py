@@ -33,7 +33,7 @@ def test_fit_then_update_equals_fit_on_the_whole(jobs, method):
     pd.testing.assert_frame_equal(jobs.track(), jobs.track("whole"), check_exact=True)
     pd.testing.assert_frame_equal(jobs.predict(frame), jobs.predict(frame, "whole"), check_exact=True)
     assert fit_json(grown)["terms"] == fit_json(whole)["terms"]
-    np.testing.assert_array_equal(grown.model.engine.sample.rows, whole.model.engine.sample.rows)
+    np.testing.assert_array_equal(grown.model.rows.x, whole.model.rows.x)
     assert jobs.update(frame).new_rows == 0
     assert jobs.update(frame[:10], all_new=True).new_rows == 10
 
@@ -54,11 +54,12 @@ def test_no_later_row_changes_an_earlier_prediction(jobs, method):
 
 def test_the_track_record_has_a_row_for_each_input_row_in_the_order_of_the_file(jobs):
     frame = sample().assign(day=pd.date_range("2024-01-01", periods=60))
-    frame.loc[30, "b"] = np.nan
+    frame.loc[30, "y"] = np.nan
     figures = fit_json(jobs.fit(frame))
     track = jobs.track()
     assert list(track) == ["row", "actual", *BANDS]
-    assert (track.row.tolist(), track.actual.tolist()) == (list(range(1, 61)), frame.y.tolist())
+    assert track.row.tolist() == list(range(1, 61))
+    np.testing.assert_array_equal(track.actual, frame.y)
     assert np.flatnonzero(track.prediction.isna()).tolist() == [0, 1, 2, 3, 4, 30]
     scored = track.dropna()
     assert figures["prequential"]["rmse"] == pytest.approx(
@@ -124,7 +125,7 @@ def test_rows_outside_the_data_are_flagged_and_change_nothing(jobs, tmp_path):
     made = jobs.predict(pd.DataFrame(rows))
     widths = made.upper - made.lower
     assert made.outside.tolist() == [0, 1, 1, 1, 0]
-    assert np.isfinite(made[BANDS][:4]).all(axis=None) and made[BANDS].loc[4].isna().all()
+    assert np.isfinite(made[BANDS]).all(axis=None)
     assert (widths[1:4] > widths[0]).all()
     assert (tmp_path / "model" / "model.npz").read_bytes() == before
 
@@ -166,7 +167,7 @@ def test_a_missing_value_code_holds_for_later_files(jobs):
     frame = sample()
     frame.loc[[10, 50], "a"] = -999
     jobs.fit(frame[:40], reading=TableOptions(missing=("-999",)))
-    assert jobs.update(frame).model.engine.learner.rows == 58
+    assert np.flatnonzero(np.isnan(jobs.update(frame).model.rows.x[:, 0])).tolist() == [10, 50]
 
 
 def test_sorted_rows_are_remarked_on(jobs):

@@ -14,6 +14,7 @@ import pytest
 from prequential_cli.errors import InputError
 from prequential_cli.jobs import store
 from prequential_cli.storage.folders import locked
+from prequential_cli.storage.model_folder import OWN_FILES
 from tests.models.conftest import sample
 
 FRAME = sample(80)
@@ -26,11 +27,11 @@ def contents(folder):
 def check_old_or_new(jobs, name, finished):
     """The model agrees with its track record, and the same update again ends as if nothing had happened."""
     model, track = store.load(jobs.directory / name), jobs.track(name)
-    assert model.engine.learner.rows == len(track) in (50, 80)
+    assert model.engine.rows_learned == len(track) in (50, 80)
     np.testing.assert_array_equal(model.track.prediction, track.prediction)
     jobs.update(jobs.directory / "grown.csv", name)
     pd.testing.assert_frame_equal(jobs.track(name), finished, check_exact=True)
-    assert set(contents(jobs.directory / name)) == set(store.OWN_FILES)
+    assert set(contents(jobs.directory / name)) == set(OWN_FILES)
     return len(track)
 
 
@@ -65,7 +66,7 @@ def test_the_folder_is_sound_before_and_after_every_rename(jobs, finished, tmp_p
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", copying)
         jobs.update(FRAME)
-    assert [check_old_or_new(jobs, copy.name, finished) for copy in copies] == [50, 50, 50, 80]
+    assert [check_old_or_new(jobs, copy.name, finished) for copy in copies] == [50, 50, 50, 80, 80]
 
 
 @pytest.mark.parametrize("room", [1000, 12_000], ids=["for neither file", "for the track record only"])

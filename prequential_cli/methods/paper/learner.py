@@ -171,7 +171,7 @@ class PaperLearner(Learner):
         super().learn(x, y, weights)
         for batch in self.batches(self._finished, self.rows):
             rows = self.learned.pick(batch)
-            self.step = self._next_step(rows.x, rows.y)
+            self.step = self._next_step(self.step, rows.x, rows.y)
             self.ranges = self.ranges.including(rows.x)
             self._finished = batch.stop
 
@@ -186,7 +186,12 @@ class PaperLearner(Learner):
         x, y, _ = self.learned.pick(slice(self._finished, None))
         if not len(y):
             return self._from_finished_batches()
-        return self._predictor(self._next_step(x, y), self.ranges.including(x))
+        return self._predictor(self._next_step(self.step, x, y), self.ranges.including(x))
+
+    def continued(self, earlier: PaperPredictor, rows: Rows) -> PaperPredictor:
+        """The predictor one step on from `earlier`, with `rows` as that step's batch."""
+        step = self._next_step(earlier.step, rows.x, rows.y)
+        return self._predictor(step, earlier.ranges.including(rows.x))
 
     def _from_finished_batches(self) -> PaperPredictor:
         return self._predictor(self.step, self.ranges) if self.step else self.conclude()
@@ -194,8 +199,8 @@ class PaperLearner(Learner):
     def _predictor(self, step: Stage, ranges: Ranges) -> PaperPredictor:
         return PaperPredictor(self.inputs[0].name, self.families, self._elements, step, self.noise_sd, ranges)
 
-    def _next_step(self, x: Floats, y: Floats) -> Stage:
-        last, design = self.step, self._elements.design(x[:, 0])
+    def _next_step(self, last: Stage | None, x: Floats, y: Floats) -> Stage:
+        design = self._elements.design(x[:, 0])
         block = np.column_stack([design, y])
         triangle = np.asarray(np.linalg.qr(np.vstack([last.triangle, block]) if last else block, mode="r"))
         short_design, short_y = triangle[:, :-1].copy(), triangle[:, -1].copy()

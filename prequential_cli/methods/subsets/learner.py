@@ -104,6 +104,11 @@ class SubsetsLearner(Learner):
             self.moments.including(x, y), self.ranges.including(x), top=max(self.top, SHORTLIST)
         )
 
+    def continued(self, earlier: SubsetsPredictor, rows: Rows) -> SubsetsPredictor:
+        """The conclusion from `rows` and from those whose moments are in `earlier`."""
+        moments = earlier.moments.including(rows.x, rows.y)
+        return self._average(moments, earlier.ranges.including(rows.x), top=max(self.top, SHORTLIST))
+
     def _from_finished_batches(self) -> SubsetsPredictor:
         self.require_rows()
         if self._current is None:

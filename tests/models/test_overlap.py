@@ -1,25 +1,36 @@
 """Which rows `update` skips."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from prequential_cli.jobs.ledger import Ledger
+from prequential_cli.jobs.merging import merged
+from prequential_cli.jobs.overlap import find_overlap
+from prequential_cli.jobs.rows import StoredRows
 
 SMOOTH = np.random.default_rng(0).normal(size=(400, 2))
 COINS = np.random.default_rng(1).integers(0, 2, (400, 2)).astype(float)
 ROWS = pytest.mark.parametrize("rows", [SMOOTH, COINS], ids=["all different", "four kinds of row"])
 
 
+def stored(rows, number, times=None):
+    """The first column is the target."""
+    numbers = np.arange(len(rows)) + 1
+    files = np.full(len(rows), number)
+    return StoredRows(rows[:, 1:], rows[:, 0], numbers == 1, files, numbers, numbers, times=times)
+
+
+def overlap(*files, times=None):
+    """Of the last file, once the others have been given in turn."""
+    first, *later = map(stored, files, range(len(files)), times or [None] * len(files))
+    for file in later:
+        found = find_overlap(first, file, [False] * file.x.shape[1], series=False)
+        first = merged(first, file, found, "file", series=False).rows
+    return found
+
+
 def fresh(*files, times=None):
-    """The positions of the new rows of the last file, once the others have been given in turn."""
-    ledger = Ledger.empty()
-    for rows, clock in zip(files, times or [None] * len(files), strict=True):
-        file = Ledger.of(SimpleNamespace(y=rows[:, 0], x=rows[:, 1:], times=clock))
-        flags = ledger.fresh_rows(file)
-        ledger = ledger.including(file, flags)
-    return np.flatnonzero(flags).tolist()
+    """The positions of the new rows of the last file."""
+    return np.flatnonzero(overlap(*files, times=times).partners < 0).tolist()
 
 
 @ROWS
@@ -63,7 +74,8 @@ def test_two_logs_that_grow_in_turn(rows):
 def test_a_grown_log_with_a_value_filled_in(rows):
     early = rows[:100].copy()
     early[40, 0] = np.nan
-    assert fresh(early, rows[:110]) == [40, *range(100, 110)]
+    assert fresh(early, rows[:110]) == list(range(100, 110))
+    assert np.flatnonzero(overlap(early, rows[:110]).corrected).tolist() == [40]
 
 
 def test_a_log_that_grows_at_the_top():
