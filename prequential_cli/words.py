@@ -17,9 +17,20 @@ def amount(value: float, digits: int = 4) -> str:
     """
     if math.isnan(value):
         return ""
-    return (
-        f"{value:,.0f}" if min(10**digits - 0.5, 1e4) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
-    )
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+
+
+def span(lower: float, upper: float) -> str:
+    """An interval, with digits enough to tell its ends apart. Empty if they are NaN.
+
+    >>> span(54.321, 62.87), span(1999.12, 1999.57)
+    ('54.3 to 62.9', '1,999.1 to 1,999.6')
+    """
+    if math.isnan(lower):
+        return ""
+    size = max(abs(lower), abs(upper))
+    digits = math.ceil(math.log10(2 * size / max(upper - lower, 1e-6 * size))) + 1 if size else 0
+    return f"{amount(lower, max(digits, 3))} to {amount(upper, max(digits, 3))}"
 
 
 def listed(names: Sequence[str], *, most: int = 20) -> str:

@@ -13,7 +13,7 @@ from prequential_cli.errors import InputError, RunError, suggestion
 from prequential_cli.figures.style import STYLE, Drawing, Page
 from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress
-from prequential_cli.reports.html import html_page
+from prequential_cli.reports.html import Image, html_page
 from prequential_cli.storage.drawn import FIGURES, PAGE, check_figures, results_digest, write_figures
 from prequential_cli.storage.folders import KINDS, MANIFEST, read_manifest
 
@@ -53,7 +53,7 @@ def publish(
         images = []
         files = {}
         for drawing, by_format in zip(page.drawings, rendered, strict=False):
-            images.append((drawing.caption, by_format["png"]))
+            images.append(Image(drawing.name, drawing.caption, by_format["png"], drawing.tiles))
             files |= {_name(drawing, kind): by_format[kind] for kind in formats}
             progress(len(written.figures) + len(files), len(drawings) * len(set(formats)))
         if results_digest(folder) != source:

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from prequential_cli.reports.blocks import Block
+from prequential_cli.reports.blocks import PageBlock
+from prequential_cli.reports.html import tile_grid
 
 # Okabe and Ito's palette, which readers with colour-blindness can tell apart.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -32,11 +34,15 @@ STYLE: dict[Any, Any] = {
 
 
 class Drawing(NamedTuple):
-    """A figure yet to be drawn. `draw` may be sent to another process, so it is a function or a partial."""
+    """A figure yet to be drawn. `draw` may be sent to another process, so it is a function or a partial.
+
+    A figure made by `tiles` gives their number, so that a narrow page can set them one below another.
+    """
 
     name: str
     caption: str
     draw: Callable[[], Figure]
+    tiles: int = 1
 
 
 class Page(NamedTuple):
@@ -44,7 +50,7 @@ class Page(NamedTuple):
 
     title: str
     settings: Mapping[str, object]
-    summary: Sequence[Block]
+    summary: Sequence[PageBlock]
     drawings: Sequence[Drawing]
 
 
@@ -58,6 +64,24 @@ def panels(
     figure = Figure(figsize=(size[0] * columns * scale, size[1] * rows * scale + 0.4), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[divmod(index, columns)]) for index in range(count)]
+
+
+def tiles(count: int, *, size: tuple[float, float] = (3.0, 2.3)) -> tuple[Figure, list[Axes]]:
+    """Like `panels`, but each with its labels fills an equal cell, so that the image can be cut apart."""
+    columns, rows = tile_grid(count)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    cells = figure.subfigures(rows, columns, squeeze=False, wspace=0, hspace=0)
+    return figure, [cell.add_subplot() for cell in cells.flat[:count]]
+
+
+def plain_ticks(axis: Axis, *, most: int = 6) -> None:
+    """Ticks that read 250,000, with no offset or power of ten in a corner. Years get no comma."""
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(_plain_tick)
+
+
+def _plain_tick(value: float, _position: int) -> str:
+    return f"{value:,.10g}" if abs(value) >= 1e4 else f"{value + 0.0:.10g}"
 
 
 def log_scale(axes: Axes) -> None:

@@ -19,6 +19,32 @@ Block = str | Table
 """A paragraph or a table."""
 
 
+class Heading(NamedTuple):
+    text: str
+
+
+class Headline(NamedTuple):
+    """A few numbers in large type, each with what it is."""
+
+    numbers: Sequence[tuple[str, str]]
+
+
+class Listing(NamedTuple):
+    """Text whose lines and spaces must be kept."""
+
+    text: str
+
+
+class FigurePlace(NamedTuple):
+    """Where the figure of this name stands, if there is one. Figures with no place come last."""
+
+    name: str
+
+
+PageBlock = Block | Heading | Headline | Listing | FigurePlace
+"""What a page may hold, beyond what a terminal shows."""
+
+
 def printable(text: str) -> str:
     """Users' text without the control characters that would steer a terminal."""
     return _CONTROL_CHARACTERS.sub("\ufffd", text)
