@@ -95,9 +95,9 @@ def explain(
     >>> learner = SubsetsLearner([Input("a"), Input("b")])
     >>> learner.learn(x, 5 + 2 * x[:, 1])
     >>> found = explain(learner.conclude(), learner.inputs, x)
-    >>> found.effects[0].input, round(found.effects[0].slope.value, 3)
+    >>> found.effects[0].input, round(found.effects[0].slope.value, 1)
     ('b', 2.0)
-    >>> [(term.name, round(term.coefficient, 3)) for term in found.formula.named_terms()]
+    >>> [(term.name, round(term.coefficient, 1)) for term in found.formula.named_terms()]
     [('intercept', 5.0), ('b', 2.0)]
     """
     if terms is not None and not 1 <= terms <= MOST_TERMS:

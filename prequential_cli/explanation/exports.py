@@ -20,7 +20,7 @@ from prequential_cli.explanation.languages import (
     plain_number,
     sql_name,
 )
-from prequential_cli.words import amount, counted
+from prequential_cli.words import counted, span
 
 POOR_ADDED_ERROR = 0.25
 """A formula that adds more than this share to the error is no stand-in for the model."""
@@ -107,7 +107,7 @@ def _text(subject: Subject) -> str:
     if not math.isnan(formula.terms[0].lower):
         notes.insert(0, "After each # is the 95% credible interval of the coefficient.")
         lines = [
-            f"{line:{width}}  # {amount(term.lower, 3)} to {amount(term.upper, 3)}"
+            f"{line:{width}}  # {span(term.lower, term.upper)}"
             for line, term in zip(lines, formula.terms, strict=True)
         ]
     if formula.link == "logit":

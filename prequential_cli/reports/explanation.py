@@ -10,7 +10,7 @@ from prequential_cli.explanation.exports import Subject, conventions, export, ta
 from prequential_cli.explanation.formula import Formula
 from prequential_cli.explanation.languages import plain_number
 from prequential_cli.reports.blocks import Block, Table
-from prequential_cli.words import amount, counted
+from prequential_cli.words import amount, counted, span
 
 LEADING_INPUTS = 8
 """So many are listed even if they probably do not matter."""
@@ -66,7 +66,7 @@ def effect_blocks(explanation: Explanation, target: str) -> list[Block]:
 def formula_blocks(subject: Subject) -> list[Block]:
     formula = subject.formula
     rows = [
-        [named.name, plain_number(term.coefficient), _interval(term.lower, term.upper)]
+        [named.name, plain_number(term.coefficient), span(term.lower, term.upper)]
         for named, term in zip(formula.named_terms(), formula.terms, strict=True)
     ]
     return [
@@ -127,11 +127,7 @@ def _effect_rows(effect: Effect) -> list[list[str]]:
 
 
 def _estimate(estimate: Estimate | None) -> list[str]:
-    return [amount(estimate.value, 3), _interval(estimate.lower, estimate.upper)] if estimate else ["", ""]
-
-
-def _interval(lower: float, upper: float) -> str:
-    return "" if math.isnan(lower) else span(lower, upper)
+    return [amount(estimate.value, 3), span(estimate.lower, estimate.upper)] if estimate else ["", ""]
 
 
 def _filled_columns(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
