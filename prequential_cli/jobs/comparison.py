@@ -1,111 +1,15 @@
 """Whether two rows are the same observation, though one may have been saved with fewer digits."""
 
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.core.rows import evenly_spread
+from prequential_cli.jobs.rounding import Paired, PairedLabels, PairedTimes
 from prequential_cli.jobs.rows import StoredRows
 
-_SAMPLE = 1000
-_ROUNDED = 0.55  # units of the last digit: half of one, and a little for having been rounded twice
-_CUT = 0.999
-_COARSEST = 0.1  # of a column's mean deviation: rounding is never taken to have moved a value further
-_COARSEST_CONSTANT = 0.005  # of the value, in a column that has only one
-_NEIGHBOURS = 8
-_MINUTE = 60.0
-
-
-class Digits(NamedTuple):
-    """How finely a column was written: with at most so many decimals, and so many significant digits."""
-
-    decimals: int
-    significant: int
-
-    @classmethod
-    def of(cls, values: Floats) -> Self:
-        values = values[evenly_spread(len(values), _SAMPLE)]
-        values = values[np.isfinite(values) & (values != 0)]
-        significant = 1 + _decimals(values / _power_of_ten(values))
-        if significant > 9 and np.array_equal(values, np.clip(values, -1e38, 1e38).astype(np.float32)):
-            significant = 6  # they have passed through single precision
-        return cls(_decimals(values), min(significant, 14))
-
-    def unit(self, values: Floats) -> Floats:
-        """The worth of the last digit of each value."""
-        return np.maximum(10.0**-self.decimals, _power_of_ten(values) * 10.0 ** (1 - self.significant))
-
-
-def _decimals(values: Floats) -> int:
-    for decimals in range(30):
-        scaled = values * 10.0**decimals
-        if (np.abs(scaled - np.round(scaled)) <= 1e-15 * np.abs(scaled)).all():
-            return decimals
-    return 300
-
-
-def _power_of_ten(values: Floats) -> Floats:
-    return 10.0 ** np.floor(np.log10(np.maximum(np.abs(values), 1e-300)))
-
-
-class Paired(NamedTuple):
-    """One column in the old rows and in the new.
-
-    Two values agree if they are within `slack` units of the last digit or within `least`, but never if they
-    are further apart than `most`.
-    """
-
-    old: Floats
-    new: Floats
-    digits: Digits
-    slack: float
-    most: float
-    least: float = 0.0
-
-    @classmethod
-    def of(cls, old: Floats, new: Floats, *, exact: bool = False) -> Self:
-        sample = old[evenly_spread(len(old), _SAMPLE)]
-        sample = sample[np.isfinite(sample)]
-        spread = np.abs(sample - sample.mean()).mean() if sample.size else 0.0
-        size = np.abs(sample).max(initial=0.0)
-        most = 0.0 if exact else max(_COARSEST * spread, _COARSEST_CONSTANT * size * (spread < 1e-12 * size))
-        return cls(old, new, _coarser(old, new), slack=_ROUNDED, most=float(most))
-
-    @classmethod
-    def of_times(cls, old: Floats, new: Floats, *, dated: bool) -> Self:
-        """A time that is saved with fewer digits is often cut short, and may lose its seconds."""
-        steps = np.diff(np.unique(old[np.isfinite(old)]))
-        step = float(np.median(steps)) if steps.size else 0.0
-        digits = _coarser(old, new)
-        in_minutes = dated and any(not (times[np.isfinite(times)] % _MINUTE).any() for times in (old, new))
-        if dated:
-            digits = digits._replace(significant=15)
-        return cls(old, new, digits, slack=_CUT, most=_CUT * step, least=_CUT * _MINUTE * in_minutes)
-
-    def tolerance(self, values: Floats) -> Floats:
-        return np.minimum(np.maximum(self.slack * self.digits.unit(values), self.least), self.most)
-
-    def agree(self, old_rows: Ints, new_rows: Ints) -> Flags:
-        old, new = self.old[old_rows], self.new[new_rows]
-        gaps = np.abs(old - new)
-        agree = (old == new) | (np.isnan(old) & np.isnan(new))
-        near = np.flatnonzero(~agree & (gaps <= self.most))
-        agree[near] = gaps[near] <= self.tolerance(np.maximum(np.abs(old[near]), np.abs(new[near])))
-        return agree
-
-    def rounded(self) -> Floats:
-        """The old values, as coarse as the comparison sees them."""
-        width = 2 * self.tolerance(_power_of_ten(np.nan_to_num(self.old)))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return np.where(width > 0, np.round(self.old / width) * width, self.old)
-
-
-def _coarser(old: Floats, new: Floats) -> Digits:
-    known = [Digits.of(values) for values in (old, new) if (np.abs(values) > 0).any()]
-    return Digits(*np.min(known or [(15, 15)], axis=0).tolist())
+_NEIGHBOURS = 8  # equal rows that can be told apart by their number
 
 
 class Comparison:
@@ -115,17 +19,16 @@ class Comparison:
         self.old = old
         self.new = new
         self.is_held = old.is_held
-        self.targets = [Paired.of(*pair) for pair in zip(old.ys.T, new.ys.T, strict=True)]
-        self.inputs = [
-            Paired.of(a, b, exact=exact) for a, b, exact in zip(old.x.T, new.x.T, labelled, strict=True)
-        ]
+        self.targets = [Paired(a, old.files, b) for a, b in zip(old.ys.T, new.ys.T, strict=True)]
+        kinds = [PairedLabels if is_labelled else Paired for is_labelled in labelled]
+        self.inputs = [kind(a, old.files, b) for kind, a, b in zip(kinds, old.x.T, new.x.T, strict=True)]
         if old.weights is not None and new.weights is not None:
-            self.inputs.append(Paired.of(old.weights, new.weights))
+            self.inputs.append(Paired(old.weights, old.files, new.weights))
         self.places: list[Paired] = []  # the columns that say where and when a row was observed
         if old.ids is not None and new.ids is not None:
-            self.places.append(Paired.of(old.ids.astype(float), new.ids.astype(float), exact=True))
+            self.places.append(PairedLabels(old.ids.astype(float), old.files, new.ids.astype(float)))
         if old.times is not None and new.times is not None:
-            self.places.append(Paired.of_times(old.times, new.times, dated=old.dated))
+            self.places.append(PairedTimes(old.times, old.files, new.times, dated=old.dated))
 
     def equal(self, old_rows: Ints, new_rows: Ints) -> Flags:
         """Pair by pair. What is not known of an old row, its time or its inputs, cannot tell against it."""
@@ -188,7 +91,7 @@ class Comparison:
 
         timed = [own for own in self.places if not np.isnan(own.old).all()]
         columns = [*self.targets, *timed, *self.inputs]
-        units = [float(own.tolerance(np.nanmax(np.abs(own.old), initial=0.0))) or 0.5 for own in columns]
+        units = [own.widest or 0.5 for own in columns]
         old = np.column_stack([own.old[old_rows] / unit for own, unit in zip(columns, units, strict=True)])
         new = np.column_stack([own.new[new_rows] / unit for own, unit in zip(columns, units, strict=True)])
         old, new = (

@@ -90,3 +90,28 @@ def test_times_tell_equal_rows_apart():
 
 def test_runs_that_each_count_time_from_zero():
     assert len(fresh(COINS[:200], COINS[200:], times=[np.arange(200.0)] * 2)) == 200
+
+
+def test_a_column_that_rounding_has_all_but_erased():
+    rows = SMOOTH * [1, 0.01]
+    assert fresh(rows[:200], rows.round(2)) == list(range(200, 400))
+
+
+def test_a_rolling_window_on_rare_events():
+    events = np.column_stack([np.random.default_rng(0).random(20_000) < 0.02, np.ones(20_000)])
+    assert fresh(events[:10_000], events[8000:12_000]) == list(range(2000, 4000))
+    assert len(fresh(events[:10_000], events[10_000:10_030])) == 30
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_way_of_cutting_and_saving_a_log_learns_each_row_once(seed):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(600, 3)) * 10.0 ** random.integers(-1, 5, 3)
+    clock = np.arange(600.0) + 100 if seed % 2 else None
+    ends = np.sort(random.choice(np.arange(30, 600, 30), 4, replace=False))
+    starts = [0, *(max(end - random.choice([0, 5, 25, 600]), 0) for end in ends[:-1])]
+    spellings = random.choice(["%.17g", "%.15g", "%.8g", "%.4g", "%.3f"], 4)
+    parts = [slice(*pair) for pair in zip(starts, ends, strict=True)]
+    files = [np.char.mod(form, rows[part]).astype(float) for form, part in zip(spellings, parts, strict=True)]
+    found = overlap(*files, times=[None if clock is None else clock[part] for part in parts])
+    assert np.count_nonzero(found.partners < 0) == ends[-1] - ends[-2] and not found.corrected.any()
