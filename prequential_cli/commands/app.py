@@ -12,6 +12,7 @@ import typer
 
 from prequential_cli import __version__
 from prequential_cli.commands.fit import fit
+from prequential_cli.commands.formula import formula
 from prequential_cli.commands.lags import lags
 from prequential_cli.commands.plot import plot
 from prequential_cli.commands.predict import predict
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "lags": lags,
     "fit": fit,
     "predict": predict,
+    "formula": formula,
     "update": update,
 }
 

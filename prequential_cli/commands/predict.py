@@ -16,7 +16,7 @@ from prequential_cli.commands.table_options import (
     reads_tables,
 )
 from prequential_cli.commands.terminal import remark, show, show_json
-from prequential_cli.jobs.settings import PredictSettings
+from prequential_cli.jobs.settings import PredictSettings, probabilities
 from prequential_cli.tables.options import TableOptions
 
 
@@ -26,6 +26,14 @@ def predict(
     file: Annotated[Path, Argument(metavar="FILE", help="The rows to predict.")],
     *,
     level: Annotated[float, Option(help="The probability of each interval.")] = 0.95,
+    quantiles: Annotated[
+        str | None,
+        Option(metavar="P,P,...", help="More columns, such as 0.1,0.5,0.9 for q0.1, q0.5 and q0.9."),
+    ] = None,
+    keep: Annotated[
+        str | None,
+        Option(metavar="COLUMNS", help="Columns to carry through, such as an ID. The time always is."),
+    ] = None,
     free_run: Annotated[
         bool,
         Option("--free-run", help="Dynamic models: take only starting values of the target from the file."),
@@ -36,7 +44,9 @@ def predict(
     ] = None,
     target: OtherTarget = None,
     inputs: OtherInputs = None,
-    out: Annotated[Path | None, Option(help="CSV file to write. [default: standard output]")] = None,
+    out: Annotated[
+        Path | None, Option(help="A .csv or .parquet file to write. [default: standard output]")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace --out even if it holds something else.")] = False,
     imports: Imports = None,
     jobs: Jobs = None,
@@ -44,20 +54,19 @@ def predict(
     reading: TableOptions,
 ) -> None:
     """Predict the rows of a table with a saved model, with intervals."""
+    settings = PredictSettings(target, inputs, level, free_run, horizon, keep, probabilities(quantiles))
     limit_cores(jobs)
     import_modules(imports)
     from prequential_cli.jobs import predicting
-    from prequential_cli.reports.predict import predict_json, predict_lines
+    from prequential_cli.reports.predict import predict_json, predict_lines, predictions_json
 
     if out:
-        predicting.check_free(out, model, file, force=force)
-    outcome = predicting.predict(
-        model, file, PredictSettings(target, inputs, level, free_run, horizon), reading
-    )
+        predicting.check_free(out, model, file)
+    outcome = predicting.predict(model, file, settings, reading)
     if out:
-        outcome.save(out)
+        outcome.save(out, force=force)
     if as_json:
-        show_json(predict_json(outcome) | ({"file": str(out)} if out else outcome.columns()))
+        show_json(predict_json(outcome) | ({"file": str(out)} if out else predictions_json(outcome)))
     elif out:
         show([*predict_lines(outcome), f"Saved the predictions in {out}."])
     else:

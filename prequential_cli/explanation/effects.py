@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from prequential_cli.arrays import Floats
 from prequential_cli.explanation.moves import Grid, Moves
-from prequential_cli.explanation.sample import Sample, weighted_sd
+from prequential_cli.explanation.sample import Sample, evenly, weighted_sd
 from prequential_cli.explanation.settings import SETTINGS
 
 REACH = float(ndtri((1 + SETTINGS.level) / 2))
@@ -115,8 +115,8 @@ def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
     rows = sample.draw_rows(SETTINGS.pilot_moves)
     trials = np.tile(sample.x[rows], (count, 1, 1))
     for column, trial in enumerate(trials):
-        distinct = np.unique(sample.x[:, column])
-        trial[:, column] = distinct[((np.arange(len(rows)) + 0.5) / len(rows) * len(distinct)).astype(int)]
+        order = np.argsort(sample.x[:, column])
+        trial[:, column] = sample.x[order[evenly(sample.weights[order], len(rows))], column]
     changes = sample.predictor.mean(trials.reshape(-1, count)).reshape(count, -1) - sample.mean[rows]
     sizes = np.abs(changes).mean(axis=1)
     budget = SETTINGS.moves_per_sample_row * max(len(sample.x), SETTINGS.sample_rows[0] / 2)
@@ -139,9 +139,13 @@ def _finding(
     design = grid.basis(moves.values) - grid.basis(values[moves.rows])
     shares = grid.totals(values, sample.weights)
 
+    # Interactions disturb a long move more than a short one, so it counts for less.
+    disturbances = grid.lengths(values[moves.rows], moves.values, shares) ** 2
+    weights = moves.weights / disturbances
+
     steps = link.apply(means) - sample.linear[moves.rows]
     gains = link.gain(sample.linear[moves.rows] + steps / 2)
-    operator = _least_squares(design, moves.weights * gains, shares)
+    operator = _least_squares(design, weights * gains, shares)
     linear = operator @ steps
     interacting = np.sqrt(moves.weights @ (gains * (steps - design @ linear)) ** 2 / 2)
 
@@ -150,7 +154,7 @@ def _finding(
     scales = scales / (scales @ sample.weights)
     moved_scales = scales[moves.rows]
     if link.name != "identity":
-        operator = _least_squares(design, moves.weights * moved_scales, shares)
+        operator = _least_squares(design, weights * moved_scales, shares)
     operator = np.vstack([operator, _slope_weights(grid, values, sample.weights, scales) @ operator])
     changes = means - sample.mean[moves.rows]
     estimates = operator @ (changes / moved_scales)
@@ -160,10 +164,13 @@ def _finding(
     sds = np.full(len(estimates), np.nan)
     if draws is not None:
         # Where the effect differs from row to row, which rows were moved is a second source of error.
-        squares = np.sum((changes - moved_scales * (design @ curve)) ** 2) / (np.sum(moved_scales**2) or 1)
-        scatter = squares * len(changes) / max(len(changes) - grid.size + 1, 1)
+        squares = (changes / moved_scales - design @ curve) ** 2
+        leverages = np.einsum("ij,ji->i", design, operator[:-1]).clip(0, 1)
+        # A move that alone fixes a point leaves no residual, and borrows the others'.
+        typical = moves.weights @ (squares / disturbances) / max(moves.weights @ (1 - leverages), 1e-9)
+        scatter = squares + leverages * typical * disturbances
         posterior = np.var((draws / moved_scales) @ operator.T, axis=0, ddof=1)
-        sds = np.sqrt(posterior + scatter * np.sum(operator**2, axis=1))
+        sds = np.sqrt(posterior + operator**2 @ scatter)
     limits = np.column_stack([estimates, estimates - REACH * sds, estimates + REACH * sds])
     *found, slope = map(Estimate._make, limits.tolist())
 

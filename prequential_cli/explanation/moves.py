@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.explanation.sample import Sample, evenly
+from prequential_cli.explanation.sample import Sample, evenly, weighted_sd
 
 _TRIES = 6
 
@@ -47,6 +47,13 @@ class Grid:
     def basis(self, values: Floats) -> Floats:
         """The matrix that interpolates from the points to `values`."""
         return np.maximum(1 - np.abs(self.places(values)[:, None] - np.arange(self.size)), 0)
+
+    def lengths(self, starts: Floats, ends: Floats, shares: Floats) -> Floats:
+        """Of moves, in SDs of the input. None counts as under 1, since a step can upset the shortest."""
+        if self.categorical or len(self.points) < 2:
+            return np.ones(len(starts))
+        sd = weighted_sd(self.points, shares[: len(self.points)])
+        return np.hypot(np.nan_to_num((ends - starts) / sd, nan=1.0), 1)
 
     def totals(self, values: Floats, weights: Floats) -> Floats:
         """`weights @ basis(values)`, without the matrix."""

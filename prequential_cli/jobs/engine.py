@@ -1,11 +1,12 @@
 """What `fit`, `update` and `predict` need of a model, be it of a table, a plant or a series."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.progressive import Track
 from prequential_cli.core.state import State
 from prequential_cli.jobs.columns import Columns
@@ -23,6 +24,32 @@ class Prediction(NamedTuple):
     upper: Floats
     outside: Flags
     notes: Sequence[str] = ()
+    quantiles: Sequence[Floats] = ()
+    """One like `prediction` for each probability that was asked for."""
+
+    @classmethod
+    def of(cls, forecast: Forecast, settings: PredictSettings, notes: Sequence[str] = ()) -> Self:
+        level = settings.level
+        lower, upper, *quantiles = forecast.quantile(
+            [(1 - level) / 2, (1 + level) / 2, *settings.quantiles]
+        ).T
+        return cls(forecast.mean, lower, upper, forecast.outside, notes, quantiles)
+
+    def pick(self, rows: Ints) -> "Prediction":
+        return self._changed(lambda values: values[rows])
+
+    def spread(self, rows: Flags) -> "Prediction":
+        """These, which belong to the flagged `rows`, among all the rows."""
+        return self._changed(lambda values: spread(values, rows))
+
+    def _changed(self, change: Callable[[Any], Floats]) -> "Prediction":
+        return self._replace(
+            prediction=change(self.prediction),
+            lower=change(self.lower),
+            upper=change(self.upper),
+            outside=change(self.outside) == 1,
+            quantiles=list(map(change, self.quantiles)),
+        )
 
 
 class Engine(Protocol):

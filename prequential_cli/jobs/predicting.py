@@ -1,53 +1,78 @@
 """The job `predict`: a saved model on the rows of a file."""
 
+import csv
+import re
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
 from prequential_cli.files import atomic_file, check_output
 from prequential_cli.jobs import store
-from prequential_cli.jobs.columns import Naming
+from prequential_cli.jobs.columns import Columns, Naming
 from prequential_cli.jobs.engine import Prediction
+from prequential_cli.jobs.explaining import predicted_name
 from prequential_cli.jobs.settings import PredictSettings
-from prequential_cli.storage.columns import write_columns
+from prequential_cli.storage.columns import is_parquet, quantile_name, write_columns, write_parquet
 from prequential_cli.storage.model_folder import OWN_FILES
 from prequential_cli.tables.options import NO_TIME, TableOptions
-from prequential_cli.tables.reader import read_table
-
-COLUMNS = ("row", "prediction", "lower", "upper", "outside")
+from prequential_cli.tables.reader import Table, read_table
 
 
 class PredictOutcome(NamedTuple):
-    """In the order of the file, then any rows past its end. `actual` is NaN where the file has none."""
+    """In the order of the file, then any rows past its end. `actual` is NaN where the file has none.
 
-    target: str
-    level: float
+    With several targets, `actual` and the predictions have a column for each.
+    """
+
+    targets: list[str]
+    settings: PredictSettings
+    carried: dict[str, pl.Series]
     actual: Floats
     made: Prediction
     account: list[str]
 
-    def columns(self) -> dict[str, np.ndarray]:
-        made = self.made
-        values = (
-            np.arange(len(self.actual)) + 1,
-            made.prediction,
-            made.lower,
-            made.upper,
-            made.outside.astype(int),
-        )
-        return dict(zip(COLUMNS, values, strict=True))
+    def own_columns(self) -> dict[str, np.ndarray]:
+        made, count = self.made, len(self.actual)
+
+        def by_target(name: str, values: Floats) -> dict[str, np.ndarray]:
+            names = [f"{name}_{target}" for target in self.targets] if len(self.targets) > 1 else [name]
+            return dict(zip(names, values.reshape(count, -1).T, strict=True))
+
+        columns = {"row": np.arange(count) + 1}
+        for name in ("prediction", "lower", "upper"):
+            columns |= by_target(name, getattr(made, name))
+        columns["outside"] = made.outside.reshape(count, -1).any(axis=1).astype(int)
+        for probability, values in zip(self.settings.quantiles, made.quantiles, strict=True):
+            columns |= by_target(quantile_name(probability), values)
+        return columns
+
+    def columns(self) -> dict[str, np.ndarray | pl.Series]:
+        return {**self.carried, **self.own_columns()}
 
     def write(self, file: IO[bytes]) -> None:
         write_columns(self.columns(), file)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, force: bool = False) -> None:
+        """Unless `force`, it replaces only earlier predictions that hold nothing more than these do."""
+        if not force and path.is_file() and path.stat().st_size and not self._supersedes(_header(path)):
+            raise InputError(
+                f"{path} exists and does not hold predictions alone. "
+                "Give another --out, or --force to replace it."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         is_device = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
         with path.open("wb") if is_device else atomic_file(path.resolve()) as file:
-            self.write(file)
+            (write_parquet if is_parquet(path) else write_columns)(self.columns(), file)
+
+    def _supersedes(self, header: list[str]) -> bool:
+        others = set(header) - set(self.columns())
+        return {"row", "outside"} <= set(header) and all(
+            re.match(r"q(0\.\d|\d.*e-\d)", name) for name in others
+        )
 
 
 def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableOptions) -> PredictOutcome:
@@ -55,34 +80,67 @@ def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableO
     if not 0 < settings.level < 1:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {settings.level:g}.")
     columns, engine = store.load_for_prediction(folder)
+    time = reading.time
     if not engine.series:
         reading = reading._replace(time=NO_TIME)  # the order of the rows makes no difference
     table = read_table(file, columns.reading(reading), open_ended=settings.free_run)
     naming = Naming(settings.target, settings.inputs)
     record = columns.record(table, naming, series=engine.series, needs_target=engine.series)
+    carried = _carried(table, columns, settings.keep, record.time_columns if engine.series else time)
     made = engine.predict(record, settings)
+    if len(made.quantiles) != len(settings.quantiles):
+        raise InputError("This kind of model gives no --quantiles. Use --level for other limits.")
+
     beyond = np.arange(len(table), len(made.prediction))
     order = np.append(np.argsort(record.rows, kind="stable"), beyond)
-    actual = np.append(record.y, np.full(len(beyond), np.nan))[order]
-    made = Prediction(
-        made.prediction[order], made.lower[order], made.upper[order], made.outside[order], made.notes
+    actual = np.concatenate([record.ys, np.full((len(beyond), record.ys.shape[1]), np.nan)])
+    targets = columns.targets
+    outcome = PredictOutcome(
+        targets=[predicted_name(target) for target in targets],
+        settings=settings,
+        carried={name: values.extend_constant(None, len(beyond)) for name, values in carried.items()},
+        actual=actual[order] if len(targets) > 1 else actual[order, 0],
+        made=made.pick(order),
+        account=record.account,
     )
-    return PredictOutcome(record.target, settings.level, actual, made, record.account)
+    if clashes := carried.keys() & outcome.own_columns().keys():
+        raise InputError(
+            f"The column '{min(clashes)}' of {file} cannot be carried through, "
+            "since the predictions have one of that name. Rename it."
+        )
+    return outcome
 
 
-def check_free(out: Path, folder: Path, file: Path, *, force: bool) -> None:
-    """Never overwrite the input or the model; nor, unless `force`, anything but earlier predictions."""
+def check_free(out: Path, folder: Path, file: Path) -> None:
+    """Never overwrite the input or the model."""
     check_output(out)
     if out.is_dir():
-        raise InputError(f"{out} is a folder, but --out names a CSV file here.")
-    if not out.is_file():
-        return
+        raise InputError(f"{out} is a folder, but --out names a CSV or Parquet file here.")
     protected = [file, *(folder / name for name in OWN_FILES)]
-    if any(path.exists() and out.samefile(path) for path in protected):
+    if out.is_file() and any(path.exists() and out.samefile(path) for path in protected):
         raise InputError(f"Writing to {out} would overwrite the input or the model. Give another --out.")
-    with out.open("rb") as existing:
-        first_line = existing.readline(100).strip()
-    if out.stat().st_size and first_line != ",".join(COLUMNS).encode() and not force:
-        raise InputError(
-            f"{out} exists and does not hold predictions. Give another --out, or --force to replace it."
+
+
+def _carried(
+    table: Table, columns: Columns, keep: str | None, time: str | tuple[str, ...] | None
+) -> dict[str, pl.Series]:
+    """The kept columns, the id and the time: that of the model, of this file, or else its first dates."""
+    carried = columns.carried(table, keep)
+    if time and time != NO_TIME:
+        return carried | table.written(
+            table.listed(time) if isinstance(time, str) else [*map(table.column, time)]
         )
+    if any(map(table.named, columns.time_columns or [])):
+        return carried
+    return carried | table.written([column for column in table.columns if column.kind == "time"][:1])
+
+
+def _header(path: Path) -> list[str]:
+    """The names of a file's columns, or none if it is not a table."""
+    if is_parquet(path):
+        try:
+            return list(pl.read_parquet_schema(path))
+        except pl.exceptions.PolarsError:
+            return []
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return next(csv.reader([file.readline(csv.field_size_limit())]), [])

@@ -102,3 +102,18 @@ class PredictSettings(NamedTuple):
     level: float = 0.95
     free_run: bool = False
     horizon: int | None = None
+    keep: str | None = None
+    quantiles: Sequence[float] = ()
+
+
+def probabilities(text: str | None) -> list[float]:
+    """Those of `--quantiles`, in the order given."""
+    found = []
+    for part in text.split(",") if text is not None else []:
+        try:
+            found.append(float(part))
+        except ValueError:
+            found.append(math.nan)
+        if not 0 < found[-1] < 1:
+            raise InputError(f"--quantiles takes numbers between 0 and 1, such as 0.1,0.5,0.9, not '{part}'.")
+    return list(dict.fromkeys(found))

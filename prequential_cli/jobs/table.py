@@ -20,6 +20,7 @@ from prequential_cli.jobs.columns import Columns
 from prequential_cli.jobs.engine import Prediction, spread
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
+from prequential_cli.methods.adaptive.findings import Findings
 from prequential_cli.methods.registry import method_named
 from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
@@ -104,6 +105,16 @@ class TableEngine:
         """The rows that the learner takes. Its row numbers count these alone."""
         return rows.is_held & ~np.isnan(rows.y) & self._has_inputs(rows.x)
 
+    @property
+    def findings(self) -> Findings | None:
+        """Only the adaptive method has any."""
+        found = getattr(self.predictor, "findings", None)
+        return found() if found else None
+
+    def set_aside(self, rows: StoredRows) -> Ints:
+        """The positions of the rows whose target was too wild to learn from."""
+        return np.flatnonzero(self.usable(rows))[self.findings.set_aside if self.findings else slice(0)]
+
     def learned(self, rows: StoredRows) -> Rows:
         """The usable rows as the learner and the predictor take them."""
         usable = self.usable(rows)
@@ -117,14 +128,7 @@ class TableEngine:
         if not usable.any():
             raise InputError(f"{record.path} has no row with all of {listed(record.inputs)}.")
         forecast = self.predictor.predict(self._encoded(record)[usable])
-        lower, upper = forecast.interval(settings.level)
-        return Prediction(
-            prediction=spread(forecast.mean, usable),
-            lower=spread(lower, usable),
-            upper=spread(upper, usable),
-            outside=spread(forecast.outside.astype(float), usable) == 1,
-            notes=self._new_labels(record),
-        )
+        return Prediction.of(forecast, settings, self._new_labels(record)).spread(usable)
 
     def state(self) -> State:
         history = [

@@ -29,19 +29,13 @@ class Headline(NamedTuple):
     numbers: Sequence[tuple[str, str]]
 
 
-class Listing(NamedTuple):
-    """Text whose lines and spaces must be kept."""
-
-    text: str
-
-
 class FigurePlace(NamedTuple):
     """Where the figure of this name stands, if there is one. Figures with no place come last."""
 
     name: str
 
 
-PageBlock = Block | Heading | Headline | Listing | FigurePlace
+PageBlock = Block | Heading | Headline | FigurePlace
 """What a page may hold, beyond what a terminal shows."""
 
 

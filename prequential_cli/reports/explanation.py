@@ -8,12 +8,13 @@ from prequential_cli.explanation.effects import Effect, Estimate
 from prequential_cli.explanation.explain import Explanation
 from prequential_cli.explanation.exports import Subject, conventions, export, table_lines, verdict
 from prequential_cli.explanation.formula import Formula
-from prequential_cli.explanation.languages import plain_number
 from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.words import amount, counted, span
 
 LEADING_INPUTS = 8
-"""So many are listed even if they probably do not matter."""
+"""So many are listed with their levels, and even if they probably do not matter."""
+LEAST_IMPORTANCE = 0.1
+"""Of any other input that is listed, as a share of the first's."""
 MOST_INPUTS = 100
 SHOWN_LEVELS = 6
 SHOWN_INTERACTIONS = 5
@@ -41,20 +42,22 @@ def effect_blocks(explanation: Explanation, target: str) -> list[Block]:
     effects = explanation.effects
     if not effects:
         return []
-    shown = [each for rank, each in enumerate(effects) if rank < LEADING_INPUTS or matters(each)][
-        :MOST_INPUTS
+    least = LEAST_IMPORTANCE * effects[0].importance
+    others = [
+        each for each in effects[LEADING_INPUTS:MOST_INPUTS] if matters(each) and each.importance >= least
     ]
-    rows = [row for effect in shown for row in _effect_rows(effect)]
+    rows = [row for effect in effects[:LEADING_INPUTS] for row in (_effect_row(effect), *_level_rows(effect))]
+    rows += map(_effect_row, others)
     blocks: list[Block] = [
         f"Effects on {target}. Importance is the SD of what an input moves. "
         "An effect is the average slope for a number, and the difference from average for a label.",
         _filled_columns(["input", "importance", "P(matters)", "effect", "95% interval"], rows),
     ]
-    if hidden := len(effects) - len(shown):
-        idle = (
-            " that probably do not matter" if sum(map(matters, effects)) == sum(map(matters, shown)) else ""
+    if hidden := len(effects[LEADING_INPUTS:]) - len(others):
+        probable = sum(map(matters, effects[LEADING_INPUTS:])) - len(others)
+        blocks.append(
+            f"Not shown: {counted(hidden, 'lesser input')}, of which {probable or 'none'} probably matter."
         )
-        blocks.append(f"Not shown: {hidden:,} more{idle}.")
     if not any(map(matters, effects)):
         blocks.append("No input is likely to matter.")
     if pairs := explanation.interactions[:SHOWN_INTERACTIONS]:
@@ -63,17 +66,18 @@ def effect_blocks(explanation: Explanation, target: str) -> list[Block]:
     return blocks
 
 
-def formula_blocks(subject: Subject) -> list[Block]:
+def formula_blocks(subject: Subject, *, entries: int | None = SHOWN_ENTRIES) -> list[Block]:
+    """Of each table it lists the largest `entries`, or all."""
     formula = subject.formula
     rows = [
-        [named.name, plain_number(term.coefficient), span(term.lower, term.upper)]
+        [named.name, f"{term.coefficient:,}".removesuffix(".0"), span(term.lower, term.upper)]
         for named, term in zip(formula.named_terms(), formula.terms, strict=True)
     ]
     return [
         f"A formula of {counted(len(rows), 'term')}: {subject.target} {_SUMS[formula.link]} of "
         "each term times its coefficient.",
         _filled_columns(["term", "coefficient", "95% interval"], rows),
-        *table_lines(formula, most=SHOWN_ENTRIES),
+        *table_lines(formula, most=entries),
         *conventions(subject),
         verdict(formula),
     ]
@@ -111,9 +115,13 @@ def formula_json(subject: Subject) -> dict[str, Any]:
     }
 
 
-def _effect_rows(effect: Effect) -> list[list[str]]:
+def _effect_row(effect: Effect) -> list[str]:
     inclusion = "" if math.isnan(effect.inclusion) else f"{effect.inclusion:.2f}"
-    rows = [[effect.input, amount(effect.importance, 3), inclusion, *_estimate(effect.slope)]]
+    return [effect.input, amount(effect.importance, 3), inclusion, *_estimate(effect.slope)]
+
+
+def _level_rows(effect: Effect) -> list[list[str]]:
+    rows: list[list[str]] = []
     if not matters(effect):
         return rows
     if not effect.slope:

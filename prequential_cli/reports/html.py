@@ -11,7 +11,6 @@ from prequential_cli.reports.blocks import (
     FigurePlace,
     Heading,
     Headline,
-    Listing,
     PageBlock,
     Table,
     printable,
@@ -35,13 +34,12 @@ th, td { padding: .28rem .8rem; border-bottom: 1px solid #e6e9ee; text-align: le
 th { color: #4a5565; font-weight: 600; border-bottom-color: #9aa4b2; vertical-align: bottom }
 td { white-space: pre-wrap } td:first-child, th:first-child { padding-left: 0 }
 .number { text-align: right; font-variant-numeric: tabular-nums } td.number { white-space: nowrap }
-pre { background: #f6f8fa; border-radius: .5rem; padding: 1rem; overflow-x: auto; font-size: .85rem }
 figure { margin: 1.6rem 0 } img, .tiles svg { max-width: 100%; height: auto; break-inside: avoid }
 .tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(18rem, 100%), 1fr)); gap: .5rem }
 figcaption { color: #4a5565; font-size: .88rem }
 summary { margin-top: 2.6rem; font-weight: 600; cursor: pointer } details td { overflow-wrap: anywhere }
 @media (max-width: 36rem) {
-  h1 { font-size: 1.5rem } table, pre { font-size: .8rem } th, td { padding: .25rem .35rem }
+  h1 { font-size: 1.5rem } table { font-size: .8rem } th, td { padding: .25rem .35rem }
 }
 """
 
@@ -96,8 +94,6 @@ def _block(block: PageBlock) -> str:
             return _table(block)
         case Heading(text):
             return f"<h2>{_text(text)}</h2>"
-        case Listing(text):
-            return f"<pre>{_text(text)}</pre>"
         case Headline(numbers):
             cards = (f"<div><strong>{_text(value)}</strong>{_text(label)}</div>" for value, label in numbers)
             return f'<div class="headline">{"".join(cards)}</div>'

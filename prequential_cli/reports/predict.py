@@ -4,42 +4,68 @@ from typing import Any
 
 import numpy as np
 
-from prequential_cli.core.scores import coverage, score
+from prequential_cli.core.scores import are_probabilities, coverage, log_loss, score
 from prequential_cli.jobs.predicting import PredictOutcome
-from prequential_cli.words import counted
+from prequential_cli.words import amount, counted, listed
 
 
 def predict_lines(outcome: PredictOutcome) -> list[str]:
     figures = predict_json(outcome)
-    lines = [*outcome.account, *outcome.made.notes]
     unpredicted = figures["rows"] - figures["predicted_rows"]
-    lines.append(
-        f"Predicted {outcome.target} for {counted(figures['predicted_rows'], 'row')}"
-        + (f"; {unpredicted:,} left empty, for want of the values to predict from." if unpredicted else ".")
-    )
+    lines = [
+        *figures["notes"],
+        f"Predicted {listed(outcome.targets)} for {counted(figures['predicted_rows'], 'row')}"
+        + (f"; {unpredicted:,} left empty, for want of the values to predict from." if unpredicted else "."),
+    ]
     if outside := figures["outside_rows"]:
         lines.append(f"Outside the data learned: {counted(outside, 'row')}, marked in the column 'outside'.")
-    if figures["scored_rows"]:
-        lines.append(
-            f"Against {counted(figures['scored_rows'], 'actual value')}: RMSE {figures['rmse']:.4g}, "
-            f"MAE {figures['mae']:.4g}; "
-            f"coverage of the {100 * outcome.level:g}% intervals {figures['coverage']:.1%}."
-        )
+    for target, scores in figures.get("by_target", {"": figures}).items():
+        if scores["scored_rows"]:
+            values = counted(scores["scored_rows"], "actual value") + (target and f" of {target}")
+            lines.append(f"Against {values}: {_in_words(scores, outcome.settings.level)}.")
     return lines
 
 
 def predict_json(outcome: PredictOutcome) -> dict[str, Any]:
-    made = outcome.made
-    scored = score(outcome.actual, made.prediction)
+    """With several targets, the scores are the first's, and `by_target` has them for each."""
+    made, count = outcome.made, len(outcome.actual)
+    scores = {target: _scores(outcome, place) for place, target in enumerate(outcome.targets)}
     return {
-        "target": outcome.target,
-        "level": outcome.level,
-        "rows": len(made.prediction),
-        "predicted_rows": np.count_nonzero(~np.isnan(made.prediction)),
-        "outside_rows": np.count_nonzero(made.outside),
-        "scored_rows": scored.rows,
-        "rmse": scored.rmse,
-        "mae": scored.mae,
-        "coverage": coverage(outcome.actual, made.lower, made.upper),
+        "target": outcome.targets[0],
+        "level": outcome.settings.level,
+        "rows": count,
+        "predicted_rows": np.count_nonzero(~np.isnan(made.prediction.reshape(count, -1)[:, 0])),
+        "outside_rows": np.count_nonzero(made.outside.reshape(count, -1).any(axis=1)),
+        **scores[outcome.targets[0]],
+        **({"by_target": scores} if len(scores) > 1 else {}),
         "notes": [*outcome.account, *made.notes],
     }
+
+
+def predictions_json(outcome: PredictOutcome) -> dict[str, Any]:
+    """The columns themselves. Those carried through are apart, since they may have any names."""
+    kept = {name: values.to_list() for name, values in outcome.carried.items()}
+    return outcome.own_columns() | ({"kept": kept} if kept else {})
+
+
+def _scores(outcome: PredictOutcome, place: int) -> dict[str, Any]:
+    made = outcome.made
+    actual, prediction, lower, upper = (
+        values.reshape(len(values), -1)[:, place]
+        for values in (outcome.actual, made.prediction, made.lower, made.upper)
+    )
+    scored = score(actual, prediction)
+    found = {"scored_rows": scored.rows, "rmse": scored.rmse, "mae": scored.mae}
+    known = ~np.isnan(actual - prediction)
+    if are_probabilities(actual[known], prediction[known]):
+        found["log_loss"] = log_loss(actual[known], prediction[known])
+    return found | {"coverage": coverage(actual, lower, upper)}
+
+
+def _in_words(scores: dict[str, Any], level: float) -> str:
+    if "log_loss" in scores:
+        return f"log loss {amount(scores['log_loss'])}, RMSE {amount(scores['rmse'])}"
+    return (
+        f"RMSE {amount(scores['rmse'])}, MAE {amount(scores['mae'])}; "
+        f"coverage of the {100 * level:g}% intervals {scores['coverage']:.1%}"
+    )

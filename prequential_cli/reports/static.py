@@ -1,21 +1,32 @@
-"""What the report of a static model adds: whether its rows were sorted, and the best subsets."""
+"""What the report of a table's model adds: its findings, the best subsets, and any sorting of the rows."""
 
 from typing import Any, cast
 
 import numpy as np
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.learner import Term
 from prequential_cli.jobs.model import Model
 from prequential_cli.jobs.table import TableEngine
 from prequential_cli.reports.blocks import Block, Table
-from prequential_cli.words import listed
+from prequential_cli.reports.findings import finding_lines, findings_json
+from prequential_cli.words import amount, counted, listed
 
+SHOWN_TERMS = 25
 SORTED_CORRELATION = 0.9
 _FEWEST_TO_TELL = 10
 
 
 def blocks(model: Model) -> list[Block]:
-    found: list[Block] = []
+    engine = cast(TableEngine, model.engine)
+    unused = len(model.rows) - engine.rows_learned
+    incomplete = f" ({unused:,} more were incomplete)" if unused else ""
+    noise = amount(_noise_sd(engine))
+    found: list[Block] = [
+        f"The model is from {counted(engine.rows_learned, 'row')}{incomplete}"
+        + (f", with noise SD {noise}." if noise else "."),
+        *finding_lines(model, engine),
+    ]
     if top := _top_models(model):
         rows = [
             [listed(entry["terms"], most=60) or "(intercept only)", f"{entry['probability']:.4f}"]
@@ -30,9 +41,36 @@ def blocks(model: Model) -> list[Block]:
     return found
 
 
+def own_term_blocks(model: Model) -> list[Block]:
+    """For a method whose own terms are exactly the model. They are shown in place of the formula."""
+    terms = _own_terms(model)
+    rows = [[term.name, amount(term.coefficient, 6), f"{term.inclusion:.3f}"] for term in terms[:SHOWN_TERMS]]
+    hidden = len(terms) - len(rows)
+    more = [f"--json lists {counted(hidden, 'less probable term')} too."] if hidden else []
+    return ["The model's terms:", Table(["term", "coefficient", "inclusion"], rows), *more] if terms else []
+
+
 def summary(model: Model) -> dict[str, Any]:
-    top = _top_models(model)
-    return {"sorted_by": _sorted_by(model)} | ({"top_models": top} if top else {})
+    engine = cast(TableEngine, model.engine)
+    found = {
+        "rows_learned": engine.rows_learned,
+        "noise_sd": _noise_sd(engine),
+        "sorted_by": _sorted_by(model),
+    }
+    if terms := _own_terms(model):
+        found["terms"] = [term._asdict() for term in terms]
+    if top := _top_models(model):
+        found["top_models"] = top
+    return found | findings_json(model, engine)
+
+
+def _own_terms(model: Model) -> list[Term]:
+    return model.engine.predictor.terms() if isinstance(model.engine, TableEngine) else []
+
+
+def _noise_sd(engine: TableEngine) -> float:
+    """NaN if the method does not say."""
+    return getattr(engine.findings or engine.predictor, "noise_sd", np.nan)
 
 
 def _top_models(model: Model) -> list[dict[str, Any]]:
@@ -53,6 +91,7 @@ def _sorted_by(model: Model) -> list[str]:
 
 def _looks_sorted(values: Floats) -> bool:
     """In order, or nearly so by rank."""
+    values = values[~np.isnan(values)]
     steps = np.diff(values)
     if len(values) < _FEWEST_TO_TELL or not steps.any():
         return False

@@ -70,6 +70,23 @@ class SubsetsPredictor(Predictor):
         mean = moments.mean + centred @ self.coefficients
         return StudentT(mean, sd, _degrees_of_freedom(moments), self.ranges.outside(x))
 
+    def draws(self, x: Floats, count: int) -> Floats:
+        """From the normal distribution with the posterior's mean and covariance."""
+        moments = self.moments
+        random = np.random.default_rng(0)
+        levels = moments.mean + self.noise_sd / moments.rows**0.5 * random.standard_normal((count, 1))
+        deviations = random.multivariate_normal(
+            np.zeros(len(self.covariance)), self.covariance, count, check_valid="ignore", method="eigh"
+        )
+        slopes = self.coefficients + deviations * moments.scales[-1] / moments.scales[:-1]
+        return levels + slopes @ (moments.design(x) - moments.means[:-1]).T
+
+    def inclusion(self) -> Floats:
+        """For a label, that of its most probable level."""
+        found = np.zeros(len(self.inputs))
+        np.maximum.at(found, self.moments.columns[:, 0], self.column_inclusion)
+        return found
+
     def terms(self) -> list[Term]:
         intercept = float(self.moments.mean - self.moments.means[:-1] @ self.coefficients)
         names = column_names(self.moments, self.inputs)
