@@ -23,7 +23,9 @@ def test_additive_effects_are_recovered_however_inputs_are_correlated(rng, corre
     assert (a.input, b.input, c.input) == ("a", "b", "c")
     assert (a.slope.value, a.importance) == approx((3, 3 * x[:, 0].std()), rel=0.03)
     assert b.importance == approx(np.std(x[:, 1] ** 2), rel=0.1)
-    assert [point.value for point in b.curve] == approx(np.square(b.points) - np.mean(x[:, 1] ** 2), abs=0.35)
+    assert [point.value for point in b.curve] == approx(
+        np.square(b.points) - np.mean(x[:, 1] ** 2), rel=0.1, abs=0.2
+    )
     assert (c.importance, c.slope.value) == (0, 0)
     assert not found.interactions
 

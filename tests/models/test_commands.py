@@ -10,7 +10,9 @@ import pytest
 from prequential_cli.errors import InputError
 from prequential_cli.figures.fit import page
 from prequential_cli.figures.style import STYLE
-from prequential_cli.jobs.predicting import check_free
+from prequential_cli.jobs.predicting import check_free, predict
+from prequential_cli.jobs.settings import PredictSettings
+from prequential_cli.tables.options import TableOptions
 from tests.models.conftest import sample
 
 ODD_NAMES = {"a": "=SUM(A1)", "b": "[red]<b>", "y": "$x_$"}
@@ -65,18 +67,19 @@ def test_predict_overwrites_only_earlier_predictions(jobs, tmp_path):
     jobs.predict(data).to_csv(earlier, index=False)
     for out in (data, tmp_path / "link.csv", model, model / "prequential.csv", model / "model.npz"):
         with pytest.raises(InputError, match="--out"):
-            check_free(out, model, data, force=True)
+            check_free(out, model, data)
+    outcome = predict(model, data, PredictSettings(), TableOptions())
     with pytest.raises(InputError, match="--force"):
-        check_free(notes, model, data, force=False)
-    check_free(notes, model, data, force=True)
-    check_free(earlier, model, data, force=False)
+        outcome.save(notes)
+    outcome.save(notes, force=True)
+    outcome.save(earlier)
 
 
 @pytest.mark.parametrize(
     ("frame", "inputs", "names"),
     [
         (sample(), None, ["fit", "effects", "error_over_time", "terms_over_time"]),
-        (sample(4).assign(y=1.0), "1", ["fit"]),
+        (sample(4).assign(y=1.0), "1", ["fit", "effects"]),
     ],
 )
 def test_figures_draw_whatever_the_names(jobs, tmp_path, frame, inputs, names):
