@@ -14,6 +14,7 @@ from prequential_cli import __version__
 from prequential_cli.commands.fit import fit
 from prequential_cli.commands.formula import formula
 from prequential_cli.commands.lags import lags
+from prequential_cli.commands.memory import out_of_memory, watch_if_limited
 from prequential_cli.commands.plot import plot
 from prequential_cli.commands.predict import predict
 from prequential_cli.commands.run import run
@@ -84,11 +85,14 @@ def main() -> None:
     ):
         logging.getLogger(logger).disabled = True
     try:
+        watch_if_limited()
         build_app(sys.argv[1:])(prog_name="prequential")
     except InputError as error:
         _fail(str(error), status=2)
-    except (RunError, MemoryError) as error:
-        _fail(str(error) or "This machine has run out of memory.", status=1)
+    except RunError as error:
+        _fail(str(error), status=1)
+    except MemoryError:
+        _fail(out_of_memory(), status=1)
     except OSError as error:
         _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error), status=1)
     except KeyboardInterrupt:

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -116,3 +117,19 @@ def test_fit_replaces_only_a_model_and_only_when_forced(jobs, finished, tmp_path
             jobs.fit(FRAME, out, force=True)
     jobs.fit(FRAME[:20], force=True, method="all-subsets")
     assert len(jobs.track()) == 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_under_a_limit_on_memory_a_command_works_or_says_why_not(cli, jobs, finished, tmp_path):
+    def update(*options, limit, status):
+        def limited():
+            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+        return cli("update", "model", "grown.csv", *options, status=status, preexec_fn=limited).stderr
+
+    (tmp_path / "refused.py").write_text("import os; os.abort()")  # as a compiled library does
+    assert "out of memory" in update(limit=10**8, status=1)
+    assert "out of memory under its limit of 2 GB" in update("--import", "refused", limit=2 * 10**9, status=1)
+    update(limit=2 * 10**9, status=0)
+    assert check_old_or_new(jobs, "model", finished) == 80
