@@ -1,4 +1,4 @@
-"""The figure of a model's effects: a tile for each input, in order of importance, all on one scale."""
+"""The figure of a model's effects: a tile for each input, in order of importance."""
 
 from functools import partial
 
@@ -36,15 +36,15 @@ def effects_drawing(effects: list[Effect], target: str, *, name: str = "effects"
 def _draw(effects: list[Effect], target: str) -> Figure:
     figure, all_axes = tiles(len(effects))
     for axes, effect in zip(all_axes, effects, strict=True):
-        if axes is not all_axes[0]:
-            axes.sharey(all_axes[0])
+        # One scale for all would be set by some rare value. This keeps a small effect looking small.
+        axes.update_datalim([(0, -effects[0].importance), (0, effects[0].importance)], updatex=False)
         axes.axhline(0, color=GREY, linewidth=0.5)
         if effect.slope:
             _draw_curve(axes, effect)
         else:
             _draw_levels(axes, effect)
-        axes.set_title(shortened(effect.input, 22), loc="left", fontweight="bold")
-        axes.set_title(f"±{amount(effect.importance, 2)}", loc="right", color=GREY, fontsize=8)
+        axes.set_title(shortened(effect.input, 16), loc="left", fontweight="bold", fontsize=8)
+        axes.set_title(f"importance {amount(effect.importance, 2)}", loc="right", color=GREY, fontsize=7)
         axes.set_ylabel(f"change in {target}", fontsize=8)
         axes.tick_params(labelsize=8)
         plain_ticks(axes.yaxis)

@@ -35,11 +35,12 @@ th { color: #4a5565; font-weight: 600; border-bottom-color: #9aa4b2; vertical-al
 td { white-space: pre-wrap } td:first-child, th:first-child { padding-left: 0 }
 .number { text-align: right; font-variant-numeric: tabular-nums } td.number { white-space: nowrap }
 figure { margin: 1.6rem 0 } img, .tiles svg { max-width: 100%; height: auto; break-inside: avoid }
-.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(18rem, 100%), 1fr)); gap: .5rem }
+.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(18rem, 100%), 1fr)); gap: .5rem }
 figcaption { color: #4a5565; font-size: .88rem }
 summary { margin-top: 2.6rem; font-weight: 600; cursor: pointer } details td { overflow-wrap: anywhere }
 @media (max-width: 36rem) {
-  h1 { font-size: 1.5rem } table { font-size: .8rem } th, td { padding: .25rem .35rem }
+  h1 { font-size: 1.5rem } table { font-size: .8rem } th, td { padding: .25rem .25rem }
+  th { font-size: .7rem } td.number { white-space: normal } td:first-child { overflow-wrap: anywhere }
 }
 """
 

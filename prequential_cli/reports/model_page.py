@@ -31,7 +31,7 @@ def page_blocks(model: Model) -> list[PageBlock]:
         blocks += [*calibration_blocks(scored), FigurePlace(f"calibration{figure_suffix(place)}")]
     for place, (explanation, subject) in enumerate(found):
         blocks.append(Heading(f"What moves {subject.target}"))
-        blocks += [*effect_blocks(explanation, subject.target), FigurePlace(f"effects{figure_suffix(place)}")]
+        blocks += [FigurePlace(f"effects{figure_suffix(place)}"), *effect_blocks(explanation, subject.target)]
         blocks.append("These are the model's associations. They need not be causes.")
     for _, subject in found:
         blocks.append(Heading(f"A formula for {subject.target}"))
