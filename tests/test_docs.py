@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from prequential_cli.methods import registry
 from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.methods import METHODS
 from tests.conftest import ROOT
@@ -16,6 +17,7 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", ["python.md", "extending.md"])
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(registry.METHODS, "nearest", None)  # so that the example's entry is taken out again
     names = {"__name__": "__main__"}
     exec("\n".join(blocks(page, "python")), names)
     assert names["results"].is_complete

@@ -46,7 +46,7 @@ class OldPosterior(Posterior):
 
     def including(self, rows: Rows, half_life: float) -> Posterior:
         remembered = forgetting(rows, half_life)
-        complete = remembered.pick(~np.isnan(remembered.x).any(axis=1))
+        complete = remembered.pick(np.flatnonzero(~np.isnan(remembered.x).any(axis=1)))
         widened = replace(self, ranges=self.ranges.including(rows.x))
         return widened.given(complete, retained=0.5 ** (len(rows.y) / half_life))
 

@@ -58,44 +58,22 @@ def fit(job: FitJob, progress: Progress = silent) -> FitOutcome:
     job.settings.check()
     folder = job.out or default_folder(job.files[0].name.split(".")[0])
     model_folder.check_free(folder, force=job.force)
-    for file in job.files:
-        if model_folder.holds(folder, file):
-            raise InputError(f"Fitting into {folder} would overwrite {file}. Give another --out.")
+    for path in job.files:
+        if model_folder.holds(folder, path):
+            raise InputError(f"Fitting into {folder} would overwrite {path}. Give another --out.")
 
-    settings, columns, record = _first_file(job)
-    rows = StoredRows.of(record)
-    account = record.account
-    skipped = 0
-    corrected = 0
-    for number, path in enumerate(job.files[1:], 1):
-        record = later_record(path, columns, Naming(), job.reading, series=settings.is_series)
-        columns = columns.with_levels(record)
-        file = rows.like(record, number)
-        overlap = Overlap.none(len(file)) if job.all_new else overlap_with(rows, file, columns, settings)
-        account += record.account
-        if overlap.is_doubtful:
-            overlap = Overlap.none(len(file))
-            account.append(f"{path} has other values at times that came before. Both sets are learned.")
-        if repeats := np.count_nonzero((overlap.partners >= 0) & ~overlap.corrected):
-            account.append(
-                f"Skipped {counted(repeats, 'row')} of {path} that came before "
-                "(give --all-new if they are new observations)."
-            )
-        skipped += repeats
-        corrected += np.count_nonzero(overlap.corrected)
-        together = merged(rows, file, overlap, str(path), series=settings.is_series)
-        rows = together.rows
-        account += together.notes
-
+    settings, columns, rows, account, overlaps = _read_files(job)
     model = Model.fitted(Description(settings, [path.name for path in job.files]), columns, rows, progress)
-    for number, path in enumerate(() if job.force else job.files):
-        refuse_wild(
-            model, np.flatnonzero(rows.files < number), np.flatnonzero(rows.files == number), str(path)
-        )
+    if not job.force:
+        for number, path in enumerate(job.files):
+            before, own = np.flatnonzero(rows.files < number), np.flatnonzero(rows.files == number)
+            refuse_wild(model, before, own, str(path))
     saved = store.to_saved(model)
     with locked(folder):
         model_folder.check_free(folder, force=job.force)
         model_folder.save(folder, saved, undoable=False)
+    skipped = sum(overlap.repeats for overlap in overlaps)
+    corrected = sum(overlap.corrections for overlap in overlaps)
     return FitOutcome(model, folder, account, np.ones(len(rows), bool), skipped, corrected)
 
 
@@ -114,6 +92,33 @@ def later_record(
 def overlap_with(rows: StoredRows, file: StoredRows, columns: Columns, settings: FitSettings) -> Overlap:
     labelled = [own.levels is not None for own in columns.inputs]
     return find_overlap(rows, file, labelled, series=settings.is_series)
+
+
+def _read_files(job: FitJob) -> tuple[FitSettings, Columns, StoredRows, list[str], list[Overlap]]:
+    """Also what was read, in words, and how each later file overlapped those before it."""
+    settings, columns, record = _first_file(job)
+    rows = StoredRows.of(record)
+    account = record.account
+    overlaps = []
+    for number, path in enumerate(job.files[1:], 1):
+        record = later_record(path, columns, Naming(), job.reading, series=settings.is_series)
+        account += record.account
+        columns = columns.with_levels(record)
+        file = rows.like(record, number)
+        overlap = Overlap.none(len(file)) if job.all_new else overlap_with(rows, file, columns, settings)
+        if overlap.is_doubtful:
+            overlap = Overlap.none(len(file))
+            account.append(f"{path} has other values at times that came before. Both sets are learned.")
+        if overlap.repeats:
+            account.append(
+                f"Skipped {counted(overlap.repeats, 'row')} of {path} that came before "
+                "(give --all-new if they are new observations)."
+            )
+        together = merged(rows, file, overlap, str(path), series=settings.is_series)
+        rows = together.rows
+        account += together.notes
+        overlaps.append(overlap)
+    return settings, columns, rows, account, overlaps
 
 
 def _first_file(job: FitJob) -> tuple[FitSettings, Columns, Record]:

@@ -73,8 +73,8 @@ class Model:
     def settings(self) -> dict[str, Any]:
         """What the user asked for, with the columns under their own names."""
         target = ",".join(own.name for own in self.columns.targets)
-        names = {"target": target, "inputs": [own.name for own in self.columns.inputs]}
-        return self.description.settings._replace(**names).to_json()
+        inputs = [own.name for own in self.columns.inputs]
+        return self.description.settings._replace(target=target, inputs=inputs).to_json()
 
     def learn(self, rows: StoredRows, start: int, progress: Progress) -> None:
         """Make `rows` the model's own. Those before `start` must be the ones that it has."""

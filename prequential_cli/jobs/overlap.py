@@ -52,6 +52,14 @@ class Overlap(NamedTuple):
     is_doubtful: bool = False
     absent: int = 0
 
+    @property
+    def corrections(self) -> int:
+        return int(np.count_nonzero(self.corrected))
+
+    @property
+    def repeats(self) -> int:
+        return int(np.count_nonzero(self.partners >= 0)) - self.corrections
+
     @classmethod
     def none(cls, rows: int) -> "Overlap":
         return cls(np.full(rows, -1), np.zeros(rows, bool))
@@ -152,7 +160,7 @@ def _by_values(both: Comparison) -> Overlap:
     if paired < RULE.few + by_chance + 5 * math.sqrt(by_chance) + by_chance / 2:
         return overlap
     overlap.partners[rest] = partners
-    absent = len(free) - paired
+    absent = len(free) - int(paired)
     return overlap._replace(absent=absent if absent <= RULE.most_corrected * len(free) else 0)
 
 

@@ -167,7 +167,7 @@ class TableEngine:
         return method_named(self.settings.method).learner().takes_missing_inputs
 
     def _has_inputs(self, x: Floats) -> Flags:
-        is_complete = ~np.isnan(x).any(axis=1)
+        is_complete = np.asarray(~np.isnan(x).any(axis=1))
         return is_complete if is_complete.all() else is_complete | self._takes_gaps
 
     def new_learner(self, rows: StoredRows) -> Learner:

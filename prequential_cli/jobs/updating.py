@@ -73,16 +73,14 @@ def _learn_file(model: Model, job: UpdateJob, progress: Progress) -> FitOutcome:
         model.description = model.description._replace(files=[*files, job.file.name])
     if not job.force:
         refuse_wild(model, np.flatnonzero(~is_new), np.flatnonzero(is_new), str(job.file))
-    corrected = int(np.count_nonzero(overlap.corrected))
-    skipped = int(np.count_nonzero(overlap.partners >= 0)) - corrected
-    return FitOutcome(model, job.folder, account + notes, is_new, skipped, corrected)
+    return FitOutcome(model, job.folder, account + notes, is_new, overlap.repeats, overlap.corrections)
 
 
 def _check_corrections(model: Model, file: StoredRows, overlap: Overlap, job: UpdateJob) -> list[str]:
     """Refuse, unless forced, corrections that may be none, and those that the model cannot make."""
 
     def described(rows: np.ndarray) -> str:
-        return f"{counted(np.count_nonzero(rows), 'row')} of {job.file}, from line {file.lines[rows].min()}"
+        return f"{counted(int(rows.sum()), 'row')} of {job.file}, from line {file.lines[rows].min()}"
 
     if overlap.is_doubtful and not job.force:
         raise InputError(
