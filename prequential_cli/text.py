@@ -1,16 +1,35 @@
 """Turning users' files into text."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from prequential_cli.errors import InputError
 
 
-def decode(data: bytes, path: Path) -> str:
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(data: bytes, path: Path, *, advice: str = "Save it as UTF-8.") -> Decoded:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252. `advice` ends the message if it is in none.
+
+    Examples
+    --------
+    >>> decode("20 °C".encode("cp1252"), Path("log.csv"))
+    Decoded(text='20 °C', encoding='cp1252')
+    """
     from charset_normalizer import from_bytes
 
-    # Tables and configs are not prose: odd characters rule no encoding out, and the first that fits is right.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=10, preemptive_behaviour=False)
-    if not matches:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(min(matches, key=lambda match: encodings.index(match.encoding)))
+    # Tables and configs are not prose, so the text is not judged by how much it looks like a language.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
+    return Decoded(str(match), match.encoding)

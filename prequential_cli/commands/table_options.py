@@ -43,11 +43,13 @@ OtherInputs = Annotated[
 _OPTIONS = {
     "missing": Annotated[
         list[str] | None,
-        Option("--missing", metavar="CODE", help="A code for a missing value. May be repeated."),
+        Option("--missing", metavar="CODE", help="A code for a missing value, or none. May be repeated."),
     ],
     "time": Annotated[
         str | None,
-        Option("--time", metavar="COLUMN", help="The column that orders the rows, or none. [default: found]"),
+        Option(
+            "--time", metavar="COLUMN", help="The column or columns of the time, or none. [default: found]"
+        ),
     ],
     "decimal": Annotated[
         Decimal | None, Option("--decimal", help="The decimal mark, if 1,234 could be either.")
@@ -58,6 +60,19 @@ _OPTIONS = {
     ],
     "sheet": Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.")],
     "header": Annotated[bool, Option("--header", help="The first row holds names, though they are numbers.")],
+    "header_line": Annotated[
+        int | None, Option("--header-line", metavar="N", min=0, help="The line of the names, or 0 for none.")
+    ],
+    "separator": Annotated[
+        str | None, Option("--separator", metavar="MARK", help="A character, or tab, space or none.")
+    ],
+    "encoding": Annotated[
+        str | None, Option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1251.")
+    ],
+    "time_format": Annotated[
+        str | None,
+        Option("--time-format", metavar="FORMAT", help="How times are written, such as %d.%m.%Y %H:%M."),
+    ],
 }
 
 
@@ -66,7 +81,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {name: value for name in _OPTIONS if (value := arguments.pop(name))}
+        given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
         tuples: dict[str, Any] = {
             name: tuple(value) for name, value in given.items() if isinstance(value, list)
         }

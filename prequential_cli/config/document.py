@@ -36,7 +36,7 @@ class Document:
         if len(data) > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit for a config, {MAX_BYTES:,} bytes.")
         document = cls(str(path))
-        values = _Reader(str(path), document.places, has_lines=True).read(decode(data, path), ())
+        values = _Reader(str(path), document.places, has_lines=True).read(decode(data, path).text, ())
         if not values:
             raise InputError(f"{path} is empty. A config needs at least a line such as `target: hill`.")
         if not isinstance(values, dict):

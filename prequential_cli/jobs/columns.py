@@ -6,20 +6,28 @@ from typing import Any, NamedTuple, Self, cast
 import polars as pl
 
 from prequential_cli.errors import InputError
+from prequential_cli.tables.clocks import Clock, clock_of, find_clock, known_numbers
 from prequential_cli.tables.column import Column
-from prequential_cli.tables.options import NO_TIME, DateOrder, TableOptions
+from prequential_cli.tables.options import NO_TIME, DateOrder, Habits, TableOptions
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.records import Record, Roles, extract, given_columns
-from prequential_cli.tables.roles import find_time
 from prequential_cli.words import counted, listed
 
 
 class Variable(NamedTuple):
-    """`number` is its place in the fitted file, from 1. `levels` are its labels or classes, if any."""
+    """`number` is its place in the fitted file, from 1. `levels` are its labels or classes, if any.
+
+    An input's `kind` is "date" or "clock" if it counts in days. A model of version 1 does not know its kinds.
+    """
 
     name: str
     number: int
     levels: list[str] | None = None
+    kind: str | None = None
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "date"
 
 
 class Naming(NamedTuple):
@@ -30,7 +38,7 @@ class Naming(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """`missing`, `time` and `dates` are the options given to `fit`, which hold for later files too.
+    """`missing`, `time`, `dates` and `time_format` are options given to `fit` that hold for later files.
 
     `more_targets` follow `target`, in a series of several. `time_columns` gave the fitted file's time.
     """
@@ -46,6 +54,8 @@ class Columns(NamedTuple):
     weight: Variable | None = None
     id: Variable | None = None
     time_columns: list[str] | None = None
+    time_format: str | None = None
+    habits: Habits | None = None
 
     @property
     def targets(self) -> list[Variable]:
@@ -55,8 +65,14 @@ class Columns(NamedTuple):
         """The form in which a saved model holds them."""
 
         def entry(own: Variable | None) -> dict[str, Any] | None:
-            return own and {"name": own.name, "number": own.number, "levels": own.levels}
+            return own and {
+                "name": own.name,
+                "number": own.number,
+                "levels": own.levels,
+                "kind": own.kind,
+            }
 
+        habits = self.habits or Habits()
         return {
             "targets": [entry(own) for own in self.targets],
             "inputs": [entry(own) for own in self.inputs],
@@ -68,6 +84,10 @@ class Columns(NamedTuple):
             "time": self.time,
             "dates": self.dates,
             "time_columns": self.time_columns,
+            "time_format": self.time_format,
+            "found_dates": habits.dates,
+            "zone": habits.zone,
+            "zone_offset": habits.zone_offset,
         }
 
     @classmethod
@@ -75,7 +95,7 @@ class Columns(NamedTuple):
         """Only `targets`, `inputs`, `width` and `has_header` must be there."""
 
         def variable(entry: dict[str, Any]) -> Variable:
-            return Variable(entry["name"], entry["number"], entry.get("levels"))
+            return Variable(entry["name"], entry["number"], entry.get("levels"), entry.get("kind"))
 
         target, *more_targets = map(variable, saved["targets"])
         return cls(
@@ -90,6 +110,8 @@ class Columns(NamedTuple):
             weight=variable(saved["weight"]) if saved.get("weight") else None,
             id=variable(saved["id"]) if saved.get("id") else None,
             time_columns=saved.get("time_columns"),
+            time_format=saved.get("time_format"),
+            habits=Habits(saved.get("found_dates"), saved.get("zone"), saved.get("zone_offset", 0.0)),
         )
 
     @classmethod
@@ -97,29 +119,38 @@ class Columns(NamedTuple):
         numbers = {column.name: column.number for column in table.columns}
         variables = {name: Variable(name, number) for name, number in numbers.items()}
         options = table.options
+
         columns = cls(
             target=variables[record.target]._replace(levels=list(record.classes) if record.classes else None),
-            inputs=[variables[name] for name in record.inputs],
+            inputs=[variables[name]._replace(kind=table.column(name).kind) for name in record.inputs],
             width=len(numbers),
             has_header=table.has_header,
             missing=list(options.missing),
-            time=options.time and (record.time or NO_TIME),
+            time=options.time and (",".join(record.time_columns) or NO_TIME),
             dates=options.dates,
             more_targets=[variables[name] for name in record.targets[1:]] or None,
             weight=variables[record.weight] if record.weight else None,
             id=variables[record.id] if record.id else None,
             time_columns=list(record.time_columns) or None,
+            time_format=options.time_format,
         )
         return columns.with_levels(record)
 
     def with_levels(self, record: Record) -> Self:
+        """These columns, with the labels and the habits that one more file has shown."""
         levels = {name: list(labels) for name, labels in record.levels.items()}
-        return self._replace(inputs=[known._replace(levels=levels.get(known.name)) for known in self.inputs])
+        inputs = [known._replace(levels=levels.get(known.name)) for known in self.inputs]
+        return self._replace(inputs=inputs, habits=record.habits)
 
     def reading(self, given: TableOptions) -> TableOptions:
-        dates = given.dates or cast(DateOrder | None, self.dates)
+        """The options for a later file."""
         names = [own.name for own in (*self.targets, *self.inputs)] if self.has_header else []
-        return given._replace(missing=(*self.missing, *given.missing), dates=dates).expecting(names)
+        return given.expecting(names)._replace(
+            missing=(*self.missing, *given.missing),
+            dates=given.dates or cast(DateOrder | None, self.dates),
+            time_format=given.time_format or self.time_format,
+            habits=self.habits or Habits(),
+        )
 
     def carried(self, table: Table, keep: str | None) -> dict[str, pl.Series]:
         """The columns of `table` that go through to an output: those in `keep`, the id and the time."""
@@ -137,9 +168,8 @@ class Columns(NamedTuple):
             raise InputError(
                 f"{table.path} has no column '{self.target.name}'. Name the target with --target."
             )
-        if self.time and not table.options.time and (self.time == NO_TIME or table.named(self.time)):
+        if self.time and not table.options.time and (self.time == NO_TIME or self._time_columns(table)):
             table = replace(table, options=table.options._replace(time=self.time))
-        time = find_time(table, target, inputs, series=series)
         pairs = list(zip(self.inputs, inputs, strict=True))
         known = {column: tuple(own.levels) for own, column in pairs if own.levels is not None}
         if target and self.target.levels:
@@ -147,7 +177,11 @@ class Columns(NamedTuple):
         targets = [target, *(self._same(table, own) for own in self.targets[1:])] if target else []
         weight = self._same(table, self.weight) if self.weight and needs_target else None
         identifier = self._same(table, self.id) if self.id else None
-        record = extract(table, Roles(targets, inputs, time, known, weight, identifier), series=series)
+        taken = [*targets, weight, identifier, *(each for each in inputs if series and each.kind == "number")]
+        clock = self._clock(table, [column for column in table.columns if column not in taken], series=series)
+        in_days = [column for own, column in pairs if _is_in_days(own, column)]
+        roles = Roles(targets, inputs, clock, known, in_days, weight, identifier)
+        record = extract(table, roles, series=series)
         return replace(
             record,
             targets=tuple(own.name for own in self.targets),
@@ -176,6 +210,18 @@ class Columns(NamedTuple):
                 )
         return (None if target in inputs else target), inputs
 
+    def _time_columns(self, table: Table) -> list[Column]:
+        """Those that gave the fitted file's time, if this one has them all."""
+        found = [table.named(name) for name in self.time_columns or ([self.time] if self.time else [])]
+        return [column for column in found if column] if all(found) else []
+
+    def _clock(self, table: Table, free: list[Column], *, series: bool) -> Clock:
+        """The fitted file's time, since a few new rows may be too few to find it by."""
+        same = self._time_columns(table) if self.time_columns else []
+        if same and table.options.time in (None, self.time) and self.has_header == table.has_header:
+            return clock_of(same) if any(column.kind != "empty" for column in same) else {}
+        return find_clock(table, free, series=series)
+
     def _same(self, table: Table, own: Variable) -> Column:
         return table.column(own.name if self.has_header and table.has_header else str(own.number))
 
@@ -184,7 +230,7 @@ class Columns(NamedTuple):
             return column
         present = listed([column.name for column in table.columns])
         raise InputError(
-            f"{table.path} has no column '{own.name}', only {present}. "
+            f"{table.path} has no column '{own.name}', only {present}.{table.advice} "
             f"If the names differ, give them with --inputs: {self._needs()}."
         )
 
@@ -205,3 +251,11 @@ class Columns(NamedTuple):
     def _needs(self) -> str:
         names = [own.name for own in self.inputs]
         return f"the model takes {listed(names)}, in that order" if names else "the model takes no inputs"
+
+
+def _is_in_days(own: Variable, column: Column) -> bool:
+    if own.kind is not None:
+        return own.kind in ("date", "clock")
+    # Version 1 learned a date such as 20240131 as that number.
+    is_digits = column.kind == "date" and column.written.cast(str).str.contains(r"^\s*[0-9.]+\s*$").all()
+    return column.kind in ("date", "clock") and not (is_digits and known_numbers(column).size)

@@ -1,4 +1,1 @@
-"""The one reader of users' tables.
-
-`reader.read_table` turns a file into a `Table`; `records.choose` takes from it the arrays that a job needs.
-"""
+"""Users' tables: `reader.read_table` reads a file, and `records.choose` takes from it what a job needs."""

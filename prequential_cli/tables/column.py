@@ -1,105 +1,156 @@
 """One column of a table. It is converted only when asked, so that a fault in an unused one is harmless."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
-from prequential_cli.tables.options import Decimal
-from prequential_cli.tables.spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, NUMBER_TRIMMINGS, TIME
+from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
+from prequential_cli.tables.spelling import MISSING, NUMBER, NUMBER_TRIMMINGS
+from prequential_cli.tables.times import Times, read_times
 from prequential_cli.words import shortened
 
-Kind = Literal["number", "time", "text", "empty"]
-_KIND_SAMPLE = 1000
+Kind = Literal["number", "date", "clock", "text", "empty"]
+_KIND_SAMPLE = 200
+_WHOLE = r"^(\d+)\.0$"
+_DATE_NAME = re.compile(r"(?i)dat[eu]|time|day|month|period|yy|ym")
 
 
-@dataclass(frozen=True)
-class Source:
-    """What a table's columns share. `decimal` is the user's word, and `usual_decimal` the file's habit."""
+class Source(NamedTuple):
+    """What a table's columns share. `decimal` is the file's habit; `written` gives all its cells."""
 
     path: Path
     lines: Ints
+    options: TableOptions
     missing: tuple[str, ...]
     decimal: Decimal | None
-    usual_decimal: Decimal | None
+    written: Callable[[], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`heading` is empty if the file gives no name; `number` counts from 1."""
+    """`heading` is empty if there is none; `number` counts from 1. `typed` has a workbook's typed cells."""
 
     heading: str
     number: int
     fields: pl.Series
     source: Source
+    typed: pl.Series | None = None
 
     @property
     def name(self) -> str:
         return self.heading or f"column {self.number}"
 
+    @property
+    def written(self) -> pl.Series:
+        return self.fields if self.fields.dtype == pl.String else self.source.written()[:, self.number - 1]
+
     @cached_property
     def kind(self) -> Kind:
         """By majority, so that a stray word among numbers is a fault, and does not turn them into labels."""
-        if self.fields.dtype == pl.Float64:
-            return "number" if self.fields.is_not_nan().any() else "empty"
-        present = self.fields.drop_nulls()
-        sample = self._blank(_trimmed(present.gather_every(len(present) // _KIND_SAMPLE + 1)), MISSING_NUMBER)
-        if sample.null_count() == len(sample):
-            sample = self.text(MISSING_NUMBER)
-        sample = sample.drop_nulls()
+        if self.fields.dtype in (pl.Categorical, pl.Enum):
+            return "text"
+        options = self.source.options
+        present = (self.written if options.time_format else self.fields).drop_nulls()
+        sample = self.text(present.gather_every(len(present) // _KIND_SAMPLE + 1)).drop_nulls()
+        sample = self.text(present).drop_nulls().head(_KIND_SAMPLE) if sample.is_empty() else sample
         if sample.is_empty():
             return "empty"
-        if 2 * sample.cast(pl.Float64, strict=False).count() >= len(sample):
-            return "number"
-        if 2 * sample.str.contains(f"^{TIME}$").sum() >= len(sample):
-            return "time"
-        is_number = _bare(sample).str.contains(f"^(?:{NUMBER['point']}|{NUMBER['comma']})$")
-        return "number" if 2 * is_number.sum() >= len(sample) else "text"
+        half = len(sample) / 2
+        is_number = _bare(sample).str.contains(f"^(?:{NUMBER['point']}|{NUMBER['comma']})$").sum() >= half
+        if self.fields.dtype.is_temporal():
+            return "date" if self.times.dated else "clock"
+        if is_number and not options.time_format:
+            more = r"(\d\d){2,6}" if _DATE_NAME.search(self.heading) else r"\d{6}"  # as in 20240131
+            if not sample.str.contains(rf"^(19|20){more}(\.0)?$").all():
+                return "number"
+        if sample.str.contains(r"\d").sum() >= half:
+            times = read_times(sample.str.replace(_WHOLE, "${1}"), None, options.time_format)
+            count = np.isfinite(next(iter(times.readings.values()))).sum()
+            if count >= (len(sample) if is_number else half):
+                return "date" if times.dated else "clock"
+        return "number" if is_number else "text"
 
-    def text(self, missing: Sequence[str] = MISSING_TEXT) -> pl.Series:
-        """The fields without padding, and null where missing."""
-        return self._blank(_trimmed(self.fields.cast(pl.String)), missing)
+    def text(self, fields: pl.Series, missing: str = MISSING) -> pl.Series:
+        """Its `fields` without padding, and null where they match `missing` or are the user's code."""
+        text = fields.cast(pl.Int64 if fields.dtype == pl.Duration else str).cast(str)
+        text = text.str.normalize("NFKC").str.strip_chars()
+        codes = [code.strip().lower() for code in self.source.missing if code != NO_CODES]
+        is_missing = text.str.contains(f"^(?:{missing})$")
+        if codes:
+            is_missing |= text.str.to_lowercase().is_in(codes)
+        return text.set(is_missing.fill_null(False), None)
 
     @cached_property
     def numbers(self) -> Floats:
         """NaN where missing. Anything else that is not a finite number is an error."""
-        parsed = self.fields if self.fields.dtype == pl.Float64 else self._parse_numbers()
-        values = parsed.to_numpy()
+        typed, spelled = self._cells(lambda dtype: dtype.is_numeric())
+        parsed = [*typed, *map(self._parse_numbers, spelled)]
+        values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64).to_numpy()
         self.refuse(np.isinf(values), "is not a finite number. Correct it, or leave it empty.")
-        codes = [code for text in self.source.missing if (code := _as_code(text)) is not None]
-        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+        plain = pl.Series(
+            [code.replace(",", ".").replace("−", "-") for code in self.source.missing], dtype=str
+        )
+        codes = plain.cast(pl.Float64, strict=False).drop_nulls().to_numpy()  # so that -999 matches -999.00
+        return np.where(np.isin(values, codes), np.nan, values) if codes.size else values
+
+    @cached_property
+    def times(self) -> Times:
+        """Its readings as dates or times of day. Anything else, unless it is missing, is an error."""
+        options = self.source.options
+        typed, spelled = self._cells(lambda dtype: dtype.is_temporal())
+        known = [read_times(values, None, None) for values in typed]
+        if known and not (spelled and spelled[0].count()):
+            return known[0]
+        text = self.text(spelled[0] if known else self.written).str.replace(_WHOLE, "${1}")
+        readings, dated = read_times(text, options.dates, options.time_format)
+        if options.habits.dates in readings:
+            readings = {options.habits.dates: readings[options.habits.dates]}
+        advice = "Correct it; or give its --time-format, or --time none to ignore the times."
+        unread = np.isnan(next(iter(readings.values()))) & text.is_not_null().to_numpy()
+        self.refuse(unread, f"is not a date or time like the others. {advice}")
+        for times in known:
+            readings = {order: np.fmax(seconds, times.readings[None]) for order, seconds in readings.items()}
+        return Times(readings, dated)
+
+    @property
+    def seconds(self) -> Floats:
+        """Its one reading as times."""
+        first, *others = self.times.readings.values()
+        for other in others:
+            orders = " or ".join(f"--dates {order}" for order in self.times.readings)
+            self.refuse(np.abs(first - other) > 0, f"can be read in more than one way. Give {orders}.")
+        return first
 
     def refuse(self, faulty: Flags, fault: str) -> None:
         """Raise an error that points at the first `faulty` row, if there is one."""
         if faulty.any():
             row = int(faulty.argmax())
             column = f"column {self.number}" + (f" ({shortened(self.heading, 80)})" if self.heading else "")
-            field = str(self.fields[row]).strip()[:60]
-            raise InputError(
-                f"{self.source.path}, line {self.source.lines[row]}, {column}: '{field}' {fault}"
-            )
+            place = f"{self.source.path}, line {self.source.lines[row]}, {column}"
+            field = self.written[row]
+            raise InputError(f"{place}: '{'' if field is None else str(field).strip()[:60]}' {fault}")
 
-    def _blank(self, text: pl.Series, missing: Sequence[str]) -> pl.Series:
-        words = [word.strip().lower() for word in (*missing, *self.source.missing)]
-        return text.set(text.str.to_lowercase().is_in(words).fill_null(False), None)
+    def _cells(self, is_wanted: Callable[[pl.DataType], bool]) -> tuple[list[pl.Series], list[pl.Series]]:
+        """The cells that have a wanted type, and the others: each as one series, if there are any."""
+        if self.typed is not None and is_wanted(self.typed.dtype):
+            return [self.typed], [self.fields.set(self.typed.is_not_null(), None)]
+        return ([self.fields], []) if is_wanted(self.fields.dtype) else ([], [self.fields])
 
-    def _parse_numbers(self) -> pl.Series:
-        stripped = self.fields.str.strip_chars()
-        mark = self.source.decimal or self.source.usual_decimal
-        quick = stripped
-        if mark == "comma" and not stripped.str.contains(".", literal=True).any():
-            quick, mark = stripped.str.replace(",", ".", literal=True), "point"
-        values = quick.cast(pl.Float64, strict=False)
-        if mark != "comma" and values.null_count() == stripped.null_count():
-            return values
-        text = _bare(self.text(MISSING_NUMBER))
+    def _parse_numbers(self, fields: pl.Series) -> pl.Series:
+        mark = self.source.options.decimal or self.source.decimal
+        if fields.dtype == pl.String and mark != "comma":
+            values = fields.cast(pl.Float64, strict=False)
+            if values.count() == fields.count():
+                return values
+        text = _bare(self.text(fields))
         mark = self._decimal_mark(text)
         self.refuse(
             (~text.str.contains(f"^{NUMBER[mark]}$")).fill_null(False).to_numpy(),
@@ -111,33 +162,22 @@ class Column:
 
     def _decimal_mark(self, text: pl.Series) -> Decimal:
         """The user's word; else what most of this column needs; else the habit of the file."""
-        if self.source.decimal:
-            return self.source.decimal
+        if self.source.options.decimal:
+            return self.source.options.decimal
         point, comma = (text.str.contains(f"^{NUMBER[mark]}$").fill_null(False) for mark in NUMBER)
         need_point, need_comma = (point & ~comma).sum(), (comma & ~point).sum()
         if need_point or need_comma:
             return "point" if need_point >= need_comma else "comma"
-        if self.source.usual_decimal is None:
+        if self.source.decimal is None:
             self.refuse(
                 (point & text.str.contains(",", literal=True)).fill_null(False).to_numpy(),
                 "is ambiguous: its comma may be a decimal mark or may separate thousands. "
                 "Give --decimal comma for the first, or --decimal point for the second.",
             )
-        return self.source.usual_decimal or "point"
-
-
-def _trimmed(text: pl.Series) -> pl.Series:
-    return text.str.normalize("NFKC").str.strip_chars()
+        return self.source.decimal or "point"
 
 
 def _bare(text: pl.Series) -> pl.Series:
-    if text.str.contains(r"[−–$€£¥%(]|-$").any():
-        for pattern, _, replacement in NUMBER_TRIMMINGS:
-            text = text.str.replace_all(pattern, replacement)
+    for pattern, replacement in NUMBER_TRIMMINGS if text.str.contains(r"[−–$€£¥%(]|-$").any() else ():
+        text = text.str.replace_all(pattern, replacement.replace(r"\1", "${1}"))
     return text
-
-
-def _as_code(text: str) -> float | None:
-    """A missing-value code as a number, so that -999 also matches -999.00."""
-    plain = text.strip().replace(",", ".").replace("−", "-")
-    return float(plain) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain) else None

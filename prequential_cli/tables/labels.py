@@ -1,8 +1,7 @@
-"""A categorical column as numbered levels."""
+"""A categorical column as numbered levels, and a target of two labels as 0 and 1."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,51 +10,60 @@ from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.inputs import MAX_LEVELS
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
+from prequential_cli.tables.options import NO_CODES
+from prequential_cli.tables.spelling import MISSING, MISSING_LABEL
 from prequential_cli.words import counted, listed
 
+Levels = tuple[str, ...]
 _NEGATIVE = re.compile(r"(n|no|not|non|none|nein|nee|nej|false|negative|control|normal|healthy|ok)(\b|_)")
 
 
-def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, tuple[str, ...]]:
+def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, Levels]:
     """Each row's level, NaN where missing, and the levels: the `known` ones, then new ones as they come."""
-    fields = pl.Series(column.numbers, nan_to_null=True) if _are_numbers(column) else column.fields
-    fields = fields[order]
+    fields = column.written[order].cast(str)
     distinct = fields.unique(maintain_order=True)
-    spellings = replace(column, fields=distinct).text()
-    if fields.dtype == pl.Float64:
-        spellings = spellings.str.replace(r"\.0$", "")
+    if len(distinct) > 3 * MAX_LEVELS:
+        distinct = distinct.head(3 * MAX_LEVELS)  # already too many, however they are spelled
+    labels = column.text(distinct, MISSING if column.kind == "number" else MISSING_LABEL)
+    labels = labels.str.replace(r"^(-?\d+)\.0+$", "${1}")
+    others = {*known, *labels.drop_nulls()} - {"NA"}
+    # Among codes such as EU and US, NA is one of them.
+    are_codes = 2 * sum(label.isupper() for label in others) >= max(len(others), 1) and "TRUE" not in others
+    if not ("NA" in known or are_codes or NO_CODES in column.source.missing):
+        labels = labels.replace("NA", None)
     levels = list(known)
     codes = {_identity(level): code for code, level in enumerate(levels)}
-    for spelling in spellings.drop_nulls():
-        if codes.setdefault(_identity(spelling), len(levels)) == len(levels):
-            levels.append(spelling)
-        if len(levels) > MAX_LEVELS:
-            raise InputError(
-                f"{column.source.path}: {column.name} has more than {MAX_LEVELS:,} different labels, "
-                "which is the limit. Leave it out of --inputs."
-            )
-    numbered = [np.nan if spelling is None else float(codes[_identity(spelling)]) for spelling in spellings]
-    return fields.replace_strict(distinct, numbered).to_numpy(), tuple(levels)
+    # A spreadsheet saves the code 007 as 7: either stands for the other, unless the file has both.
+    by_value = {_value(level): codes[_identity(level)] for level in set(known) - set(labels)}
+    for label in labels.drop_nulls():
+        if codes.setdefault(_identity(label), by_value.get(_value(label), len(levels))) == len(levels):
+            levels.append(label)
+    if len(levels) > MAX_LEVELS:
+        fault = f"has more than {MAX_LEVELS:,} different labels, which is the limit"
+        raise InputError(f"{column.source.path}: {column.name} {fault}. Leave it out of --inputs.")
+    numbered = [np.nan if label is None else float(codes[_identity(label)]) for label in labels]
+    return fields.replace_strict(distinct, numbered, return_dtype=pl.Float64).to_numpy(), tuple(levels)
 
 
-def class_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, tuple[str, ...]]:
+def class_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, Levels]:
     """A target of two labels as 0 and 1, and those labels. Unless `known`, the positive one comes second."""
     codes, labels = level_codes(column, order, known)
+    if len(labels) == 3 and "NA" in labels and "NA" not in known:
+        absent = labels.index("NA")
+        codes = np.where(codes == absent, np.nan, codes - (codes > absent))
+        labels = labels[:absent] + labels[absent + 1 :]
     if known:
-        is_new = np.zeros(len(order), bool)
-        is_new[order] = codes > 1
-        column.refuse(is_new, f"is neither of the model's classes, {known[0]} and {known[1]}.")
-        return codes, labels
-    if len(labels) != 2:
+        column.refuse((codes > 1)[np.argsort(order)], f"is neither of the classes {known[0]} and {known[1]}.")
+    elif len(labels) != 2:
         raise InputError(
             f"{column.source.path}: the target {column.name} has {counted(len(labels), 'label')} "
             f"({listed(labels, most=5)}). A target must be numbers, or two classes such as yes and no."
         )
-    classes = in_class_order(labels)
+    classes = tuple(known) or in_class_order(labels)
     return (codes if classes == labels else 1 - codes), classes
 
 
-def in_class_order(labels: Sequence[str]) -> tuple[str, ...]:
+def in_class_order(labels: Sequence[str]) -> Levels:
     """The negative class first: one that denies something, or else the first in the alphabet."""
     folded = {label.casefold() for label in labels}
 
@@ -66,11 +74,8 @@ def in_class_order(labels: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(labels, key=lambda label: (not is_negative(label.casefold()), label.casefold())))
 
 
-def _are_numbers(column: Column) -> bool:
-    try:
-        return column.kind == "number" and column.numbers.size > 0
-    except InputError:
-        return False
+def _value(label: str) -> float | str:
+    return float(label) if re.fullmatch(r"-?[0-9]+\.?[0-9]*", label) else label
 
 
 def _identity(label: str) -> str:

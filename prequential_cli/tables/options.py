@@ -4,13 +4,20 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 Decimal = Literal["point", "comma"]
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
+NO_TIME = NO_CODES = "none"
 
-NO_TIME = "none"
+
+class Habits(NamedTuple):
+    """What earlier files showed: their order of dates, and a zone whose summer time their clock kept."""
+
+    dates: DateOrder | None = None
+    zone: str | None = None
+    zone_offset: float = 0.0
 
 
 class TableOptions(NamedTuple):
-    """Columns are given by name or by number. `time` may be `NO_TIME`, to keep the order of the file."""
+    """The table options, and what the job knows: the `names` of the columns that it wants, and `habits`."""
 
     missing: tuple[str, ...] = ()
     time: str | None = None
@@ -19,7 +26,12 @@ class TableOptions(NamedTuple):
     categorical: tuple[str, ...] = ()
     sheet: str | None = None
     header: bool = False
+    header_line: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    time_format: str | None = None
     names: tuple[str, ...] = ()
+    habits: Habits = Habits()
 
     def expecting(self, *wanted: str | Sequence[str] | None) -> Self:
         """These options, with names (or comma-separated lists of them) by which to find the header."""

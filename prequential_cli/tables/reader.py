@@ -1,9 +1,8 @@
 """`read_table`, and the table that it returns."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,30 +10,30 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Ints
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.tables.bulk import parse_rows
+from prequential_cli.tables import delimited, typed
 from prequential_cli.tables.column import Column, Source
-from prequential_cli.tables.layout import Layout, find_layout
-from prequential_cli.tables.options import Decimal, TableOptions
-from prequential_cli.tables.source import read_text
-from prequential_cli.tables.spelling import evident_mark
+from prequential_cli.tables.form import Form, find_form
+from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
+from prequential_cli.tables.rows import Grid, only_rows
+from prequential_cli.tables.shape import ONE_COLUMN, SEPARATORS
+from prequential_cli.tables.source import as_utf8, read_bytes
+from prequential_cli.tables.spelling import tidy
 from prequential_cli.words import counted
 
 
 @dataclass(frozen=True)
 class Table:
-    """`lines` has each row's line in the file; `remarks` say what was skipped or assumed."""
+    """`remarks` say what was skipped or guessed, and `advice` which of that may hide a column's name."""
 
     path: Path
     columns: list[Column]
-    lines: Ints
     options: TableOptions
     remarks: list[str]
-    as_text: Callable[[], pl.DataFrame]
+    advice: str
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.columns[0].fields)
 
     @property
     def has_header(self) -> bool:
@@ -42,36 +41,30 @@ class Table:
 
     def written(self, columns: Sequence[Column]) -> dict[str, pl.Series]:
         """These columns by name, in the order of the file and as they were written: 007 stays 007."""
-        text = self.as_text() if columns else pl.DataFrame()
-        return {column.name: text[:, column.number - 1].alias(column.name) for column in columns}
+        return {column.name: column.written.alias(column.name) for column in columns}
 
     def named(self, name: str) -> Column | None:
         """The column of this name; letter case counts only between names that differ in nothing else."""
-        for form in (_tidy, lambda text: _tidy(text).casefold()):
-            if found := [column for column in self.columns if form(column.name) == form(name)]:
-                if len(found) > 1:
-                    numbers = " and ".join(str(column.number) for column in found)
-                    raise InputError(f"{self.path}: '{name}' could be column {numbers}. Give its number.")
+        for form in (str, str.casefold):
+            wanted = form(tidy(name))
+            if len(found := [column for column in self.columns if form(column.name) == wanted]) > 1:
+                numbers = " and ".join(str(column.number) for column in found)
+                raise InputError(f"{self.path}: '{name}' could be column {numbers}. Give its number.")
+            if found:
                 return found[0]
         return None
 
     def column(self, wanted: str) -> Column:
         """The column that a user means by a name, or by a number from 1."""
+        is_number = re.fullmatch(r"[0-9]{1,9}", wanted.strip())
         if column := self.named(wanted):
             return column
-        if re.fullmatch(r"[0-9]{1,9}", wanted.strip()):
-            if 1 <= int(wanted) <= len(self.columns):
-                return self.columns[int(wanted) - 1]
-            advice = f"They are numbered from 1 to {len(self.columns)}."
-        elif self.has_header:
+        if is_number and 1 <= int(wanted) <= len(self.columns):
+            return self.columns[int(wanted) - 1]
+        advice = f"They are numbered from 1 to {len(self.columns)}."
+        if self.has_header and not is_number:
             advice = suggestion(wanted, (column.name for column in self.columns))
-            if self.lines[0] > 2:
-                advice += (
-                    f" The names were taken from just above line {self.lines[0]}, the first row of numbers."
-                )
-        else:
-            advice = f"It has no header, so give a number from 1 to {len(self.columns)}."
-        raise InputError(f"{self.path} has no column '{wanted}'. {advice}")
+        raise InputError(f"{self.path} has no column '{wanted}'. {advice}{self.advice}")
 
     def listed(self, wanted: str) -> list[Column]:
         """The columns in a comma-separated list, whose names may themselves hold commas."""
@@ -87,92 +80,92 @@ class Table:
 
 
 def read_table(path: Path, options: TableOptions | None = None, *, open_ended: bool = False) -> Table:
-    """Read a text, gzip or Excel file as it is.
+    """Read a text file, a workbook, or a Parquet, Arrow or MATLAB file, packed or not.
 
     If `open_ended`, the empty lines that end a single column are rows: values that are yet to be predicted.
     """
     options = options or TableOptions()
-    text, remarks = read_text(path, options.sheet)
+    data, guessed = read_bytes(path), None
+    is_text = not typed.is_typed(data)
+    if is_text:
+        data, guessed = as_utf8(data, path, options.encoding)
     try:
-        layout = find_layout(text, options, open_ended=open_ended)
-        decimal = _usual_decimal(layout)
-        frame, lines = parse_rows(text, layout, options.decimal or decimal)
-    except InputError as error:
+        if is_text or data.startswith(typed.WORKBOOKS):
+            grid, form, decimal, remarks = (_read_text if is_text else _read_sheet)(data, options, open_ended)
+            grid, dropped = only_rows(grid, form)
+            names, remarks = form.names, remarks + _remarks(form, dropped, options.decimal or decimal)
+        else:
+            frame = typed.read_frame(data)
+            grid, form, decimal = Grid(frame, np.arange(frame.height) + 1, lambda: frame), None, None
+            names, remarks = list(map(tidy, frame.columns)), []
+        if grid.fields.is_empty():
+            raise InputError("found no rows of numbers in it.")
+    except (InputError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: {error}") from None
-    names = [_tidy(name) for name in layout.names] + [""] * frame.width
-    while frame.width > 1 and not names[frame.width - 1] and _is_blank(frame[:, -1]).all():
-        frame = frame[:, :-1]
-    empty = _empty_rows(frame, text, layout, lines)
-    if empty.size:
-        keep = np.delete(np.arange(frame.height), empty)
-        frame, lines = frame[keep], lines[keep]
-    if not frame.height:
-        raise InputError(f"{path}: found no rows of numbers in it.")
-    declared = _declared_codes(text[: layout.start])
-    source = Source(path, lines, (*options.missing, *declared), options.decimal, decimal)
-    repeated = {name for name, count in Counter(names).items() if name and count > 1}
-    headings = [f"{name} ({n})" if name in repeated else name for n, name in enumerate(names, 1)]
-    columns = [Column(headings[index], index + 1, fields, source) for index, fields in enumerate(frame)]
-    remarks += _remarks(layout, empty.size, declared, options.decimal or decimal)
-
-    @cache
-    def as_text() -> pl.DataFrame:
-        fields, all_lines = parse_rows(
-            text, layout._replace(shape=layout.shape._replace(rows=[["x"] * layout.shape.width])), None
-        )
-        return fields[np.searchsorted(all_lines, lines)]
-
-    return Table(path, columns, lines, options, remarks, as_text)
+    advice = ""
+    if guessed:
+        remarks.append(f"read as {guessed} (or give --encoding)")
+        advice += f" The file was read as {guessed}; if its names look garbled, give --encoding."
+    if form and form.header_line != 1:
+        found = f"Line {form.header_line} was taken for the header" if form.names else "No header was found"
+        advice += f" {found}; if that is wrong, give --header or --header-line."
+    declared = _declared_codes(form.above) if form and NO_CODES not in options.missing else []
+    remarks += [f"{' and '.join(declared)} taken as missing, as the file says"] * bool(declared)
+    source = Source(path, grid.lines, options, (*options.missing, *declared), decimal, cache(grid.written))
+    counts = Counter(names)
+    headings = [f"{name} ({n})" if name and counts[name] > 1 else name for n, name in enumerate(names, 1)]
+    headings += [""] * grid.fields.width
+    columns = [
+        Column(headings[n], n + 1, fields, source, None if grid.typed is None else grid.typed[:, n])
+        for n, fields in enumerate(grid.fields)
+    ]
+    while columns[1:] and not columns[-1].heading and columns[-1].kind == "empty":
+        columns.pop()
+    return Table(path, columns, options, remarks, advice)
 
 
-def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).split())
+Parsed = tuple[Grid, Form, Decimal | None, list[str]]
 
 
-def _usual_decimal(layout: Layout) -> Decimal | None:
-    shape = layout.shape
-    mark = evident_mark(row[column] for row in shape.rows for column in shape.valued)
-    # Semicolons are the sign of a country that writes decimal commas, so a point elsewhere settles nothing.
-    return None if (mark, shape.separator) == ("point", ";") else mark
+def _read_text(text: bytes, options: TableOptions, open_ended: bool) -> Parsed:
+    if options.separator:
+        marks = {name: mark for mark, name in SEPARATORS.items()} | {r"\t": "\t"}
+        mark = marks.get(options.separator.lower(), options.separator)
+        if len(mark.encode()) != 1 or mark in '"\n':
+            raise InputError(f"--separator must be one ASCII character, or {', '.join(SEPARATORS.values())}.")
+        options = options._replace(separator=mark)
+    form = find_form(*delimited.ends(text), options, open_ended=open_ended)
+    mark, decimal = form.shape.separator, form.shape.decimal
+    remarks = [] if mark == ONE_COLUMN else [f"{SEPARATORS.get(mark, repr(mark))}-separated"]
+    return delimited.parse(text, form, options.decimal or decimal), form, decimal, remarks
 
 
-def _is_blank(fields: pl.Series) -> pl.Series:
-    if fields.dtype == pl.String:
-        return (fields.str.strip_chars() == "").fill_null(True)
-    return fields.is_null()
+def _read_sheet(data: bytes, options: TableOptions, open_ended: bool) -> Parsed:
+    rows, remarks = typed.read_sheet(data, options.sheet)
+    head, tail = typed.ends(rows)
+    mark = "\t" if rows and len(rows[0]) > 1 else ONE_COLUMN
+    form = find_form(head, tail, options._replace(separator=mark), open_ended=open_ended)
+    grid = typed.sheet_grid(rows[len(form.above) : len(rows) - len(form.below)], len(form.above) + 1)
+    spelled = [
+        [cell if isinstance(cell, str) else "" for cell in row] for row in rows[len(form.above) :][:200]
+    ]
+    return grid, form, form.shape._replace(rows=spelled).decimal, remarks
 
 
-def _empty_rows(frame: pl.DataFrame, text: bytes, layout: Layout, lines: Ints) -> Ints:
-    """Rows with nothing in them. In a table of one column these are its missing values, and so stay."""
-    rows = np.arange(frame.height if frame.width > 1 else 0)
-    for fields in frame:
-        if rows.size:
-            rows = rows[_is_blank(fields if rows.size == frame.height else fields[rows]).to_numpy()]
-    if not rows.size:
-        return rows
-    # A row of NA has been parsed to the same nulls, but it is a row.
-    starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
-    is_empty = re.compile(rb'(?m)[ \t,;|"]*$| *#')
-    return rows[[is_empty.match(text, start) is not None for start in starts[lines[rows] - 1].tolist()]]
-
-
-def _declared_codes(preamble: bytes) -> list[str]:
+def _declared_codes(above: list[str]) -> list[str]:
     """Codes such as -99.99 that the text above the table gives for missing values."""
-    lines = [line for line in preamble.decode().split("\n") if "missing" in line.lower()]
-    codes = re.findall(r"(?<![\w.])(?:-99+|9999*)(?:\.(?:9+|0+))?(?![.,]?\d)", "\n".join(lines))
-    return list(dict.fromkeys(codes))
+    text = "\n".join(line for line in above if "missing" in line.lower())
+    return list(dict.fromkeys(re.findall(r"(?<![\w.])(?:-99+|9999*)(?:\.(?:9+|0+))?(?![.,]?\d)", text)))
 
 
-def _remarks(layout: Layout, empty_rows: int, declared: list[str], decimal: Decimal | None) -> list[str]:
-    skipped = {
-        f"{counted(layout.lines_above, 'line')} above": layout.lines_above,
-        f"{counted(layout.lines_below, 'line')} below": layout.lines_below,
-        counted(empty_rows, "empty row"): empty_rows,
-    }
+def _remarks(form: Form, dropped: list[str], decimal: Decimal | None) -> list[str]:
+    above, below = (sum(bool(line.strip(' \t,;|"')) for line in lines) for lines in (form.above, form.below))
+    counts = {"above": above - bool(form.names), "below": below}
+    skipped = [f"{counted(count, 'line')} {where}" for where, count in counts.items() if count] + dropped
     remarks = {
-        "no header": not layout.names,
+        "no header": not form.names,
+        f"header on line {form.header_line}": form.header_line > 1,
         "decimal commas": decimal == "comma",
-        f"skipped {', '.join(filter(skipped.get, skipped))}": any(skipped.values()),
-        f"{' and '.join(declared)} taken as missing, as the file says": bool(declared),
+        f"skipped {', '.join(skipped)}": bool(skipped),
     }
     return list(filter(remarks.get, remarks))

@@ -1,25 +1,25 @@
 """From a table to the arrays that a job works on: chosen columns, in time order, with their gaps."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
+from prequential_cli.tables.clocks import Clock, compose, find_clock
+from prequential_cli.tables.codes import suspect_code
 from prequential_cli.tables.column import Column
-from prequential_cli.tables.labels import class_codes, level_codes
+from prequential_cli.tables.labels import Levels, class_codes, level_codes
+from prequential_cli.tables.options import NO_CODES, Habits
 from prequential_cli.tables.reader import Table
-from prequential_cli.tables.roles import default_inputs, find_time
-from prequential_cli.tables.timeline import find_timeline, time_parts
-from prequential_cli.tables.times import DAY, seconds
+from prequential_cli.tables.roles import default_inputs
+from prequential_cli.tables.timeline import find_timeline
+from prequential_cli.tables.times import DAY
 from prequential_cli.words import counted, listed
-
-Levels = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Record:
     times: Floats | None
     segments: Ints
     account: list[str]
+    habits: Habits
     time_columns: tuple[str, ...] = ()
     dated: bool = False
     classes: Levels | None = None
@@ -92,7 +93,9 @@ class Record:
 
     def take(self, rows: slice | Flags | Ints) -> "Record":
         """The record of some of the rows."""
-        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         return replace(self, **arrays)
 
     def by_id(self) -> dict[str, "Record"]:
@@ -105,15 +108,13 @@ class Record:
 
 
 class Roles(NamedTuple):
-    """The part that each column plays.
-
-    `known_levels` has an entry for each categorical input, and for a target of two labels.
-    """
+    """The part that each column plays. Labels have `known_levels`; inputs that are times count `in_days`."""
 
     targets: Sequence[Column]
     inputs: Sequence[Column]
-    time: Column | None
+    clock: Clock
     known_levels: Mapping[Column, Levels]
+    in_days: Collection[Column]
     weight: Column | None = None
     id: Column | None = None
 
@@ -139,22 +140,33 @@ def choose(
         raise InputError("--id tells series apart, so it needs --lags or `forecast`.")
     given = None if inputs is None else given_columns(table, inputs)
     weight, identifier = (table.column(name) if name else None for name in (weights, id))
-    parts = {"the target": targets, "the weight": [weight], "the id": [identifier], "an input": given or []}
+    parts: dict[str, Sequence[Column | None]] = {
+        "the target": targets,
+        "the weight": [weight],
+        "the id": [identifier],
+        "an input": given or [],
+    }
     roles: dict[Column, str] = {}
     for role, columns in parts.items():
         for column in filter(None, columns):
             if column in roles and (roles[column], role) != ("the weight", "an input"):
                 raise InputError(f"{column.name} is {roles[column]}, so it cannot also be {role}.")
             roles[column] = role
-    time = find_time(table, targets[0], given or [], series=series)
+    # A series' input is its time only if it holds dates.
+    free = [column for column in table.columns if roles.get(column, "an input") == "an input"]
+    free = [column for column in free if not (series and column in roles and column.kind == "number")]
+    clock = find_clock(table, free, series=series)
+    labelled = [column for wanted in table.options.categorical for column in table.listed(wanted)]
     left_out: dict[Column, str] = {}
     if given is None:
-        given, left_out = default_inputs(table, list(roles), time, series=series)
-    labelled = [column for wanted in table.options.categorical for column in table.listed(wanted)]
+        given, left_out = default_inputs(table, free, clock, labelled, series=series)
     categorical = {column: () for column in (*targets, *given) if column.kind == "text" or column in labelled}
     if series and categorical:
         raise InputError(f"{next(iter(categorical)).name} holds labels, but a series must be numbers.")
-    record = extract(table, Roles(targets, given, time, categorical, weight, identifier), series=series)
+    in_days = [column for column in given if column.kind in ("date", "clock")]
+    record = extract(
+        table, Roles(targets, given, clock, categorical, in_days, weight, identifier), series=series
+    )
     names = [f"{column.name} (categorical)" if column in categorical else column.name for column in given]
     reasons = [f"{column.name} ({reason})" for column, reason in left_out.items()]
     coding = f" ({record.classes[1]} = 1, {record.classes[0]} = 0)" if record.classes else ""
@@ -179,24 +191,24 @@ def given_columns(table: Table, wanted: str | Sequence[str]) -> list[Column]:
 
 def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
     """The record of columns whose roles are settled. With no target, `y` is all missing."""
-    ids, id_labels = _identities(table, roles.id) if roles.id else (None, ())
-    order, times, segments, remarks, dated = find_timeline(table, roles.time, ids, series=series)
-    in_file_order = bool((np.diff(order) > 0).all())
+    ids, id_labels = _identities(roles.id) if roles.id else (None, ())
+    timeline = find_timeline(table, roles.clock, ids, series=series)
+    order = timeline.order
+    rows = slice(None) if (np.diff(order) > 0).all() else order
     x = np.empty((len(table), len(roles.inputs)), order="F")
-    levels = {}
-    for position, column in enumerate(roles.inputs):
-        if column in roles.known_levels:
-            x[:, position], levels[column.name] = level_codes(column, order, roles.known_levels[column])
-        else:
-            x[:, position] = _quantities(column, table)[slice(None) if in_file_order else order]
     ys = np.full((len(table), len(roles.targets) or 1), np.nan, order="F")
-    classes = None
-    for position, column in enumerate(roles.targets):
-        if column in roles.known_levels:
-            ys[:, position], classes = class_codes(column, order, roles.known_levels[column])
-        else:
-            ys[:, position] = column.numbers[order]
     used = dict(zip(roles.inputs, x.T, strict=True)) | dict(zip(roles.targets, ys.T, strict=False))
+    levels, classes = {}, None
+    for column, values in used.items():
+        if column in roles.known_levels and column in roles.targets:
+            values[:], classes = class_codes(column, order, roles.known_levels[column])
+        elif column in roles.known_levels:
+            values[:], levels[column.name] = level_codes(column, order, roles.known_levels[column])
+        elif column in roles.in_days:
+            values[:] = compose({"clock" if column.kind == "clock" else "date": column})[0][rows] / DAY
+        else:
+            values[:] = column.numbers[rows]
+            _ask_about_codes(column)
     if roles.weight:
         roles.weight.refuse(~(roles.weight.numbers >= 0), "is not a weight, which is a number from 0 up.")
     return Record(
@@ -207,55 +219,40 @@ def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
         x=x,
         levels=levels,
         rows=order,
-        lines=table.lines[order],
-        time_columns=tuple(part.name for part in time_parts(table, roles.time)) if roles.time else (),
-        dated=dated,
+        lines=table.columns[0].source.lines[rows],
+        times=timeline.times,
+        segments=timeline.segments,
+        account=[_account(table, timeline.remarks, used)],
+        time_columns=tuple(column.name for column in roles.clock.values()),
+        dated=timeline.dated,
+        habits=timeline.habits,
         classes=classes,
         weight=roles.weight.name if roles.weight else None,
-        weights=roles.weight.numbers[order] if roles.weight else None,
+        weights=roles.weight.numbers[rows] if roles.weight else None,
         id=roles.id.name if roles.id else None,
-        ids=None if ids is None else ids[order].astype(np.int64),
+        ids=None if ids is None else ids[rows],
         id_labels=id_labels,
-        times=times,
-        segments=segments,
-        account=_account(table, remarks, used),
     )
 
 
-def _identities(table: Table, column: Column) -> tuple[Floats, Levels]:
+def _identities(column: Column) -> tuple[Ints, Levels]:
     """Each row's series, and their labels as they were written, in the order in which they first appear."""
-    written = table.written([column])[column.name].cast(str).str.strip_chars()
+    written = column.written.cast(str).str.strip_chars()
     column.refuse((written == "").fill_null(True).to_numpy(), "is empty, so the row belongs to no series.")
     labels = written.unique(maintain_order=True)
-    return written.replace_strict(labels, np.arange(len(labels), dtype=float)).to_numpy(), tuple(labels)
+    return written.replace_strict(labels, np.arange(len(labels))).to_numpy(), tuple(labels)
 
 
-def _quantities(column: Column, table: Table) -> Floats:
-    """A date that is asked for as an input counts in days."""
-    return seconds(column, table.options.dates) / DAY if column.kind == "time" else column.numbers
+def _ask_about_codes(column: Column) -> None:
+    if NO_CODES not in column.source.missing and (code := suspect_code(column.numbers)) is not None:
+        advice = f"Give --missing={code:.12g} if it is, or --missing none if it is a true value."
+        column.refuse(column.numbers == code, f"stands far apart. Is it a code for a missing value? {advice}")
 
 
-def _account(table: Table, remarks: list[str], used: Mapping[Column, Floats]) -> list[str]:
-    """One line on what was read, and one on each value that looks like a code for missing."""
+def _account(table: Table, remarks: list[str], used: Mapping[Column, Floats]) -> str:
     counts = {column: int(np.isnan(values).sum()) for column, values in used.items()}
     if total := sum(counts.values()):
         where = listed([f"{column.name}: {count:,}" for column, count in counts.items() if count])
         remarks = [*remarks, f"{counted(total, 'missing value')} ({where})"]
     size = f"Read {counted(len(table), 'row')} and {counted(len(table.columns), 'column')} from {table.path}"
-    account = ["; ".join([size, *table.remarks, *remarks]) + "."]
-    for column, values in used.items():
-        if code := _suspect_code(values):
-            account.append(
-                f"Warning: {column.name} holds {code}, far from its other values. "
-                f"If that marks a missing value, give --missing={code}."
-            )
-    return account
-
-
-def _suspect_code(values: Floats) -> str | None:
-    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        if re.fullmatch(r"(-99+|9999*)(\.9+)?", code := f"{extreme:.12g}"):
-            rest = values[(values != extreme) & ~np.isnan(values)]
-            if rest.size > 2 and np.abs(rest - extreme).min() > np.ptp(rest):
-                return code
-    return None
+    return "; ".join([size, *table.remarks, *remarks]) + "."

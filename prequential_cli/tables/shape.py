@@ -2,41 +2,30 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
-from prequential_cli.tables.options import Decimal
-from prequential_cli.tables.spelling import is_missing, is_value, marks_that_fit
+from prequential_cli.tables.options import Decimal, TableOptions
+from prequential_cli.tables.spelling import is_missing, is_value, marks_that_fit, tidy
 
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that no file uses
-SEPARATORS = ("\t", ";", ",", "|", SPACES)
-
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t]+)')
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACES: "space", ONE_COLUMN: "none"}
+# Spreadsheet errors such as #N/A, and labels such as #12, begin data rows.
+COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A|\w+[,;\t|])|%|//|```)")
 
 
 def split(line: str, separator: str) -> list[str]:
     """The fields of one line, without quotes or padding."""
     if separator == SPACES:
-        fields = [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
+        fields = [quoted or bare for quoted, bare in re.findall(r'"((?:[^"]|"")*)"(?!\S)|([^ \t]+)', line)]
     elif '"' in line and len(line) <= csv.field_size_limit():
         fields = next(csv.reader([line.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
     else:
         fields = line.split(separator)
-    return [unicodedata.normalize("NFKC", field).strip() for field in fields]
-
-
-def is_comment(line: str) -> bool:
-    """Spreadsheet errors such as #N/A, and labels such as #12, begin data rows."""
-    return re.match(r"\s*(#(?![A-Z/0]+[!?]|N/A|\w+[,;\t|])|%|//|```)", line) is not None
-
-
-def is_rule(line: str) -> bool:
-    """Whether a line is drawn under a header, or above a total."""
-    return re.fullmatch(r"[-=_+:|,; \t]*", line) is not None and re.search("---|===|___", line) is not None
+    return list(map(tidy, fields))
 
 
 class Shape(NamedTuple):
@@ -47,82 +36,80 @@ class Shape(NamedTuple):
     valued: tuple[int, ...]
     rows: list[list[str]]
 
-    def spans(self, fields: list[str]) -> bool:
-        """Whether a line has this many fields, leaving aside a trailing separator."""
-        return bool(self.valued) and self.valued[-1] < len(fields) and not any(fields[self.width :])
+    @property
+    def decimal(self) -> Decimal | None:
+        """The decimal mark that some of the numbers need, if none needs the other."""
+        fitting = [marks_that_fit(row[column]) for row in self.rows for column in self.valued]
+        needed = {mark for marks in fitting if len(marks) == 1 for mark in marks}
+        # Semicolons are the sign of a country that writes decimal commas, so there a point settles nothing.
+        return needed.pop() if len(needed) == 1 and (needed, self.separator) != ({"point"}, ";") else None
 
-    def fits(self, fields: list[str]) -> bool:
-        """Whether a line is a faultless data row."""
-        if not self.spans(fields):
-            return False
-        present = [fields[column] for column in self.valued if not is_missing(fields[column])]
-        return bool(present) and all(map(is_value, present))
+    def spans(self, fields: list[str]) -> bool:
+        """Whether a line has a field for each column of values, and none beyond the last column."""
+        return max(self.valued, default=0) < len(fields) and not any(fields[self.width :])
+
+    def fits(self, fields: list[str], *, least: int = 1) -> bool:
+        """Whether a line is a faultless data row, with at `least` so many values."""
+        cells = [fields[column] for column in self.valued] if self.spans(fields) else ["lacking"]
+        present = [cell for cell in cells if not is_missing(cell)]
+        return len(present) >= least and all(map(is_value, present))
+
+    def is_comment(self, fields: list[str]) -> bool:
+        """A line that is marked as one, unless the mark may begin a label such as "# 12" in a good row."""
+        is_row = any(fields[1:]) and self.fits(fields, least=0) and 0 not in self.valued
+        return bool(fields and COMMENT.match(fields[0])) and not is_row
 
     def is_heading(self, fields: list[str]) -> bool:
         """Whether a line has words above most columns of values, and a value above none."""
-        if not self.spans(fields):
-            return False
-        above = [fields[column] for column in self.valued]
+        above = [fields[column] for column in self.valued if column < len(fields)]
         words = sum(not is_missing(field) for field in above)
         # A column may share its name with one of its labels, if the line clearly names the others.
         names_all = words == len(set(above)) == len(above) > 1
-        is_worded = 2 * words >= len(above) and not any(map(is_value, above))
+        is_worded = 2 * words >= len(above) == len(self.valued) > 0 and not any(map(is_value, above))
         return is_worded and (names_all or not self.has_label(fields))
 
-    def has_width_of(self, names: list[str]) -> bool:
-        """A header may end in names with nothing under them, but between spaces that would be prose."""
-        return len(names) == self.width or (len(names) > self.width and self.separator != SPACES)
-
     def has_label(self, fields: list[str]) -> bool:
-        """Whether a line has, in a column of text, a label that the rows have too."""
-        texts = (column for column in range(min(self.width, len(fields))) if column not in self.valued)
-        return any(
-            fields[column] and any(row[column] == fields[column] for row in self.rows if row != fields)
-            for column in texts
-        )
+        """Whether a line has, in a column of text, a label that other rows have too."""
+        texts = [n for n, field in enumerate(fields[: self.width]) if field and n not in self.valued]
+        return any(row[n] == fields[n] for n in texts for row in self.rows if row != fields)
 
 
-def find_shape(lines: list[str], decimal: Decimal | None) -> Shape | None:
+def find_shape(lines: list[str], options: TableOptions) -> Shape | None:
     """The split of these sampled lines that finds a table of values, if any does."""
-    data = [line for line in lines if line.strip() and not is_comment(line)]
-    text = "".join(data).replace("\t", "\t ")  # runs of tabs may align columns, as spaces do
-    separators = [mark for mark in SEPARATORS if mark in text] + [ONE_COLUMN]
-    shapes = [shape for mark in separators if (shape := _shape_under(mark, data))]
-    if not shapes:
-        return None
-    most = max(len(shape.rows) for shape in shapes)
-    if shapes[-1].separator == ONE_COLUMN and not _may_be_one_column(shapes[-1], shapes[:-1]):
-        shapes.pop()
-    merits = {shape.separator: _merit(shape, lines, most) for shape in shapes}
-    best = max(shapes, key=lambda shape: merits[shape.separator])
-    comma, whole = merits.get(","), merits.get(ONE_COLUMN)
-    if best.separator == "," and comma and whole and comma[:3] == whole[:3]:
-        return _one_column_or_two(best, shapes[-1], decimal or ("point" if comma.has_header else None))
+    data = [line for line in lines if line.strip() and not COMMENT.match(line)]
+    data = data if any(re.search(r"\d", line) for line in data[1:] or data) else lines
+    if options.separator:
+        return _shape_under(options.separator, data)
+    text = "".join(data).replace("\t", "\t ") + ONE_COLUMN  # runs of tabs may align columns, as spaces do
+    shapes = {mark: shape for mark in SEPARATORS if mark in text and (shape := _shape_under(mark, data))}
+    most = max((len(shape.rows) for shape in shapes.values()), default=0)
+    whole = shapes.pop(ONE_COLUMN, None)
+    # `755 449` and `8,686.1` are more likely two numbers than one; only `12,5` is as likely one.
+    rivals = [shape for shape in shapes.values() if len(shape.valued) == shape.width]
+    if whole and all(len(rival.rows) < len(whole.rows) + _could_be_decimals(rival) for rival in rivals):
+        shapes[ONE_COLUMN] = whole
+    merits = {mark: _merit(shape, lines, most) for mark, shape in shapes.items()}
+    best = max(shapes.values(), key=lambda shape: merits[shape.separator], default=None)
+    if best and best.separator == "," and ONE_COLUMN in merits and merits[","][:3] == merits[ONE_COLUMN][:3]:
+        has_header = merits[","][2]
+        return _one_or_two(shapes[ONE_COLUMN], best, options.decimal or ("point" if has_header else None))
     return best
 
 
 def _shape_under(separator: str, lines: list[str]) -> Shape | None:
-    rows = [split(line, separator) for line in lines]
-    rows = [fields for fields in rows if any(map(is_value, fields))]
-    values_by_width: Counter[int] = Counter()
+    rows = [fields for line in lines if any(map(is_value, fields := split(line, separator)))]
+    values: Counter[int] = Counter()
     for fields in rows:
-        values_by_width[len(fields)] += sum(map(is_value, fields))
-    if not rows:
-        return None
+        values[len(fields)] += sum(map(is_value, fields))
     # By values, so that numbers in the prose above a short table do not outvote it; but a row with a
     # field too many must not win by that field.
-    width = max(values_by_width, key=lambda width: (values_by_width[width] / (width + 1) ** 0.75, -width))
+    width = max(values, key=lambda width: (values[width] / (width + 1) ** 0.75, -width), default=0)
     rows = [fields for fields in rows if len(fields) == width]
-    columns = enumerate(zip(*rows, strict=True))
-    valued = tuple(position for position, fields in columns if _mostly_values(fields))
-    is_split = width > 1 or separator == ONE_COLUMN
-    return Shape(separator, width, valued, rows) if valued and is_split else None
-
-
-def _may_be_one_column(whole: Shape, splits: list[Shape]) -> bool:
-    """`755 449` and `8,686.1` are more likely two numbers than one; only `12,5` is as likely one."""
-    rivals = [shape for shape in splits if len(shape.valued) == shape.width]
-    return all(len(shape.rows) < len(whole.rows) + _could_be_decimals(shape) for shape in rivals)
+    columns = [[field for field in column if not is_missing(field)] for column in zip(*rows, strict=True)]
+    valued = tuple(n for n, fields in enumerate(columns) if 0 < len(fields) <= 2 * sum(map(is_value, fields)))
+    return (
+        Shape(separator, width, valued, rows) if valued and (width > 1 or separator == ONE_COLUMN) else None
+    )
 
 
 def _could_be_decimals(shape: Shape) -> bool:
@@ -130,55 +117,33 @@ def _could_be_decimals(shape: Shape) -> bool:
     return is_whole and (shape.separator, shape.width) == (",", 2)
 
 
-def _mostly_values(fields: tuple[str, ...]) -> bool:
-    present = [field for field in fields if not is_missing(field)]
-    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
-
-
-class _Merit(NamedTuple):
+def _merit(shape: Shape, lines: list[str], most_rows: int) -> tuple[bool, bool, bool, bool, int]:
     """What speaks for a separator, weightiest first."""
-
-    reads_most_rows: bool
-    parts_all_numbers: bool
-    has_header: bool
-    is_explicit: bool
-    digits_explained: int
-
-
-def _merit(shape: Shape, lines: list[str], most_rows: int) -> _Merit:
-    fields = [field for row in shape.rows[:20] for field in row]
-    joined = sum(not is_value(field) and _holds_numbers(field, shape.separator) for field in fields)
-    pairs = pairwise(line for line in lines[:100] if shape.separator == ONE_COLUMN or line.strip())
-    tops = [line for line, below in pairs if re.search(r"\d", below) and not is_comment(below)]
-    if shape.separator == ONE_COLUMN:  # any comment would do as its header
-        tops = [line for line in tops if not is_comment(line)]
-    above = (split(line.lstrip("#% "), shape.separator) for line in tops)
-    return _Merit(
-        2 * len(shape.rows) > most_rows,
-        2 * joined < len(shape.rows[:20]),
-        any(shape.is_heading(names) and shape.has_width_of(names) for names in above),
-        shape.separator not in (SPACES, ONE_COLUMN),
-        sum(character.isdigit() for field in filter(is_value, fields) for character in field),
+    separator, rows = shape.separator, shape.rows[:20]
+    is_explicit = separator not in (SPACES, ONE_COLUMN)
+    # A wrong separator leaves a number in one field with another, or with the true separator.
+    others, most = ('[,;|"]', 0) if separator == SPACES else (r"[\s;|]+", 1)
+    words = [field for row in rows for field in row if not is_value(field)]
+    joined = sum(sum(map(bool, map(marks_that_fit, re.split(others, word)))) > most for word in words)
+    pairs = pairwise(line for line in lines[:100] if separator == ONE_COLUMN or line.strip())
+    tops = [line for line, below in pairs if re.search(r"\d", below) and not COMMENT.match(below)]
+    tops = [line for line in tops if separator != ONE_COLUMN or not COMMENT.match(line)]
+    headings = filter(shape.is_heading, (split(line.lstrip("#% "), separator) for line in tops))
+    has_header = any(
+        len(names) == shape.width or (is_explicit and names[shape.width :]) for names in headings
     )
+    digits = sum(map(str.isdigit, "".join(field for row in rows for field in row if is_value(field))))
+    return 2 * len(shape.rows) > most_rows, 2 * joined < len(rows), has_header, is_explicit, digits
 
 
-def _holds_numbers(field: str, separator: str) -> bool:
-    """Whether a field is what a wrong separator leaves: a number with another, or with the true separator."""
-    if separator == SPACES:
-        return any(map(marks_that_fit, re.split('[,;|"]', field)))
-    return sum(bool(marks_that_fit(part)) for part in re.split(r"[\s;|]+", field)) > 1
-
-
-def _one_column_or_two(several: Shape, one: Shape, decimal: Decimal | None) -> Shape:
+def _one_or_two(one: Shape, two: Shape, decimal: Decimal | None) -> Shape:
     """Settle lines such as `12,5`, where no header says whether the comma parts two fields."""
-    if decimal == "point" or not _could_be_decimals(several):
-        return several
-    if decimal == "comma" or any(re.match("0[0-9]", right) for _, right in several.rows):
+    if decimal == "point" or not _could_be_decimals(two):
+        return two
+    if decimal or len(one.rows) > len(two.rows) or any(re.match("0[0-9]", right) for _, right in two.rows):
         return one
-    if len(one.rows) > len(several.rows):
-        return one
-    if len(several.rows) > 3 and {int(b[0]) - int(a[0]) for a, b in pairwise(several.rows[:20])} == {1}:
-        return several  # the first field counts the rows
+    if len(two.rows) > 3 and {int(b[0]) - int(a[0]) for a, b in pairwise(two.rows[:20])} == {1}:
+        return two  # the first field counts the rows
     raise InputError(
         f"'{one.rows[0][0]}' could be one number or two, and there is no header to tell. "
         "Give --decimal comma for one, or --decimal point for two."

@@ -1,68 +1,74 @@
-"""From a file of any kind to plain text: UTF-8 bytes with one kind of line end."""
+"""The bytes of a file, unpacked, and as text."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
+import zipfile
 import zlib
 from pathlib import Path
-from typing import IO
 
 from prequential_cli.errors import InputError
 from prequential_cli.text import decode
+from prequential_cli.words import listed
 
 MAX_BYTES = 2 << 30
 # Tables pack about 3 to 30 times. Only a file made to exhaust memory is both large and packed far tighter.
 MAX_PACKING = 200
 _ALWAYS_UNPACKED = 64 << 20
-_GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PACKINGS = {b"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, b"\xfd7zXZ": lzma}
+_NO_TABLE = re.compile(r"(?i)(.*/)?(\..*|(read_?me|licen[cs]e).*|)|__MACOSX/.*")
 
 
-def read_text(path: Path, sheet: str | None) -> tuple[bytes, list[str]]:
-    """The text of `path`, and what is worth saying of how it was had. A sheet becomes tab-separated."""
-    data = _read_bytes(path)
-    if data.startswith(_GZIP):
-        try:
-            with gzip.open(io.BytesIO(data)) as unpacking:
-                data = _read_up_to(unpacking, unpacked_limit(len(data)), path)
-        except (OSError, EOFError, zlib.error):
-            raise InputError(f"{path} is a damaged or unfinished gzip file.") from None
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        from prequential_cli.tables.workbooks import read_sheet
-
-        return read_sheet(data, path, sheet)
-    if not data.isascii() or b"\0" in data:  # plain ASCII is UTF-8 as it stands
-        data = decode(data, path).replace("\0", "").encode()
-    if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data, []
-
-
-def unpacked_limit(packed_size: int) -> int:
-    return min(MAX_BYTES, max(_ALWAYS_UNPACKED, MAX_PACKING * packed_size))
-
-
-def too_large(path: Path) -> InputError:
-    return InputError(
-        f"{path} is too large: the limit is {MAX_BYTES >> 30} GiB unpacked, and {MAX_PACKING} times "
-        "the size of a packed file. Split it into smaller files."
-    )
-
-
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """The content of a file or pipe, out of any gzip, bzip2, xz or zip file that holds it."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(path)
-        if path.is_file():
-            return path.read_bytes()
-        with path.open("rb") as pipe:
-            return _read_up_to(pipe, MAX_BYTES, path)
+        _check_size(path.stat().st_size, MAX_BYTES, path)
+        with path.open("rb") as file:
+            data = file.read(-1 if path.is_file() else MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    limit = min(MAX_BYTES, max(_ALWAYS_UNPACKED, MAX_PACKING * len(data), len(data)))
+    try:
+        for signature, packing in _PACKINGS.items():
+            if re.match(signature, data):
+                data = packing.open(io.BytesIO(data)).read(limit + 1)
+        if data.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            _check_size(sum(member.file_size for member in archive.infolist()), limit, path)
+            names = [name for name in archive.namelist() if not _NO_TABLE.fullmatch(name)]
+            if len(names) == 1:
+                data = archive.read(names[0])
+            elif not {"[Content_Types].xml", "mimetype"} & set(names):  # a workbook is a zip file too
+                raise InputError(f"{path} must hold one table, but has: {listed(names)}. Unpack it.")
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, UnicodeError):
+        raise InputError(f"{path} is damaged, unfinished or locked by a password.") from None
+    _check_size(len(data), limit, path)
+    return data
 
 
-def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int, path: Path) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(1 << 22):
-        content.write(chunk)
-        if content.tell() > limit:
-            raise too_large(path)
-    return content.getvalue()
+def as_utf8(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, str | None]:
+    """UTF-8 in which each line ends in a line feed, and the encoding, if it was guessed and may be wrong."""
+    guess = None
+    if encoding:
+        try:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(f"{path} cannot be read with --encoding {encoding}: {error}.") from None
+    elif not data.isascii():
+        text, found = decode(data, path, advice="If it is text, give its --encoding.")
+        data = text.encode()
+        guess = None if found.startswith("utf") else found
+    data = data.replace(b"\0", b"") if b"\0" in data else data
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return (data if data.endswith(b"\n") else data + b"\n"), guess
+
+
+def _check_size(size: int, limit: int, path: Path) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} is too large: the limit is {MAX_BYTES >> 30} GiB unpacked, and {MAX_PACKING} times "
+            "the size of a packed file. Split it into smaller files."
+        )

@@ -6,14 +6,17 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.tables.clocks import Clock, compose
 from prequential_cli.tables.column import Column
+from prequential_cli.tables.options import Habits
 from prequential_cli.tables.reader import Table
-from prequential_cli.tables.spelling import CLOCK
-from prequential_cli.tables.times import DAY, AmbiguousDates, calendar_seconds, seconds
+from prequential_cli.tables.times import DAY, HOUR, runs_one_way
 from prequential_cli.words import counted
 
-GAP = 1.5
-"""A step more than this many times the usual one is a gap."""
+GAP = 1.5  # a step more than this many times the usual one is a gap
+# Between them, these have the rules for summer time of most countries that keep it.
+_ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "Australia/Sydney"]
+_ZONES += ["Pacific/Auckland", "America/Santiago", "America/Sao_Paulo", "America/Mexico_City"]
 
 
 class Timeline(NamedTuple):
@@ -23,123 +26,123 @@ class Timeline(NamedTuple):
     times: Floats | None
     segments: Ints
     remarks: list[str]
+    habits: Habits
     dated: bool = False
 
 
-def find_timeline(table: Table, time: Column | None, ids: Floats | None, *, series: bool) -> Timeline:
-    """Only a `series` has gaps, and only a series may not repeat a time."""
-    unbroken = np.zeros(len(table), np.int64)
-    if time is None and ids is not None:
-        order = np.argsort(ids, kind="stable")
-        return Timeline(order, None, ids[order].astype(np.int64), [])
-    if time is None:
-        return Timeline(np.arange(len(table)), None, unbroken, [])
-    try:
-        times, is_dated = _times(table, time_parts(table, time))
-    except AmbiguousDates as ambiguity:
-        # A plain table needs only the order, which is often the same either way.
-        order, other = map(_order_of, ambiguity.readings)
-        if series or not np.array_equal(order, other):
-            raise
-        return Timeline(order, None, unbroken, _order_remarks(order, time))
+def find_timeline(table: Table, clock: Clock, ids: Ints | None, *, series: bool) -> Timeline:
+    """Only a `series` has gaps, and only a series may not repeat a time. Each id has a time of its own."""
+    ids = np.zeros(len(table), np.int64) if ids is None else ids
+    habits, grouped = table.options.habits, np.argsort(ids, kind="stable")
+    if not clock:
+        return Timeline(grouped, None, ids[grouped], [], habits)
+    first, name = next(iter(clock.values())), " + ".join(column.name for column in clock.values())
+    readings = first.times.readings if "date" in clock else {}
+    if len(readings) > 1 and not series:
+        # A plain table needs only the order, which is often the same however the dates are read.
+        order, *others = (_order_of(compose(clock, dates)[0]) for dates in readings.values())
+        if all(np.array_equal(order, other) for other in others):
+            return Timeline(order, None, ids, [f"time: {name}"], habits)
+    times, dated = compose(clock)
+    habits = habits._replace(dates=next(iter(readings), None) or habits.dates)
+    remarks = [f"time: {name}" + "".join(f", {order}" for order in readings if order)]
+    is_new = np.diff(ids[grouped]) != 0
+    if series and dated:
+        times, habits = _without_summer_time(times, ids, grouped, habits)
+        remarks += [f"summer time as in {habits.zone}"] if habits.zone else []
     order = _order_of(times)
+    order = order[np.argsort(ids[order], kind="stable")] if is_new.any() else order
+    remarks += [] if np.array_equal(order, grouped) else ["rows put in time order"]
     if not series:
-        return Timeline(order, times[order], unbroken, _order_remarks(order, time), is_dated)
-    ids = np.zeros(len(table)) if ids is None else ids
-    remarks = _order_remarks(order, time) if not ids.any() else []
-    order = order[np.argsort(ids[order], kind="stable")]
-    is_new = np.diff(ids[order]) != 0
-    _refuse_repeats(table, time, times, order, is_new)
-    steps = _steps_between(times[order], is_dated=is_dated)
-    steps[is_new] = np.nan
-    segments = np.append(0, np.cumsum(~(steps <= GAP * usual_step(steps))))  # an unknown step is a gap too
+        return Timeline(order, times[order], ids, remarks, habits, dated)
+    _refuse_repeats(table, first, times, order, is_new)
+    if not dated and not table.options.time:
+        _refuse_restarts(first, times, grouped, is_new)
+    steps = np.where(is_new, np.nan, _steps_between(times[order], dated=dated))
+    frame = pl.DataFrame({"step": steps, "id": ids[order][1:]}, nan_to_null=True)
+    usual = frame.select(pl.col("step").quantile(0.5, "lower").over("id")).to_series().to_numpy()
+    segments = np.append(0, np.cumsum(~(steps <= GAP * usual)))  # an unknown step is a gap too
     if gaps := int(segments[-1] - is_new.sum()):
-        remarks.append(f"{counted(gaps, 'gap')} in {time.name}")
-    return Timeline(order, times[order], segments, remarks, is_dated)
-
-
-def time_parts(table: Table, time: Column) -> list[Column]:
-    """The time column and those that complete it: a date's time of day, or a year's month and day."""
-    following = table.columns[time.number : time.number + 2]
-    if time.kind == "time":
-        clocks = [after for after in following[:1] if after.kind == "time" and not has_dates(after)]
-        return [time] if _first_rows_have(time, CLOCK) else [time, *clocks]
-    names = [column.heading.lower() if column.kind == "number" else "" for column in (time, *following)]
-    length = max(length for length in (0, 1, 2, 3) if names[:length] == ["year", "month", "day"][:length])
-    return [time, *following[: max(length - 1, 0)]]
+        remarks.append(f"{counted(gaps, 'gap')} in {first.name}")
+    return Timeline(order, times[order], segments, remarks, habits, dated)
 
 
 def usual_step(steps: Floats) -> float:
-    """The median, or the lower of two; NaN if there is no step."""
-    known = steps[steps > 0]
-    return float(np.quantile(known, 0.5, method="lower")) if known.size else np.nan
-
-
-def has_dates(column: Column) -> bool:
-    """Whether a column of times has more than times of day, which could as well be durations."""
-    return not _first_rows_have(column, f"^{CLOCK}$")
-
-
-def _first_rows_have(column: Column, pattern: str) -> bool:
-    return bool(column.fields.drop_nulls().head(20).str.strip_chars().str.contains(pattern).any())
-
-
-def _times(table: Table, parts: list[Column]) -> tuple[Floats, bool]:
-    """The times, and whether they are dates, and so in seconds."""
-    if parts[0].kind == "time":
-        return seconds(parts[0], table.options.dates) + sum(
-            seconds(part, None) % DAY for part in parts[1:]
-        ), True
-    first = parts[0].numbers
-    if len(parts) > 1:
-        dates = calendar_seconds(
-            first, parts[1].numbers, parts[2].numbers if parts[2:] else np.ones(len(first))
-        )
-    else:  # perhaps written as 20240131
-        is_named = "dat" in parts[0].heading.lower()
-        dates = calendar_seconds(first // 10_000, first // 100 % 100, first % 100) if is_named else None
-    return (first, False) if dates is None else (dates, True)
+    """The median of those above 0, or the lower of two; NaN if there is none."""
+    return float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else np.nan
 
 
 def _order_of(times: Floats) -> Ints:
     """Rows of one time, and rows of none, keep their places among their neighbours."""
-    known = np.flatnonzero(~np.isnan(times))
-    if not known.size:
-        return np.arange(len(times))
-    filled = times[np.maximum.accumulate(np.where(np.isnan(times), known[0], np.arange(len(times))))]
-    if filled[0] > filled[-1] and (filled[1:] <= filled[:-1]).all():
+    filled = pl.Series(times, nan_to_null=True).forward_fill().backward_fill().to_numpy()
+    if filled[0] > filled[-1] and runs_one_way(filled):
         return np.arange(len(times))[::-1]
     return np.argsort(filled, kind="stable")
 
 
-def _order_remarks(order: Ints, time: Column) -> list[str]:
-    return [] if (np.diff(order) > 0).all() else [f"rows put in the order of {time.name}"]
+def _without_summer_time(times: Floats, ids: Ints, grouped: Ints, habits: Habits) -> tuple[Floats, Habits]:
+    """If the clock jumps just where some zone's does, the times as if it had kept its first setting."""
+    steps = np.diff(times[grouped])
+    usual = usual_step(np.abs(steps)) * (1 if np.sum(steps > 0) >= np.sum(steps < 0) else -1)
+    has_jumps = abs(usual) <= HOUR and (np.abs(np.abs(steps - usual) - HOUR) < abs(usual) / 2).any()
+    if not (has_jumps or habits.zone):
+        return times, habits
+
+    def oddities(times: Floats) -> int:
+        return int((~(np.abs(np.diff(times[grouped]) - usual) < abs(usual) / 2)).sum())
+
+    rows = pl.DataFrame({"id": ids, "local": pl.Series(times * 1e6, nan_to_null=True).cast(pl.Int64)})
+    is_summer = (
+        pl.struct(pl.all()).is_last_distinct() if usual < 0 else pl.struct(pl.all()).is_first_distinct()
+    )
+    which = pl.when(is_summer).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
+    for zone in [habits.zone] if habits.zone else _ZONES:
+        zoned = (
+            pl.col("local").cast(pl.Datetime).dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
+        )
+        universal = rows.select(zoned.dt.epoch("us") / 1e6).to_series().to_numpy()
+        offset = habits.zone_offset if habits.zone else round(np.nanmin(times) - np.nanmin(universal))
+        is_possible = np.isnan(universal).sum() == np.isnan(times).sum()
+        if is_possible and (habits.zone or oddities(universal) < oddities(times)):
+            return universal + offset, habits._replace(zone=zone, zone_offset=offset)
+    return times, habits
 
 
 def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_new: Flags) -> None:
-    repeats = np.flatnonzero((np.diff(times[order]) == 0) & ~is_new)
-    if repeats.size:
-        advice = (
-            "A series needs one row for each time: remove the repeats, name another column with --time, "
-            "or give --time none to take the rows as they come."
-        )
-        for column in table.columns:
-            pairs = pl.DataFrame({"id": table.written([column])[column.name], "time": times})
-            if 2 * pairs["id"].n_unique() <= len(table) and not pairs.is_duplicated().any():
+    if not (repeats := np.flatnonzero((np.diff(times[order]) == 0) & ~is_new)).size:
+        return
+    advice = (
+        "A series needs one row for each time: remove the repeats, or name the time's columns with --time"
+    )
+    advice += "." if is_new.any() else ", or give --time none to take the rows as they come."
+    for column in [] if is_new.any() else sorted(table.columns, key=lambda column: column.kind != "text"):
+        rows = pl.DataFrame({"id": column.written, "time": times})
+        # An id parts nearly all the repeats, and has far fewer values than the rows.
+        if 2 * rows["id"].n_unique() <= len(table) and len(table) - rows.n_unique() <= repeats.size / 10:
+            if repeats.size > 0.1 * len(table):
                 advice = f"The file seems to hold a series for each {column.name}: give --id {column.name}."
-                break
-        first, second = np.sort(order[repeats[0] : repeats[0] + 2])
-        time.refuse(
-            np.arange(len(times)) == second,
-            f"repeats the time on line {time.source.lines[first]} "
-            f"({counted(repeats.size, 'repeated time')} in all). {advice}",
+            break
+    first, second = np.sort(order[repeats[0] : repeats[0] + 2])
+    fault = f"repeats the time on line {time.source.lines[first]} ({counted(repeats.size, 'repeat')} in all)."
+    time.refuse(np.arange(len(times)) == second, f"{fault} {advice}")
+
+
+def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags) -> None:
+    """A time that mostly runs one way but leaps back may be a counter that wraps, and must not be sorted."""
+    steps = np.where(is_new, 0, np.nan_to_num(np.diff(times[grouped])))
+    steps *= np.sign(np.sign(steps).sum())
+    if np.sum(steps < 0) < 0.1 * np.sum(steps > 0):
+        leaps = np.append(False, steps < (np.nanmin(times) - np.nanmax(times)) / 2)[np.argsort(grouped)]
+        advice = (
+            f"Give --time '{time.name}' to sort the rows by it, or --time none to take them as they come."
         )
+        time.refuse(leaps, f"leaps back in time. {advice}")
 
 
-def _steps_between(times: Floats, *, is_dated: bool) -> Floats:
+def _steps_between(times: Floats, *, dated: bool) -> Floats:
     """A daily record that has no weekends steps over them."""
     days = times / DAY
-    if is_dated and len(times) > 10 and np.array_equal(days, np.round(days)):
+    if dated and len(times) > 10 and np.array_equal(days, np.round(days)):
         dates = days.astype(np.int64).astype("datetime64[D]")
         if np.is_busday(dates).all() and np.median(np.diff(days)) == 1:
             return np.busday_count(dates[:-1], dates[1:]).astype(np.float64)

@@ -1,141 +1,193 @@
-"""Dates and times as numbers, and the gaps between them."""
+"""Dates and times of day, however they are spelled, as seconds."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats
-from prequential_cli.errors import InputError
-from prequential_cli.tables.column import Column
+from prequential_cli.tables.frames import in_seconds
 from prequential_cli.tables.options import DateOrder
-from prequential_cli.tables.spelling import CLOCK, DATE, MISSING_NUMBER, ZONE
 
-DAY = 86_400.0
+HOUR, DAY = 3600.0, 86_400.0
+LAST_SHORT_YEAR = 2049  # the latest that two digits can mean
 
-_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[-+ .:TZ0-9]*$"
-_PARTS = rf"^(?:(?P<date>{DATE})(?:T|,? +|$))?(?:(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?)?$"
-_CLOCK_PARTS = r"(?P<h>\d+):(?P<m>\d+)(?::(?P<s>\d+))?(?:[.,](?P<fraction>\d+))? ?(?P<half>[ap])?"
-_UNAMBIGUOUS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y")
-_AMBIGUOUS: dict[DateOrder, str] = {"day-first": "%d-%m-%Y", "month-first": "%m-%d-%Y"}
-# Applied in turn, these give every spelling a day, a month and a four-digit year, joined by hyphens.
-_RESPELLINGS = (
-    (r"([a-z]{3})[a-z]*", "-${1}-"),
-    (r"^(\d{4})m", "${1}-"),
-    (r"[-/., ]+", "-"),
-    (r"^-", ""),
-    *((rf"-?q{quarter}$", f"-{3 * quarter - 2}") for quarter in (1, 2, 3, 4)),
-    (r"^(\d{4}-\d+)$", "${1}-1"),
-    (r"^(\w{1,3})-(\d{4})$", "${2}-${1}-1"),
-    (r"^(\d{4})-([a-z]+)-1$", "1-${2}-${1}"),
-    (r"^(\w{1,3}-\w+)-([0-6]\d)$", "${1}-20${2}"),
-    (r"^(\w{1,3}-\w+)-([7-9]\d)$", "${1}-19${2}"),
+_MONTHS = (
+    "january januar janvier enero gennaio janeiro januari janner|february februar fevrier febrero febbraio "
+    "fevereiro februari|march marz mrz mars marzo marco maart mrt|april avril abril aprile|may mai mayo mei "
+    "maggio maio|june juni juin junio giugno junho|july juli juillet julio luglio julho|august aout agosto "
+    "augustus|september septembre septiembre settembre setembro|october oktober octobre octubre ottobre "
+    "outubro|november novembre noviembre novembro|december dezember decembre diciembre dicembre dezembro"
 )
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|[年月日]")
+_MONTHS_IN = {"m": 1, "q": 3, "t": 3, "h": 6, "s": 6}  # as in 2024M01, 2024Q1 and 2024H1
+_ZONES = (
+    "z+0 utc+0 gmt+0 wet+0 west+1 bst+1 cet+1 cest+2 mez+1 mesz+2 eet+2 eest+3 ist+5.5 jst+9 acst+9.5 "
+    "acdt+10.5 aest+10 aedt+11 nzst+12 nzdt+13 ast-4 adt-3 est-5 edt-4 cst-6 cdt-5 mst-7 mdt-6 pst-8 pdt-7"
+)
+_ZONE_HOURS = {name: float(hours) for name, hours in re.findall(r"([a-z]+)(\S+)", _ZONES)}
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[-+ .:TZ0-9]*$"
+# These give a time of day its colons: 20240131T1430; 2024-01-31_14.30.05 and 31/1/24 14; 14h30 and 3 pm.
+_RESPELLINGS = (
+    (r"^(\d{8})[t_ -]?(\d\d)(\d\d)?(\d\d)?(\D|$)", "${1} ${2}:0${3}:0${4}${5}"),
+    (r"(\d[-/.]\d+[-/.]\d+[t_ ]+\d\d?)(?:[-.]?(\d\d)(?:[-.]?(\d\d))?)?( ?[a-z]+)?$", "${1}:0${2}:0${3}${4}"),
+    (r"(^| )(\d\d?)(?:h(\d\d)|( ?[ap]m))", "${1}${2}:0${3}${4}"),
+)
+_STAMP = r"^(?:(?P<date>.+?)[t_ ,:@]+)??(?P<clock>\d{1,6}(?::\d{1,3}){1,2})(?P<part>[.,:]\d+)?(?P<rest>.*)$"
+_AFTER_CLOCK = r" ?(?:([ap])\.?m\.?)? ?([a-z_/]*)(?: ?([-+])(\d\d?):?(\d\d)?)?(?: \d{4}| ?[(\[].*| [a-z]+)?"
 
 
-class AmbiguousDates(InputError):
-    """Every date could be read day first or month first. `readings` has the seconds either way."""
+class Times(NamedTuple):
+    """Seconds, since 1970 if `dated`, for each likely order of day, month and year. NaN if not read."""
 
-    readings: list[Floats]
+    readings: dict[DateOrder | None, Floats]
+    dated: bool
 
 
-def seconds(column: Column, order: DateOrder | None) -> Floats:
-    """Seconds since 1970 (since midnight, for times of day); NaN where missing."""
-    if column.fields.str.contains(_ISO).all():
-        with suppress(pl.exceptions.PolarsError):  # nearly all long logs are in this form throughout
-            stamps = column.fields.str.to_datetime(time_unit="us", time_zone="UTC", cache=False)
-            return stamps.cast(pl.Int64).to_numpy() / 1e6
-    text = column.text(MISSING_NUMBER)
-    parts = text.str.extract_groups(_PARTS).struct.unnest()
-    clock = _per_distinct(parts["clock"], _clock_seconds) - _per_distinct(parts["zone"], _zone_seconds)
-    is_present = text.is_not_null().to_numpy()
-    has_dates = 2 * parts["date"].count() >= is_present.sum()
-    column.refuse(is_present & parts["date" if has_dates else "clock"].is_null().to_numpy(), _NOT_A_TIME)
-    if not has_dates:
-        return _past_midnight(np.where(is_present, clock, np.nan))
-    readings = _day_readings(parts["date"], order)
-    fewest = min(np.isnan(days).sum() for days in readings)
-    readings = [days * DAY + clock for days in readings if np.isnan(days).sum() == fewest]
-    column.refuse(is_present & np.isnan(readings[0]), _NOT_A_TIME)
-    try:
-        column.refuse(
-            is_present & (readings[0] != readings[-1]),
-            "could be day first or month first. Give --dates day-first or --dates month-first.",
+def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> Times:
+    """From typed values, or text. `form`, such as %d.%m.%Y, is used if it reads any of the text."""
+    if values.dtype == pl.String:
+        with suppress(pl.exceptions.PolarsError):  # nearly all long logs are in ISO form throughout
+            if form and values.head(200).str.to_datetime(form, strict=False).count():
+                values = values.str.to_datetime(form, strict=False)
+            elif values.str.contains(_ISO).all():
+                values = values.str.to_datetime(time_unit="us", time_zone="UTC", cache=False)
+    if values.dtype != pl.String:
+        values = values.cast(pl.Duration("ns")) if values.dtype == pl.Time else values
+        return Times({None: in_seconds(values.to_numpy())}, dated=values.dtype != pl.Duration)
+    text = values.str.to_lowercase()
+    for pattern, replacement in _RESPELLINGS if not text.str.contains(":", literal=True).all() else ():
+        text = text.str.replace(pattern, replacement)
+    parts = text.str.extract_groups(_STAMP).struct.unnest()
+    parts = parts.with_columns(date=parts["date"].zip_with(parts["clock"].is_not_null(), text))
+    clock = _clock_seconds(parts)
+    days = parts["date"].str.extract(r"^(\d+) days?$").cast(pl.Float64)
+    if 2 * (parts["date"].count() - days.count()) < text.count():
+        is_clock = (parts["clock"].is_not_null() & parts["date"].is_null()) | days.is_not_null()
+        return Times(
+            {None: np.where(is_clock, clock + DAY * days.fill_null(0).to_numpy(), np.nan)}, dated=False
         )
-    except InputError as error:
-        ambiguity = AmbiguousDates(*error.args)
-        ambiguity.readings = readings
-        raise ambiguity from None
-    return readings[0]
+    dates = parts["date"] + parts["rest"].str.extract(r"( \d{4})$").fill_null("")  # as in Jan 31 14:30 2024
+    orders = [order] if order else get_args(DateOrder)
+    readings: dict[Any, Floats] = {
+        each: _per_distinct(dates, _dates, each, order is None) + clock for each in orders
+    }
+    return Times(_likely(readings), dated=True)
 
 
-_NOT_A_TIME = "is not a date or time like the others. Correct it, or give --time none to ignore the times."
+def month_number(name: str) -> float:
+    """From a month's name, or its beginning, in a language of western Europe; NaN if it is none."""
+    plain = unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode().rstrip(".")
+    months = enumerate(_MONTHS.split("|"), 1)
+    return next((n for n, names in months if len(plain) > 2 and f" {plain}" in f" {names}"), np.nan)
 
 
-def _past_midnight(clock: Floats) -> Floats:
-    """Times of day that run one way, but for wrapping round at midnight, made to run on."""
-    known = ~np.isnan(clock)
-    unwrapped = np.unwrap(clock[known], period=DAY)
-    steps = np.diff(unwrapped)
-    if (clock[known] < DAY).all() and ((steps >= 0).all() or (steps <= 0).all()):
-        clock[known] = unwrapped
-    return clock
+def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Seconds since 1970; NaN for what is no date."""
+    is_valid = (year >= 1000) & (year < 3000) & (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(is_valid, 12 * (year - 1970) + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    seconds = in_seconds(months) + DAY * (day - 1)
+    return np.where(is_valid & (seconds < in_seconds(months + 1)), seconds, np.nan)
 
 
-def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats | None:
-    """Seconds since 1970, if all of these are dates or missing."""
-    parts = np.array([year, month, day])
-    known = ~np.isnan(parts).any(axis=0)
-    parts = parts[:, known]
-    if not ((parts >= [[1000], [1], [1]]) & (parts <= [[2999], [12], [31]]) & (parts % 1 == 0)).all():
-        return None
-    months = (12 * (parts[0] - 1970) + parts[1] - 1).astype(np.int64).astype("datetime64[M]")
-    times = np.full(len(year), np.nan)
-    times[known] = DAY * (months.astype("datetime64[D]").astype(np.int64) + parts[2] - 1)
-    return times
+def runs_one_way(times: Floats) -> bool:
+    steps = np.diff(times[~np.isnan(times)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _day_readings(dates: pl.Series, order: DateOrder | None) -> list[Floats]:
-    """Days since 1970, for each order of day and month that is possible."""
-    distinct = dates.drop_nulls().unique()
-    spelled = distinct.str.to_lowercase()
-    for pattern, replacement in _RESPELLINGS:
-        spelled = spelled.str.replace_all(pattern, replacement)
-    if order is None and distinct.str.contains(r"^\d\d?\.\d").all():
-        order = "day-first"  # no country writes month.day.year
-    year_first = spelled.str.contains(r"^\d{4}")
-    readings = []
-    for ambiguous in [_AMBIGUOUS[order]] if order else _AMBIGUOUS.values():
-        days = spelled.set(~year_first, None).str.to_date(_UNAMBIGUOUS[0], strict=False)
-        for form in (*_UNAMBIGUOUS[1:], ambiguous):
-            days = days.fill_null(spelled.set(year_first, None).str.to_date(form, strict=False))
-        readings.append(
-            dates.replace_strict(distinct, days.cast(pl.Int32).cast(pl.Float64), default=None).to_numpy()
-        )
-    return readings
+def _likely(readings: dict[Any, Floats]) -> dict[DateOrder | None, Floats]:
+    """Those that read the most dates, and differ. 24-01-31 is year first only if the rows' order says so."""
+    fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
+    likely = {order: seconds for order, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
+    first = next(iter(likely.values()))
+    if len(likely) > 1 and (rival := likely.get("year-first")) is not None:
+        travel, rival_travel = (np.nansum(np.abs(np.diff(seconds))) for seconds in (first, rival))
+        if runs_one_way(first) or 10 * rival_travel >= travel:
+            del likely["year-first"]
+    are_alike = all(np.array_equal(first, seconds, equal_nan=True) for seconds in likely.values())
+    return {None: first} if are_alike and len(likely) > 1 else likely
 
 
-def _per_distinct(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> Floats:
-    """`convert` each distinct text once; 0 where there is none."""
+def _per_distinct(text: pl.Series, convert: Callable[..., Any], *arguments: object) -> Floats:
     distinct = text.drop_nulls().unique()
-    if distinct.is_empty():
-        return np.zeros(len(text))
-    return text.replace_strict(distinct, convert(distinct), default=0.0).to_numpy()
+    values = pl.Series(np.array(convert(distinct.to_list(), *arguments), float))
+    return text.replace_strict(distinct, values, default=None, return_dtype=pl.Float64).to_numpy()
 
 
-def _clock_seconds(clocks: pl.Series) -> pl.Series:
-    parts = clocks.str.to_lowercase().str.extract_groups(_CLOCK_PARTS).struct.unnest()
-    hours, minutes, whole = (parts[name].cast(pl.Float64) for name in "hms")
-    fraction = ("0." + parts["fraction"].fill_null("0")).cast(pl.Float64)
-    hours = (hours % 12 + 12 * (parts["half"] == "p").cast(pl.Float64)).fill_null(hours)
-    is_stopwatch = whole.is_null() & parts["fraction"].is_not_null()  # 12:34.5 is minutes and seconds
-    return (60 * hours + minutes + fraction).zip_with(
-        is_stopwatch, 3600 * hours + 60 * minutes + whole.fill_null(0) + fraction
-    )
+def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
+    # No country writes month.day.year.
+    orders = ["day-first" if is_guess and re.match(r"\d\d?\.", text) else order for text in texts]
+    year, month, day = np.array(list(map(_date_parts, texts, orders)), float).reshape(-1, 3).T
+    if (short := np.unique(year[year < 100])).size:
+        # Two-digit years are one run, which starts after the widest gap between them.
+        last = short[np.argmax(np.diff(short, append=short[0] + 100))]
+        latest = LAST_SHORT_YEAR - (LAST_SHORT_YEAR - last) % 100
+        year = np.where(year < 100, latest - (last - year) % 100, year)
+    return calendar_seconds(year, month, day)
 
 
-def _zone_seconds(zones: pl.Series) -> pl.Series:
-    parts = zones.str.extract_groups(r"(?P<sign>[-+])(?P<h>\d\d):?(?P<m>\d\d)?").struct.unnest()
-    offset = 3600 * parts["h"].cast(pl.Float64) + 60 * parts["m"].cast(pl.Float64).fill_null(0)
-    return offset.zip_with(parts["sign"] == "+", -offset).fill_null(0)
+def _date_parts(text: str, order: str) -> tuple[float, float, float]:
+    """The year, month and day."""
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
+    digits = re.findall(r"[0-9]+", text)
+    if not words and re.fullmatch(r"\d{6}|\d{8}", text):
+        digits = [text[:4], text[4:6], text[6:] or "1"]
+    numbers = [float(number) for number in digits]
+    is_year_first = bool(digits) and len(digits[-1]) < 4 and (len(digits[0]) == 4 or order == "year-first")
+    year = numbers.pop(0 if is_year_first else -1) if digits else np.nan
+    has_long_year = any(len(number) == 4 for number in digits)
+    match words, numbers:
+        case [], [first, second] if has_long_year or len(digits[-1]) == 2:
+            return (
+                (year, second, first) if order == "day-first" and not is_year_first else (year, first, second)
+            )
+        case [], [month] if has_long_year and "." not in text:
+            return year, month, 1
+        case [unit], [count] if unit in _MONTHS_IN and has_long_year:
+            return year, _MONTHS_IN[unit] * (count - 1) + 1, 1
+        case ["w" | "kw"], [week, *weekday] if has_long_year:
+            with suppress(ValueError, OverflowError):
+                return date.fromisocalendar(int(year), int(week), int([*weekday, 1][0])).timetuple()[:3]
+        case [name], [day]:
+            return year, month_number(name), day
+        case [name], []:  # Jan-24 is a month, unless it is a day with no year
+            return (
+                (2000, month_number(name), year)
+                if is_year_first and year < 32
+                else (year, month_number(name), 1)
+            )
+    return np.nan, np.nan, np.nan
+
+
+def _clock_seconds(parts: pl.DataFrame) -> Floats:
+    """From midnight in UTC; 0 where there is no time of day."""
+    clock = parts["clock"].fill_null("0:0:0").str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
+    hours, minutes, seconds = (values.to_numpy() for values in clock)
+    fraction = ("." + parts["part"].str.slice(1)).cast(pl.Float64, strict=False).fill_null(0).to_numpy()
+    half, offset = (_per_distinct(parts["rest"].fill_null(""), _after_clock, n) for n in (0, 1))
+    hours = np.where(np.isnan(half), hours, hours % 12 + half)
+    is_stopwatch = (
+        np.isnan(seconds) & parts["part"].is_not_null().to_numpy()
+    )  # 12:34.5 is minutes and seconds
+    total = np.where(is_stopwatch, 60 * hours + minutes, HOUR * hours + 60 * minutes + np.nan_to_num(seconds))
+    return np.where(minutes < 60, total + fraction - HOUR * offset, np.nan)
+
+
+def _after_clock(texts: list[str], part: int) -> list[float]:
+    """The hours that AM or PM add (`part` 0), or the zone's offset (1). One unknown zone is taken as UTC."""
+    matches = [re.fullmatch(_AFTER_CLOCK, text) for text in texts]
+    if part == 0:
+        return [{"a": 0, "p": 12}.get(match[1], np.nan) if match else np.nan for match in matches]
+    unknown = 0 if len({match[2] for match in matches if match and match[2]}) < 2 else np.nan
+    offsets = []
+    for match in matches:
+        if match and match[3]:
+            offsets.append(float(f"{match[3]}1") * (int(match[4]) + int(match[5] or 0) / 60))
+        else:
+            offsets.append(_ZONE_HOURS.get(match[2] or "z", unknown) if match else np.nan)
+    return offsets

@@ -10,7 +10,6 @@ import openpyxl
 import pytest
 
 from prequential_cli.errors import InputError
-from prequential_cli.tables import bulk
 from prequential_cli.tables.reader import read_table
 from prequential_cli.tables.records import choose
 
@@ -89,6 +88,7 @@ FORMS = {
     "separator hint": "sep=;\n" + text(";"),
     "units": with_line(text(), 1, "mm,kN,°C"),
     "units in brackets": with_line(text(), 1, "[-],[N],[K]"),
+    "units, mostly none": with_line(text(), 1, "-,-,$"),
     "groups": "Inputs,,Output\n" + text(),
     "ruled header": with_line(text(" "), 1, "----- ----- -----"),
     "empty rows": with_line(with_line(with_line(text(), 150, ""), 9, ",,"), 1, "  ") + "\n,,\n",
@@ -211,7 +211,8 @@ def test_a_row_of_missing_values_is_a_row(read, position):
 
 def test_a_missing_value_code(read):
     content = with_line(text(), 5, "1,2,-999.00")
-    assert "--missing=-999" in read(content).account[1]
+    with pytest.raises(InputError, match=r"line 6.*--missing=-999"):
+        read(content)
     assert np.isnan(read(content, missing=("-999",)).y[4])
     assert np.isnan(read("# -999 marks missing data\n" + content).y[4])
     assert np.isnan(read(content.replace("-999.00", "Lost"), missing=("lost",)).y[4])
@@ -310,7 +311,7 @@ def test_files_made_to_exhaust_memory_are_refused(read, monkeypatch):
     for line in ("1" * 2**21, ',"' * 30_000, "1 " * 30_000):
         with pytest.raises(InputError, match="limit"):
             read(line)
-    monkeypatch.setattr(bulk, "MAX_ROWS", 299)
+    monkeypatch.setattr("prequential_cli.tables.rows.MAX_ROWS", 299)
     with pytest.raises(InputError, match="limit"):
         read(text())
 

@@ -1,10 +1,14 @@
 """Any input gives a table or a clear error, and any table that a program writes is read back exactly."""
 
 import csv
+import gzip
 import io
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from random import Random
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -70,7 +74,8 @@ def test_a_damaged_table_is_read_or_refused(read, separator, start, length, scra
 )
 def test_any_numbers_under_a_header_are_read_back(read, rows, separator, above):
     names = ["y", "a", "b"][: len(rows[0])]
-    record = read(above + "\n".join(separator.join(map(str, row)) for row in [names, *rows]), "y", names[1:])
+    content = above + "\n".join(separator.join(map(str, row)) for row in [names, *rows])
+    record = read(content, "y", names[1:], missing=("none",))
     np.testing.assert_array_equal(np.column_stack([record.y, record.x]), rows)
 
 
@@ -86,6 +91,58 @@ def test_what_the_csv_module_writes_is_read_back(read, rows, separator, quoting)
     csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting).writerows(
         [("x", "site", "y"), *rows]
     )
-    record = read(file.getvalue(), "y", "x,site")
+    record = read(file.getvalue(), "y", "x,site", missing=("none",))
     labels = [record.levels["site"][int(code)] for code in record.x[:, 1]]
     assert list(zip(record.x[:, 0], labels, record.y, strict=True)) == rows
+
+
+NUMBER_SPELLINGS = {
+    "plain": repr,
+    "exponent": "{:.8E}".format,
+    "thousands": "{:,}".format,
+    "decimal comma": lambda value: repr(value).replace(".", ","),
+    "European": lambda value: f"{value:,}".translate(str.maketrans(",.", ".,")),
+    "accountant's": lambda value: f"({-value})" if value < 0 else f"${value}",
+}
+TIME_SPELLINGS = [
+    *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M UTC", "%Y%m%d%H%M", "%d.%m.%Y %H:%M"),
+    *("%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d-%b-%y %H:%M", "%a %b %d %H:%M:%S %Y", "%B %d, %Y %H:%M"),
+]
+LABELS = ["north", "São Paulo", "a,b", "c;d", 'say "e"', "# 12", "two\nlines", "f|g", "5 m", "it's"]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_table_in_any_form_reads_back_equal(read, seed):
+    random = Random(seed)
+    count = random.choice([8, 40, 300])
+    step = timedelta(hours=random.choice([1, 6, 24]))
+    times = [datetime(2024, 1, 13, tzinfo=UTC) + row * step for row in range(count)]
+    x = [round(random.gauss(0, 3000), 2) if random.random() > 0.1 else np.nan for _ in times]
+    y = [round(random.gauss(0, 5), 4) for _ in times]
+    labels = random.choices(random.sample(LABELS, 3), k=count)
+
+    spell = NUMBER_SPELLINGS[random.choice(list(NUMBER_SPELLINGS))]
+    missing, time_spelling = random.choice(["", "NA", "?", "#N/A"]), random.choice(TIME_SPELLINGS)
+    cells = {
+        "time": [time.strftime(time_spelling) for time in times],
+        "site": labels,
+        "x": [missing if np.isnan(value) else spell(value) for value in x],
+        "y": list(map(spell, y)),
+    }
+    names = random.sample(list(cells), len(cells))
+    order = random.choice([range(count), range(count)[::-1], random.sample(range(count), count)])
+    end = random.choice(["\n", "\r\n"])
+    file = io.StringIO()
+    file.write(random.choice(["", "Trial 3\n\n", "# a note, in passing\n"]))
+    quoting = random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    writer = csv.writer(file, delimiter=random.choice(",;\t|"), quoting=quoting, lineterminator=end)
+    writer.writerows([names, *([cells[name][row] for name in names] for row in order)])
+    file.write(random.choice(["", end, f"{end}Source: the night shift{end}"]))
+    content = file.getvalue().encode(random.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+
+    record = read(random.choice([content, gzip.compress(content)]), *random.choice([("y",), ("y", "x,site")]))
+    columns = dict(zip(record.inputs, record.x.T, strict=True))
+    assert record.times.tolist() == [time.timestamp() for time in times]
+    assert record.y.tolist() == y
+    np.testing.assert_array_equal(columns["x"], x)
+    assert [record.levels["site"][int(code)] for code in columns["site"]] == labels

@@ -1,11 +1,13 @@
 """A time column orders the rows and shows the gaps."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
 from prequential_cli.errors import InputError
+from tests.tables.test_files import later
 
 HOURS = [datetime(2024, 1, 30, 20, tzinfo=UTC) + timedelta(hours=hour) for hour in range(60)]
 DAYS = [datetime(2024, 1, 25, tzinfo=UTC) + timedelta(days=day) for day in range(20)]
@@ -101,3 +103,159 @@ def test_a_counter_named_x_is_an_input_of_a_table_but_not_of_a_series(read):
     text = "y,x\n" + "".join(f"{row * row % 7},{row}\n" for row in range(1, 20))
     assert list(read(text).inputs) == ["x"]
     assert not read(text, series=True).inputs
+
+
+def unbroken(record, count, *, backward=False):
+    rows = list(range(count))
+    return record.rows.tolist() == (rows[::-1] if backward else rows) and not record.segments.any()
+
+
+@pytest.mark.parametrize(
+    ("times", "spelling"),
+    [
+        *(
+            (HOURS, form)
+            for form in ("%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ", "%Y%m%d %H:%M")
+        ),
+        *((HOURS, form) for form in ("%a %b %d %H:%M:%S UTC %Y", "%a, %d %b %Y %H:%M:%S +0000", "%c")),
+        *((HOURS, form) for form in ("%d/%b/%Y:%H:%M:%S +0000", "%d%b%Y:%H:%M:%S", "%Y-%m-%d_%H-%M-%S")),
+        *((HOURS, form) for form in ("%d.%m.%Y %H.%M", "%d/%m/%Y %Hh%M", "%b %d, %Y %I %p", "%Y-%m-%d %H")),
+        *(
+            (HOURS, form)
+            for form in ("%Y-%m-%d %H:%M Foo/Bar", "%Y-%m-%d %H:%M:%S,000", "%Y年%m月%d日 %H:%M")
+        ),
+        *((DAYS, form) for form in ("%A, %B %d, %Y", "%dth %B %Y", "%Y.%m.%d", "%G-W%V-%u", "%Y %b %d")),
+        *((MONTHS, form) for form in ("%Y%m", "%b-%y", "%Y %b", "%B %Y", "%Ym%m")),
+    ],
+)
+def test_more_spellings(read, times, spelling):
+    record = read(log((time.strftime(spelling) for time in reversed(times)), "date"), series=True)
+    assert record.times.tolist() == [time.timestamp() for time in times]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["Q3 2023", "Q4 2023", "Q1 2024", "Q2 2024"],
+        ["2023 Q3", "2023-Q4", "2024Q1", "2024Q2"],
+        ["2020-W52", "2020-W53", "2021-W01", "2021-W02"],
+        ["2023H1", "2023H2", "2024H1"],
+        ["1. Dez 2023", "1. Januar 2024", "1. Feb. 2024", "1. März 2024"],
+        ["juin 2024", "juil. 2024", "août 2024"],
+        ["0 days 23:00:00", "1 days 00:00:00", "1 day, 1:00:00"],
+        ["2023-10-29 02:00 CEST", "2023-10-29 02:00 CET", "2023-10-29 03:00 CET"],
+        ["12/31/98", "12/31/99", "12/31/00", "12/31/01"],
+        [f"12/31/{year % 100:02}" for year in range(1935, 2025)],
+    ],
+)
+def test_unbroken_newest_first(read, times):
+    assert unbroken(read(log(times[::-1]), series=True), len(times), backward=True)
+
+
+QUARTER_HOURS = [datetime(2023, 12, 30, tzinfo=UTC) + timedelta(minutes=15 * n) for n in range(300)]
+
+
+@pytest.mark.parametrize(
+    ("times", "header", "spelling"),
+    [
+        (HOURS, "year,month,day,hour", "%Y,%m,%d,%H"),
+        (HOURS, "Hour,Day,Month,Year", "%H,%d,%b,%Y"),
+        (HOURS, "YEAR,DOY,HR", "%Y,%j,%H"),
+        (HOURS, "time,site,date", "%H:%M,A,%d/%m/%Y"),
+        (QUARTER_HOURS, "date,hour,minute", "%F,%H,%M"),
+        (QUARTER_HOURS, "date,time", "%Y%m%d,%H%M"),
+        (QUARTER_HOURS, "YY,MM,DD,hh,mm", "%Y,%m,%d,%H,%M"),
+        (MONTHS, "Month,Year", "%B,%Y"),
+        ([DAYS[4] + timedelta(weeks=n) for n in range(70)], "year,week", "%G,%V"),
+    ],
+)
+def test_a_time_over_several_columns(read, times, header, spelling):
+    record = read(f"{header},y" + "".join(f"\n{time:{spelling}},1.5" for time in times[::-1]), series=True)
+    assert (record.times.tolist(), record.inputs) == ([time.timestamp() for time in times], ())
+
+
+def test_quarters_and_periods(read):
+    quarters = "".join(f"\n{2020 + n // 4},Q{n % 4 + 1},1.5" for n in range(12))
+    assert unbroken(read("year,quarter,y" + quarters, series=True), 12)
+    half_hours = "".join(f"\n2024-03-0{n // 48 + 1},{n % 48 + 1},1.5" for n in range(120))
+    assert set(np.diff(read("date,Settlement Period,y" + half_hours, series=True).times)) == {1800}
+    assert unbroken(read("date,slot,y" + half_hours, series=True, time="date,slot"), 120)
+
+
+def local_times(zone, start, count, minutes):
+    moments = (start.replace(tzinfo=UTC) + timedelta(minutes=minutes * n) for n in range(count))
+    return [f"{moment.astimezone(ZoneInfo(zone)):%F %R}" for moment in moments]
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("minutes", [60, 15])
+@pytest.mark.parametrize(
+    ("zone", "start"),
+    [
+        ("Europe/Paris", datetime(2023, 3, 25)),
+        ("Europe/London", datetime(2023, 10, 28)),
+        ("America/Denver", datetime(2023, 11, 4)),
+        ("Australia/Melbourne", datetime(2024, 4, 6)),
+    ],
+)
+def test_a_clock_that_keeps_summer_time(read, zone, start, minutes, backward):
+    times = local_times(zone, start, 200, minutes)
+    record = read(log(times[::-1] if backward else times), series=True)
+    assert unbroken(record, 200, backward=backward)
+    assert set(np.diff(record.times)) == {60 * minutes}
+
+
+def test_a_missing_or_repeated_hour_is_not_summer_time(read):
+    times = local_times("UTC", datetime(2023, 6, 1), 50, 60)
+    assert read(log(times[:26] + times[27:]), series=True).segments[-1] == 1
+    with pytest.raises(InputError, match="repeats"):
+        read(log(times[:27] + times[26:]), series=True)
+
+
+def test_later_files_keep_the_habits_of_the_first(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    times = local_times("Europe/Paris", datetime(2023, 10, 28), 80, 60)
+    first.write_text(log(times[:60]))
+    second.write_text(log(times[60:]))
+    start = later(first, first, "y", series=True).times[0]
+    assert later(first, second, "y", series=True).times[0] == start + 60 * 3600
+    first.write_text(log(["30/01/2024", "31/01/2024"]))
+    second.write_text(log(["01/02/2024"]))
+    assert later(first, second, "y", series=True).times[0] == DAYS[7].timestamp()
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "option"),
+    [
+        ("date", [f"{day:%d %Y~%m}" for day in DAYS], "--time-format"),
+        ("logged", [f"{hour:%H:%M on day %j}" for hour in HOURS], "--time-format"),
+        ("date", [f"{DAYS[0] + timedelta(days=n):%y-%m-%d}" for n in range(60)], "--dates year-first"),
+        ("date", [f"{DAYS[0] + timedelta(days=n):%d%m%Y}" for n in range(60)], "--time"),
+        ("time", [f"{time:%H%M}" for time in QUARTER_HOURS[60:130]], "--time"),
+        ("time", np.random.default_rng(0).uniform(size=30), "--time"),
+    ],
+)
+def test_a_time_that_is_not_understood_stops_a_series(read, name, times, option):
+    with pytest.raises(InputError, match=option):
+        read(log(times, name), series=True)
+    assert unbroken(read(log(times, name), series=True, time="none"), len(times))
+
+
+@pytest.mark.parametrize("form", ["%d %Y~%m", "%d%m%Y", "%y%m%d", "%s"])
+def test_a_time_format(read, form):
+    times = [int(day.timestamp()) if form == "%s" else day.strftime(form) for day in DAYS]
+    record = read(log(times[::-1]), series=True, time_format=form)
+    assert record.times.tolist() == [day.timestamp() for day in DAYS]
+
+
+@pytest.mark.parametrize("name", ["sampling_time", "Elapsed (min)", "t_rel", "Zeitstempel", "X_Value"])
+def test_a_rising_column_is_the_time_of_a_series(read, name):
+    content = f"u,{name},y" + "".join(f"\n{n * 7 % 5},{3 + n / 4},{n % 3}" for n in range(30))
+    record = read(content, series=True)
+    assert (record.time, record.inputs) == (name, ("u",))
+    assert read(content).inputs == ("u", name)
+
+
+def test_a_duration_that_varies_is_an_input(read):
+    content = "residence_time,y" + "".join(f"\n{n * 7 % 31 + 0.5},{n % 3}" for n in range(30))
+    assert read(content, series=True).inputs == ("residence_time",)

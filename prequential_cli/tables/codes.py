@@ -1,0 +1,48 @@
+"""Values that look like codes for missing."""
+
+import re
+
+import numpy as np
+
+from prequential_cli.arrays import Floats
+
+_CUSTOMARY = re.compile(
+    r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-?3276[78]|65535|-?214748364[78]|-?[\d.]+e\+[23]\d+"
+)
+_ROUND = re.compile(r"-?[1-9]\d?0*")
+_MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
+
+
+def suspect_code(values: Floats) -> float | None:
+    """An extreme value that stands apart from the rest, and is a customary code, or round and repeated.
+
+    Examples
+    --------
+    >>> suspect_code(np.array([3.1, -999, 2.7, 4.4])), suspect_code(np.array([31.5, 0, 0, 32.7, 30.4]))
+    (-999.0, None)
+    """
+    for extreme in (np.fmin, np.fmax):
+        code = float(extreme.reduce(values))
+        text = f"{code:.12g}"
+        is_customary = _CUSTOMARY.fullmatch(text) is not None
+        if not (is_customary or _ROUND.fullmatch(text)) or float(text) != code:
+            continue
+        # Codes come in families, such as -999 and -998, which must not hide each other.
+        rest = values[
+            np.abs(values - code) > (min(0.12 * abs(code), 112) if is_customary and abs(code) > 900 else 0)
+        ]
+        if rest.size < 3 or np.ptp(rest) == 0:
+            continue
+        gap = np.abs(rest - code).min() / max(np.ptp(rest), abs(code) / 5)
+        is_apart = gap > 1 or (
+            code <= -9 and rest.min() >= 0 and np.sum(values < 0) == np.sum(values == code)
+        )
+        if is_customary and is_apart:
+            return code
+        if is_apart and (code < 0 or gap > 4.5):
+            distinct = len(np.unique(rest))
+            if distinct >= _MIN_DISTINCT and np.sum(values == code) > max(
+                1, rest.size / distinct * (code > 0)
+            ):
+                return code
+    return None

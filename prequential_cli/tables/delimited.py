@@ -1,0 +1,141 @@
+"""The second stage of reading text: its rows, made strict CSV and parsed by polars."""
+
+import re
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from prequential_cli.arrays import Ints
+from prequential_cli.errors import InputError
+from prequential_cli.tables.form import Form
+from prequential_cli.tables.options import Decimal
+from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size
+from prequential_cli.tables.shape import SPACES
+from prequential_cli.tables.spelling import is_missing
+
+MAX_LINE_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 15
+_NEWLINE, _SPACE, _TAB, _QUOTE = b'\n \t"'
+_LINE = re.compile(r'((?:(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])|[^\n"]++|")*+)\n')
+
+
+def ends(text: bytes) -> tuple[list[str], list[str]]:
+    """The first and the last lines. Those that a quoted field runs across are one."""
+    head = text[: text.find(b"\n", MAX_LINE_BYTES) + 1 or None]
+    last = len(text) - len(text[-MAX_LINE_BYTES:]) + len(text[-MAX_LINE_BYTES:].rstrip(b'\n\t ,;|"'))
+    tail = text[text.rfind(b"\n", 0, max(last - _SAMPLE_BYTES, 0)) + 1 :]
+    if max(map(len, head.split(b"\n") + tail.split(b"\n"))) > MAX_LINE_BYTES:
+        raise InputError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.")
+    first, final = (_LINE.findall(part.decode()) for part in (head, tail))
+    if len(longest := max(first, key=len)) > _SAMPLE_BYTES:
+        check_size(1, max(len(longest.split()), *map(longest.count, ",;\t|")))
+    return first[:MAX_LINES_ABOVE], final
+
+
+def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
+    """Columns of plainly written numbers are floats, and the rest text."""
+    shape, above = form.shape, "".join(line + "\n" for line in form.above).encode()
+    stop = len(text) - sum(len(line.encode()) + 1 for line in form.below)
+    if stop <= len(above):
+        raise InputError("found no rows of numbers in it.")
+    # The lines above are skipped by the parser where that will do, because a slice copies the whole file.
+    skipped = above.count(b"\n")
+    body, start, separator = text[:stop], len(above), shape.separator
+    has_quotes = body.find(b'"', start) >= 0
+    if separator == SPACES:
+        body, start, separator = _spaces_to_tabs(body, start), 0, "\t"
+    if has_quotes:
+        body, start = _strictly_quoted(body, start, separator, skipped)
+    width = max(shape.width, len(form.names))
+    height = sum(int(np.count_nonzero(piece == _NEWLINE)) for piece in _pieces(body, start))
+    check_size(height, width)
+
+    def read(floats: dict[str, str], columns: int) -> pl.DataFrame:
+        return pl.read_csv(
+            body,
+            skip_lines=skipped if start else 0,
+            has_header=False,
+            separator=separator,
+            schema={name: pl.Float64 if name in floats else pl.String for name in map(str, range(columns))},
+            null_values=floats or None,
+            decimal_comma=bool(floats) and decimal == "comma",
+            missing_columns="insert",
+            extra_columns="ignore" if columns > width else "raise",
+            truncate_ragged_lines=columns > width,
+        )
+
+    written = cache(lambda: read({}, width + 2))
+    # polars takes a point for a decimal mark even when told of commas, and 1.234 may be a thousand and more.
+    is_unsafe = decimal == "comma" and (separator == "," or body.find(b".", start) >= 0)
+    try:
+        fields = read({} if is_unsafe else _plain_columns(form, decimal), width)
+    except pl.exceptions.PolarsError:  # some line is no plain row
+        fields = written()
+    if (
+        fields.height == height
+        and fields.width == width
+        and not fields[:, max((0, *shape.valued))].has_nulls()
+    ):
+        return Grid(fields, skipped + 1 + np.arange(height), written)
+    lines, widths = _measure(body, start, separator)
+    return Grid(fields, skipped + lines, written, widths=widths)
+
+
+def _plain_columns(form: Form, decimal: Decimal | None) -> dict[str, str]:
+    """The columns that, to judge by the sample, polars can parse as floats, and their word for missing."""
+    plain = re.compile(rf"[-+]?[0-9]*[{',' if decimal == 'comma' else '.'}]?[0-9]+\.?([eE][-+]?[0-9]+)?|")
+    others = {
+        n: [row[n] for row in form.shape.rows if not plain.fullmatch(row[n])] for n in form.shape.valued
+    }
+    words = {str(n): Counter(fields or ["NA"]) for n, fields in others.items()}
+    return {name: min(found) for name, found in words.items() if len(found) == 1 and is_missing(min(found))}
+
+
+def _pieces(body: bytes, start: int) -> list[np.ndarray]:
+    """Runs of whole lines, short enough to stay in the processor's cache."""
+    stops = {body.find(b"\n", position) + 1 for position in range(start, len(body), 1 << 17)}
+    return np.split(np.frombuffer(body, np.uint8), sorted({start, *stops} - {len(body)}))[1:]
+
+
+def _spaces_to_tabs(body: bytes, start: int) -> bytes:
+    """One tab for each run of blanks between fields."""
+    pieces = []
+    for codes in _pieces(body, start):
+        blank = (codes == _SPACE) | (codes == _TAB)
+        if (quotes := codes == _QUOTE).any():
+            blank &= ~np.logical_xor.accumulate(quotes)
+        codes = codes - blank * (codes - np.uint8(_TAB))
+        spare = blank & np.roll(blank | (codes == _NEWLINE), 1)
+        codes = codes[~spare] if spare.any() else codes
+        trailing = (codes == _TAB) & np.roll(codes == _NEWLINE, -1)
+        pieces.append(codes[~trailing] if trailing.any() else codes)
+    return b"".join(pieces)
+
+
+def _strictly_quoted(body: bytes, start: int, separator: str, skipped: int) -> tuple[bytes, int]:
+    """The rows with no padding round quoted fields, and with any other field that holds a quote quoted."""
+    codes = np.frombuffer(body, np.uint8, offset=start)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    outside = np.append(codes[quotes[::2] - 1], codes[quotes[1::2] + 1])
+    if quotes.size % 2 == 0 and np.isin(outside, [_NEWLINE, _QUOTE, ord(separator)], kind="table").all():
+        return body, start
+
+    def quoted(match: re.Match[bytes]) -> bytes:
+        if match[2] and match[2].lstrip().startswith(b'"') and match[2].count(b'"') % 2:
+            line = skipped + match.string.count(b"\n", 0, match.start()) + 1
+            raise InputError(f"line {line} has a quote that is never closed.")
+        return match[1] or b'"%b"' % match[2].replace(b'"', b'""')
+
+    field = r'(?<![^@\n])(?: *("(?:[^"]++|"")*+") *(?=[@\n])|([^@\n"]*+"[^@\n]*))'
+    return re.sub(field.replace("@", re.escape(separator)).encode(), quoted, body[start:]), 0
+
+
+def _measure(body: bytes, start: int, separator: str) -> tuple[Ints, Ints]:
+    """Each row's first line, from 1, and its count of fields: polars pads short rows in silence."""
+    others = bytes(set(range(256)) - {_NEWLINE, _QUOTE, ord(separator)})
+    marks = np.frombuffer(body.translate(None, others), np.uint8)[len(body[:start].translate(None, others)) :]
+    is_bare = ~np.logical_xor.accumulate(marks == _QUOTE) & (marks != _QUOTE)
+    lines = np.flatnonzero(is_bare[marks == _NEWLINE]) + 2
+    return np.append(1, lines[:-1]), np.diff(np.flatnonzero(marks[is_bare] == _NEWLINE), prepend=-1)

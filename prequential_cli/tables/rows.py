@@ -1,0 +1,93 @@
+"""What a parser gives, and which of its lines are rows."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from prequential_cli.arrays import Ints
+from prequential_cli.errors import InputError
+from prequential_cli.tables.form import Form
+from prequential_cli.tables.shape import split
+from prequential_cli.tables.spelling import is_missing, is_value, tidy
+from prequential_cli.words import counted
+
+MAX_LINES_ABOVE = 10_000
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000
+
+
+class Grid(NamedTuple):
+    """`fields` are text, unless a whole column has a type. `typed` has the typed cells among such text."""
+
+    fields: pl.DataFrame
+    lines: Ints
+    written: Callable[[], pl.DataFrame]
+    typed: pl.DataFrame | None = None
+    widths: Ints | None = None  # each line's count of fields, unless all are known to be right
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} fields"
+        raise InputError(f"it has {rows:,} rows and {columns:,} columns; the limits are {limits}.")
+
+
+def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
+    """The grid less its empty lines, comments and repeats of the header, and a count of each in words."""
+    shape, width = form.shape, max(form.shape.width, len(form.names))
+    above = {tuple(filter(None, split(line, shape.separator))) for line in form.above}
+    odd = _odd_lines(grid, form, width)
+    kinds: dict[int, str] = {}
+    for row, cells in zip(odd.tolist(), grid.written()[odd].iter_rows() if odd.size else [], strict=True):
+        count = width if grid.widths is None else int(grid.widths[row])
+        fields = [tidy(cell or "") for cell in cells[:count]]
+        filled = tuple(filter(None, fields))
+        is_worded = not any(is_value(field) or is_missing(field) for field in filled)
+        if not filled:
+            kinds[row] = "empty row" if width > 1 else ""
+        elif filled in above or shape.is_comment(fields):
+            kinds[row] = "repeat of a line above" if filled in above else "comment"
+        elif is_worded and len(set(filled)) > 1 and shape.valued[1:] and not shape.has_label(fields):
+            kinds[row] = "header"
+        elif count <= max(shape.valued, default=0) or any(fields[width:]):
+            kinds[row] = f"{count}"
+        elif is_worded and len(filled) == 1 < width:
+            kinds[row] = "title"
+    for row, kind in kinds.items():
+        heads_table = {kinds.get(row + 1), kinds.get(row + 2)} & {"header", "repeat of a line above"}
+        if kind == "header" or (heads_table and (kind == "title" or kind.isdecimal())):
+            advice = "Save each table as a file of its own, or choose the last with --header-line."
+            raise InputError(f"a second table starts on line {grid.lines[row]}. {advice}")
+        if kind.isdecimal():
+            fault = f"column {width + 1} is one too many" if int(kind) > width else ""
+            raise InputError(
+                f"line {grid.lines[row]} has {counted(int(kind), 'field')} where the other rows have "
+                f"{shape.width}: {fault or f'column {int(kind) + 1} is lacking'}."
+            )
+    dropped = {row: kind for row, kind in kinds.items() if kind not in ("", "title")}
+    kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
+    typed = None if grid.typed is None else grid.typed[kept]
+    rows = Grid(grid.fields[kept][:, :width], grid.lines[kept], lambda: grid.written()[kept], typed)
+    return rows, [counted(count, kind.split(" of ")[0]) for kind, count in Counter(dropped.values()).items()]
+
+
+def _odd_lines(grid: Grid, form: Form, width: int) -> Ints:
+    """The few lines that need a closer look: those with no value, an odd width or an odd beginning."""
+    is_odd = np.ones(len(grid.lines), bool)
+    for column in form.shape.valued or range(width):
+        if is_odd.any():
+            fields = grid.fields[:, column]
+            is_filled = fields.str.contains(r"^\W*\d") if fields.dtype == pl.String else fields.is_not_null()
+            is_odd &= ~is_filled.fill_null(False).to_numpy()
+    if (first := grid.fields[:, 0]).dtype == pl.String:
+        is_marked = first.str.contains(r"^\s*[#%/`]") | (first == [*form.names, "\n"][0])
+        is_odd |= is_marked.fill_null(False).to_numpy()
+    if grid.widths is not None:
+        is_odd |= grid.widths <= max(form.shape.valued, default=0)
+    for extra in grid.fields[:, width:]:
+        is_odd |= extra.is_not_null().to_numpy()
+    return np.flatnonzero(is_odd)

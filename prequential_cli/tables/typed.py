@@ -1,0 +1,143 @@
+"""Sources whose values have types: workbooks, Parquet, Arrow and MATLAB. They are never parsed from text."""
+
+import io
+import re
+import zipfile
+from collections import Counter
+from datetime import date, datetime, time, timedelta
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prequential_cli.errors import InputError, suggestion
+from prequential_cli.tables.header import SAMPLE_LINES
+from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size
+from prequential_cli.tables.spelling import is_value
+
+MAX_SHEET_CELLS = 50_000_000
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_FRAMES = (b"PAR1\x15", b"ARROW1\0", b"MATLAB 5.0 MAT")
+_UNREAD = {
+    rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00": "a Stata",
+    rb"\$FL[23]": "an SPSS",
+    rb"\0{12}\xc2\xea\x81|HEADER RECORD\*": "a SAS",
+    rb"RD[XA]\d\n|X\n\0\0\0": "an R",
+    rb"MATLAB 7\.3|\x89HDF": "an HDF5 or MATLAB 7.3",
+    rb"SQLite format": "an SQLite",
+    rb"\x93NUMPY": "a NumPy",
+    rb"%PDF": "a PDF",
+}
+
+
+def is_typed(data: bytes) -> bool:
+    return data.startswith((*WORKBOOKS, *_FRAMES)) or any(re.match(signature, data) for signature in _UNREAD)
+
+
+def read_frame(data: bytes) -> pl.DataFrame:
+    """The columns of a Parquet, Arrow or MATLAB file."""
+    for signature, name in _UNREAD.items():
+        if re.match(signature, data):
+            raise InputError(f"this is {name} file, which cannot be read. Save it as CSV or Parquet.")
+    if data.startswith(b"MATLAB"):
+        return _read_matlab(data)
+    scan = pl.scan_parquet(data) if data.startswith(b"PAR1") else pl.scan_ipc(data)
+    check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    return scan.select(~pl.selectors.nested() & ~pl.selectors.binary()).collect()
+
+
+def _read_matlab(data: bytes) -> pl.DataFrame:
+    """The vectors and matrices, in structs too, that have the greatest length. Matrices give x_1, x_2, …"""
+    from scipy.io import loadmat, whosmat
+
+    try:
+        check_size(sum(int(np.prod(shape)) for _, shape, _ in whosmat(io.BytesIO(data))) // 10, 10)
+        variables = loadmat(io.BytesIO(data), simplify_cells=True)
+    except Exception as error:  # scipy's reader fails in many ways
+        raise InputError(f"cannot read this MATLAB file: {error}") from None
+    columns: dict[str, np.ndarray] = {}
+    for outer, held in variables.items():
+        for name, value in (held if isinstance(held, dict) else {outer: held}).items():
+            if isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.dtype.kind in "biufUO":
+                name = f"{outer}.{name}" if name in columns else name
+                rows = value.T if len(value) >= value.shape[-1] else value
+                columns |= (
+                    {f"{name}_{n}": row for n, row in enumerate(rows, 1)} if rows.ndim > 1 else {name: rows}
+                )
+    length = max(map(len, columns.values()), default=0)
+    kept = {name: values for name, values in columns.items() if len(values) == length}
+    return pl.DataFrame({name: v.astype(str if v.dtype.kind in "UO" else float) for name, v in kept.items()})
+
+
+def read_sheet(data: bytes, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
+    """The sheet of that name or number, or else the first that holds a number; and a remark."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+    try:
+        if data.startswith(b"PK"):
+            _check_span(zipfile.ZipFile(io.BytesIO(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        known = {str(n): name for n, name in enumerate(names, 1)} | {n.strip().casefold(): n for n in names}
+        if wanted and wanted.strip().casefold() not in known:
+            raise InputError(f"it has no sheet '{wanted}'. {suggestion(wanted, names)}")
+        found: tuple[list[list[Any]], list[str]] = [], []
+        for name in [known[wanted.strip().casefold()]] if wanted else names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows: list[Any] = list(sheet.iter_rows(preserve_errors=True)) if sheet.start else []
+            has_numbers = any(is_value(shown(cell)) for row in rows for cell in row)
+            found = (rows, [f"sheet '{name}'"] * (len(names) > 1)) if has_numbers or not found[0] else found
+            if has_numbers:
+                break
+        return found
+    except (CalamineError, zipfile.BadZipFile, EOFError, RuntimeError):
+        raise InputError("it cannot be read as a workbook: it is damaged, or locked by a password.") from None
+
+
+def _check_span(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook whose few cells span a huge grid."""
+    for content in map(archive.read, archive.namelist()):
+        if letters := set(re.findall(rb' r="([A-Z]{2,3})\d', content)):
+            width = max(reduce(lambda total, letter: 26 * total + letter - 64, name, 0) for name in letters)
+            if width * max(map(int, re.findall(rb' r="[A-Z]{0,3}(\d{1,9})', content))) > MAX_SHEET_CELLS:
+                raise InputError(f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells.")
+
+
+def shown(cell: Any) -> str:
+    """A cell as text on one line: for finding the form, for labels and for messages."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return " ".join(str(getattr(cell, "value", cell)).split())
+
+
+def ends(rows: list[list[Any]]) -> tuple[list[str], list[str]]:
+    """The first and the last rows as they are shown, between tabs."""
+    filled = next((n for n in reversed(range(len(rows))) if any(cell != "" for cell in rows[n])), 0)
+    parts = rows[:MAX_LINES_ABOVE], rows[max(filled - SAMPLE_LINES, 0) :]
+    head, tail = (["\t".join(map(shown, row)) for row in part] for part in parts)
+    return head, tail
+
+
+def sheet_grid(rows: list[list[Any]], first_line: int) -> Grid:
+    """In each column, the cells of its commonest type keep their values."""
+    if not rows:
+        raise InputError("found no rows of numbers in it.")
+    columns = list(zip(*rows, strict=True))
+    text = pl.DataFrame(
+        [pl.Series([shown(cell) or None for cell in cells], dtype=pl.String) for cells in columns]
+    )
+    typed = []
+    for values in ([_value(cell) for cell in cells] for cells in columns):
+        counts = Counter(type(value) for value in values if value is not None)
+        commonest = max(counts, key=counts.__getitem__, default=float)
+        typed.append(pl.Series([value if type(value) is commonest else None for value in values]))
+    return Grid(text, first_line + np.arange(len(rows)), lambda: text, pl.DataFrame(typed))
+
+
+def _value(cell: Any) -> float | datetime | timedelta | None:
+    if type(cell) is date:
+        return datetime.combine(cell, time())
+    if type(cell) is time:
+        return datetime.combine(date.min, cell) - datetime.min
+    return float(cell) if type(cell) is int else cell if type(cell) in (float, datetime, timedelta) else None
