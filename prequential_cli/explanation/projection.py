@@ -109,11 +109,14 @@ def _select(vocabulary: Vocabulary, rows: _Rows, limit: int, price: float) -> li
     most = limit + SETTINGS.spare_terms
     # A term that is poor as first found may pay once its knots have moved, so it enters at a lower price.
     terms = forward_selection(vocabulary, *rows.linearised(linear), limit=most, price=price / 2)
+    # A greedy start can bury a plain truth, such as a parabola, under many curves. Pruning digs it out.
+    terms = list(dict.fromkeys([*terms, *vocabulary.plain_rivals(terms)]))
     for round_number in range(SETTINGS.refinements):
         refinement = Refinement(vocabulary, terms, *rows.linearised(linear), price)
         refinement.prune(limit if round_number else (limit + most) // 2)
         refinement.price = max(price, SETTINGS.price_of_misfit * refinement.squared_error())
-        refinement.reshape(round_number)
+        refinement.reshape()
+        refinement.merge()
         refinement.prune(limit)
         terms = refinement.terms
         design = _design(vocabulary, terms)

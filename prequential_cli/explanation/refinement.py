@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.shapes import Product, Shape
 from prequential_cli.explanation.vocabulary import Vocabulary
 
 _RIDGE = 1e-12
 _LEAST_NOVELTY = 1e-6
-_KNOT_STEPS = (0.3, 0.08)
-"""The moves tried for a knot in the first round, in SDs. They halve with each round."""
+_KNOT_STEPS = (0.3, 0.08, 0.02)
+"""The moves tried for a knot, in SDs."""
+_ALIKE = 0.9
+"""The correlation above which two terms in the same inputs may be one term that is out of place."""
+_MOST_MERGES = 4
 
 
 class Refinement:
@@ -42,25 +45,52 @@ class Refinement:
             if len(kept) <= limit and worth.min() > 0:
                 break
             kept = np.delete(kept, worth.argmin())
-        self.terms = [self.terms[place] for place in kept]
-        self.design = self.design[kept]
-        self.gram = self.gram[np.ix_(kept, kept)]
+        self._keep(kept)
 
-    def reshape(self, round_number: int) -> None:
+    def reshape(self) -> None:
         """Give each factor in turn its best shape, with every coefficient refitted."""
         for place, term in enumerate(self.terms):
             if term[0].kind == "table":
                 self._refit_table(place)
-                continue
-            for column in [shape.input for shape in term]:
-                self._reshape_factor(place, column, [step / 2**round_number for step in _KNOT_STEPS])
+            else:
+                self._reshape_term(place)
 
-    def _reshape_factor(self, place: int, column: int, steps: list[float]) -> None:
+    def merge(self) -> None:
+        """Replace pairs of like terms by one, where a few rounds of reshaping make that as good."""
+        for _ in range(min(_MOST_MERGES, len(self.terms))):
+            keys = [[shape.input for shape in term if shape.kind != "table"] for term in self.terms]
+            is_pair = np.triu([[bool(own) and own == other for other in keys] for own in keys], 1)
+            likeness = np.abs(self.gram) * is_pair
+            if likeness.max(initial=0) < _ALIKE:
+                return
+            first, second = np.unravel_index(likeness.argmax(), likeness.shape)
+            before = self.terms, self.design, self.gram
+            objective = self._objective()
+            self._keep(np.delete(np.arange(len(self.terms)), second))
+            for _ in range(_MOST_MERGES):
+                self._reshape_term(int(first))
+            if self._objective() > objective:
+                self.terms, self.design, self.gram = before
+                return
+
+    def _objective(self) -> float:
+        return self.squared_error() + self.price * sum(map(self.vocabulary.cost, self.terms))
+
+    def _keep(self, places: Ints) -> None:
+        self.terms = [self.terms[place] for place in places]
+        self.design = self.design[places]
+        self.gram = self.gram[np.ix_(places, places)]
+
+    def _reshape_term(self, place: int) -> None:
+        for shape in self.terms[place]:
+            self._reshape_factor(place, shape.input)
+
+    def _reshape_factor(self, place: int, column: int) -> None:
         vocabulary = self.vocabulary
         (own,) = (shape for shape in self.terms[place] if shape.input == column)
         rest = tuple(shape for shape in self.terms[place] if shape.input != column)
         rivals = [own, *(shape for shape in vocabulary.shapes[column] if shape.kind != "table")]
-        rivals += [shape for step in steps for shape in vocabulary.neighbours(own, step)]
+        rivals += [shape for step in _KNOT_STEPS for shape in vocabulary.neighbours(own, step)]
         terms = [tuple(sorted((*rest, shape))) for shape in rivals]
         candidates = np.array([*map(vocabulary.values, rivals), np.ones(len(self.roots))])
         candidates *= self.roots * vocabulary.column(rest)

@@ -40,7 +40,7 @@ class ExplanationSettings:
     """Rows near the data that the formula is fitted to as well, and that keep it true between the rows."""
     check_rows: int = 400
     """More such rows, on which the formula is only scored."""
-    swap_probability: float = 0.3
+    swap_probability: float = 0.2
     """That an input of a synthetic row moves toward its value in a like row."""
     vocabulary: int = 200
     """About how many curved factors the search chooses from, shared among the inputs by importance."""
@@ -49,7 +49,7 @@ class ExplanationSettings:
     """The forward search overshoots the limit by this many, and the worst terms are then dropped."""
     refinements: int = 2
     """Rounds in which every factor may change its shape or move its knot."""
-    price_per_row: float = 0.5
+    price_per_row: float = 1.0
     """A term must remove this many noise variances from the squared error, summed over the learned rows."""
     least_price: float = 2e-4
     """It must also remove this share of the noise variance, or of the predictions' variance if less."""

@@ -15,6 +15,7 @@ from prequential_cli.explanation.settings import SETTINGS
 
 _FAR_FROM_ZERO = 20.0
 """In SDs. An input further out is taken about its centre, or its terms would cancel the intercept."""
+_RIVAL_HINTS = 8
 _SCALED = ("exp", "bump", "lorentz", "peak", "sigmoid", "wave")
 _KNOTTED = ("above", "below", "vee", "step", *_SCALED)
 
@@ -48,7 +49,7 @@ class Vocabulary:
         self.hints: list[Product] = []
         for hint in sample.predictor.shapes():
             if all(self.shapes.get(shape.input) for shape in hint):
-                self.hints.append(tuple(map(self._rounded, hint)))
+                self.hints.append(tuple(sorted(map(self._rounded, hint))))
         for shape in dict.fromkeys(shape for hint in self.hints for shape in hint):
             if shape not in self.shapes[shape.input]:
                 self.shapes[shape.input].append(shape)
@@ -70,6 +71,16 @@ class Vocabulary:
     def set_table(self, column: int, entries: Floats) -> None:
         self.tables[column] = entries
         self._values.pop(Shape(column, "table"), None)
+
+    def plain_rivals(self, terms: list[Product]) -> list[Product]:
+        """The line and the parabola of each input that has a curve of its own, and the likeliest hints."""
+        curved = sorted({term[0].input for term in terms if len(term) == 1 and term[0].kind in _KNOTTED})
+        plain = [
+            next((shape for shape in self.shapes[column] if shape.kind == kind), None)
+            for column in curved
+            for kind in ("line", "power")
+        ]
+        return [*((shape,) for shape in plain if shape), *self.hints[:_RIVAL_HINTS]]
 
     def cost(self, term: Product) -> float:
         """How hard the term is to read, where a plain line costs 1."""
