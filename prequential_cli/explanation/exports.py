@@ -87,7 +87,9 @@ def table_lines(formula: Formula, *, most: int | None = None) -> list[str]:
 
 def _summands(formula: Formula, writer: Writer) -> list[str]:
     """Each term with its sign. The first has no plus."""
-    parts = [f"{sign} {writer.summand(tree)}" for sign, tree in (term.signed_tree() for term in formula.terms)]
+    parts = [
+        f"{sign} {writer.summand(tree)}" for sign, tree in (term.signed_tree() for term in formula.terms)
+    ]
     return [parts[0].replace("+ ", "", 1) if parts[0][0] == "+" else "-" + parts[0][2:], *parts[1:]]
 
 

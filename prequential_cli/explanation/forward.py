@@ -46,6 +46,7 @@ class _Search:
         self.factors = np.array([_unit(vocabulary.values(shape)) for shape in self.shapes], np.float32)
         self.factors = self.factors.reshape(-1, len(target)).T
         self.squares = self.factors**2
+        self.mean_squares = weights.astype(np.float32) @ self.squares
         self.inputs = np.array([shape.input for shape in self.shapes])
         self.is_table = np.array([shape.kind == "table" for shape in self.shapes], bool)
         self.factor_costs = np.array([vocabulary.factor_cost(shape) for shape in self.shapes])
@@ -101,7 +102,8 @@ class _Search:
         squares = values**2 @ self.squares
         self.dots[place] = along[-1]
         self.unspanned[place] = squares - np.sum(along[:-1] ** 2, axis=0)
-        barred = self.is_table & bool(parent)
+        barred = squares < SETTINGS.least_overlap * (values @ values) * self.mean_squares
+        barred |= self.is_table & bool(parent)
         for shape in parent:
             barred |= self.inputs == shape.input
         self.floors[place] = np.where(barred, np.inf, _LEAST_NOVELTY * squares + 1e-30)

@@ -70,7 +70,10 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
     noise, signal = _variances(sample)
     price = 1e-10 * signal
     if not thorough:
-        price += max(SETTINGS.price_per_row * noise / sample.rows, SETTINGS.least_price * min(noise, signal))
+        detectable = SETTINGS.price_per_row * noise / sample.rows
+        if any(finding.effect.inclusion > 0.5 for finding in findings):
+            detectable = min(detectable, SETTINGS.largest_price * signal)
+        price += max(detectable, SETTINGS.least_price * min(noise, signal))
     terms = _select(vocabulary, rows, limit - 1, price)
     tolerance = SETTINGS.rounding * math.sqrt(min(noise, signal)) + 1e-9 * math.sqrt(signal)
     formula = Formula(sample.inputs, sample.link.name, _fitted(sample, vocabulary, rows, terms, tolerance))
@@ -78,21 +81,18 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
 
 
 def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
-    """Copies of rows in which some inputs take a like row's value or, if continuous, move toward it."""
-    x = sample.x[sources]
-    probability = max(SETTINGS.swap_probability, 1 / len(sample.inputs))
+    """Rows on the line through each source and a row near it, which keeps any linear tie among the inputs."""
+    own, other = sample.x[sources], sample.x[sample.neighbours(sources)]
+    steps = sample.random.uniform(*SETTINGS.synthetic_steps, len(sources))
+    x = np.where(sample.random.random(own.shape) < SETTINGS.swap_probability, other, own)
     for column, known in enumerate(sample.inputs):
-        changed = np.flatnonzero(sample.random.random(len(x)) < probability)
-        own = x[changed, column]
-        other = sample.x[sample.partners(column, sources[changed]), column]
-        if not known.categorical and len(np.unique(other)) > _MOST_DISCRETE_VALUES:
-            between = other + 0.1 * sample.random.uniform(-1, 1, len(own)) * (own - other)
-            distinct, counts = np.unique(sample.x[:, column], return_counts=True)
+        values = sample.x[:, column]
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if not known.categorical and len(distinct) > _MOST_DISCRETE_VALUES:
+            between = own[:, column] + steps * (other[:, column] - own[:, column])
             # A value that many rows share, such as an area of 0, is a state and not a point on a scale.
-            stays = np.isnan(between) | np.isin(other, distinct[counts > max(2, len(sample.x) / 20)])
-            present = distinct[~np.isnan(distinct)]
-            other = np.where(stays, other, np.clip(between, present[0], present[-1]))
-        x[changed, column] = other
+            stays = np.isnan(between) | np.isin(x[:, column], distinct[counts > max(2, len(values) / 20)])
+            x[:, column] = np.where(stays, x[:, column], np.clip(between, distinct[0], distinct[-1]))
     return x
 
 

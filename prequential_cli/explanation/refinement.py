@@ -4,6 +4,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.shapes import Product, Shape
+from prequential_cli.explanation.settings import SETTINGS
 from prequential_cli.explanation.vocabulary import Vocabulary
 
 _RIDGE = 1e-12
@@ -93,23 +94,28 @@ class Refinement:
         rivals += [shape for step in _KNOT_STEPS for shape in vocabulary.neighbours(own, step)]
         terms = [tuple(sorted((*rest, shape))) for shape in rivals]
         candidates = np.array([*map(vocabulary.values, rivals), np.ones(len(self.roots))])
-        candidates *= self.roots * vocabulary.column(rest)
-        worth = self._gains(place, candidates) - self.price * np.array(
-            [*map(vocabulary.cost, [*terms, rest])]
-        )
+        others = self.roots * vocabulary.column(rest)
+        apart = (others @ others) * (candidates**2 @ self.weights)
+        candidates *= others
+        costs = np.array([*map(vocabulary.cost, [*terms, rest])])
+        worth = self._gains(place, candidates, SETTINGS.least_overlap * apart) - self.price * costs
         best = int(np.argmax(worth if rest else worth[:-1]))
         if best:
             self._replace(place, [*terms, rest][best])
 
-    def _gains(self, place: int, candidates: Floats) -> Floats:
-        """The squared error that each candidate removes, beside the intercept and all terms but this one."""
+    def _gains(self, place: int, candidates: Floats, floors: Floats) -> Floats:
+        """The squared error that each candidate removes, beside the intercept and all terms but this one.
+
+        It is none if the candidate's own sum of squares is under its floor.
+        """
         others = np.delete(np.arange(len(self.terms)), place)
         crosses = (self.design @ candidates.T)[others]
         solved = _inverse(self.gram[np.ix_(others, others)]) @ crosses
         squares = np.einsum("ij,ij->i", candidates, candidates)
         unspanned = squares - (candidates @ self.roots) ** 2 - np.sum(crosses * solved, axis=0)
         dots = candidates @ self.target - (self.design @ self.target)[others] @ solved
-        return dots**2 / np.where(unspanned > _LEAST_NOVELTY * squares, unspanned, np.inf)
+        is_fit = (unspanned > _LEAST_NOVELTY * squares) & (squares >= floors)
+        return dots**2 / np.where(is_fit, unspanned, np.inf)
 
     def _refit_table(self, place: int) -> None:
         """Set each entry to the mean of what the other terms leave at its level."""

@@ -71,11 +71,22 @@ class Sample:
         places = np.searchsorted(cumulative[column], ndtr(drawn))
         return order[column, np.minimum(places, len(self.x) - 1)]
 
+    def neighbours(self, rows: Ints) -> Ints:
+        """For each of `rows`, the nearest of a few random ones."""
+        z = self._scores.T
+        tries = self.draw_rows(len(rows) * SETTINGS.neighbour_tries).reshape(-1, len(rows))
+        distances = np.array([np.abs(z[others] - z[rows]).sum(axis=1) for others in tries])
+        return tries[np.where(tries == rows, np.inf, distances).argmin(axis=0), np.arange(len(rows))]
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return np.column_stack([self._standardised(column) for column in range(len(self.inputs))]).T
+
     @cached_property
     def _likeness(self) -> tuple[Ints, Floats, Floats, Floats]:
         """For each input, by its ridge regression on the others: the rows in the order of the fitted values,
         their cumulative weights, each row's normal score in that order, and the multiple correlation."""
-        z = np.array([self._standardised(column) for column in range(len(self.inputs))])
+        z = self._scores
         count, rows = z.shape
         precision = np.linalg.inv(z @ z.T / rows + (0.01 + count / rows) * np.eye(count))
         fitted = z - precision @ z / np.diag(precision)[:, None]

@@ -40,17 +40,26 @@ class ExplanationSettings:
     """Rows near the data that the formula is fitted to as well, and that keep it true between the rows."""
     check_rows: int = 400
     """More such rows, on which the formula is only scored."""
-    swap_probability: float = 0.2
-    """That an input of a synthetic row moves toward its value in a like row."""
+    neighbour_tries: int = 12
+    """A synthetic row lies between a row and the nearest of this many others."""
+    synthetic_steps: tuple[float, float] = (-0.2, 0.8)
+    """The range of its place, as a share of the way to that neighbour."""
+    swap_probability: float = 0.3
+    """That it has the neighbour's value of a label or of another discrete input."""
     vocabulary: int = 200
     """About how many curved factors the search chooses from, shared among the inputs by importance."""
     most_factors: int = 3
+    least_overlap: float = 0.02
+    """A product's mean square, as a share of what independent factors would give. Factors that are never
+    large together in the data would get a huge coefficient, and ruin a new row in which they are."""
     spare_terms: int = 10
     """The forward search overshoots the limit by this many, and the worst terms are then dropped."""
     refinements: int = 2
     """Rounds in which every factor may change its shape or move its knot."""
     price_per_row: float = 1.0
     """A term must remove this many noise variances from the squared error, summed over the learned rows."""
+    largest_price: float = 0.01
+    """But at most this share of the predictions' variance, if the model is sure of some input."""
     least_price: float = 2e-4
     """It must also remove this share of the noise variance, or of the predictions' variance if less."""
     price_of_misfit: float = 0.005

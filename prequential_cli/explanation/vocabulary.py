@@ -16,6 +16,8 @@ from prequential_cli.explanation.settings import SETTINGS
 _FAR_FROM_ZERO = 20.0
 """In SDs. An input further out is taken about its centre, or its terms would cancel the intercept."""
 _RIVAL_HINTS = 8
+_MOST_EXPONENT = 8.0
+"""An exponential may grow by e to this power over the range of its input."""
 _SCALED = ("exp", "bump", "lorentz", "peak", "sigmoid", "wave")
 _KNOTTED = ("above", "below", "vee", "step", *_SCALED)
 
@@ -37,6 +39,7 @@ class Vocabulary:
         self._sample = sample
         self._fills: dict[int, float] = {}
         self._sds: dict[int, float] = {}
+        self._ranges: dict[int, tuple[float, float]] = {}
         self._values: dict[Shape, Floats] = {}
         importance = np.array([finding.effect.importance for finding in findings])
         ranked = [column for column in np.argsort(-importance)[: 2 * terms].tolist() if importance[column]]
@@ -46,10 +49,11 @@ class Vocabulary:
             listing = self._label_shapes if grid.categorical else self._number_shapes
             gaps = [Shape(column, "missing")] if grid.has_gaps else []
             self.shapes[column] = list(dict.fromkeys([*listing(column, findings[column], count), *gaps]))
-        self.hints: list[Product] = []
-        for hint in sample.predictor.shapes():
-            if all(self.shapes.get(shape.input) for shape in hint):
-                self.hints.append(tuple(sorted(map(self._rounded, hint))))
+        known = (
+            hint for hint in sample.predictor.shapes() if all(shape.input in self.shapes for shape in hint)
+        )
+        rounded = (tuple(sorted(map(self._rounded, hint))) for hint in known)
+        self.hints = [hint for hint in rounded if all(map(self._is_tame, hint)) and self._overlaps(hint)]
         for shape in dict.fromkeys(shape for hint in self.hints for shape in hint):
             if shape not in self.shapes[shape.input]:
                 self.shapes[shape.input].append(shape)
@@ -103,7 +107,20 @@ class Vocabulary:
         if shape.kind in _SCALED:
             ratio = 1 + (reach / sd if shape.kind == "wave" else step)
             found += [shape._replace(width=shape.width * change) for change in (ratio, 1 / ratio)]
-        return list(map(self._rounded, found))
+        return list(filter(self._is_tame, map(self._rounded, found)))
+
+    def _is_tame(self, shape: Shape) -> bool:
+        """Whether it grows no faster just outside the data than the data can vouch for."""
+        if shape.input not in self._ranges:
+            return shape.kind == "level"
+        lowest, highest = self._ranges[shape.input]
+        if shape.kind == "exp":
+            return abs(shape.width) > (highest - lowest) / _MOST_EXPONENT
+        return shape.kind not in _KNOTTED or lowest <= shape.centre <= highest or shape.kind == "wave"
+
+    def _overlaps(self, term: Product) -> bool:
+        apart = math.prod(np.mean(self.values(shape) ** 2) for shape in term)
+        return bool(np.mean(self.column(term) ** 2) > SETTINGS.least_overlap * apart)
 
     def _rounded(self, shape: Shape) -> Shape:
         if shape.input not in self._sds:
@@ -133,6 +150,7 @@ class Vocabulary:
         self._sds[column] = sd = weighted_sd(values, weights)
         centre = self._rounded(Shape(column, "line", np.average(values, weights=weights))).centre
         self._fills[column] = centre
+        self._ranges[column] = values[0], values[-1]
         if abs(centre) < _FAR_FROM_ZERO * sd:
             yield Shape(column, "line")
         if abs(centre) > sd / 4:
