@@ -15,6 +15,7 @@ BENCHMARKS = (
     "real_tables",
     "formulas",
     "streaming",
+    "reading",
     "commands_on_tables",
     "lags",
     "dynamics",

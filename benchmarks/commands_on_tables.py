@@ -1,4 +1,4 @@
-"""Reading tables, and `fit`, `update` and `predict` as whole processes, beside pandas and scikit-learn."""
+"""`fit`, `update` and `predict` as whole processes, beside pandas and scikit-learn."""
 
 import shutil
 import sys
@@ -6,12 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
-from benchmarks.measure import Usage, best_time, command_usage, print_table, process_usage, scratch
-from prequential_cli.tables.reader import read_table
-from prequential_cli.tables.records import choose
+from benchmarks.measure import Usage, command_usage, print_table, process_usage, scratch
 
 SMALL, LARGE = 200, 1_000_000
 
@@ -45,29 +42,6 @@ def friedman(rows: int) -> pl.DataFrame:
     )
 
 
-def reading_rows(folder: Path) -> list[list[object]]:
-    table, path = friedman(LARGE), folder / "table.csv"
-    start = pl.datetime(2024, 1, 1)
-    dated = table.with_columns(x1=start + pl.duration(seconds=pl.int_range(LARGE)))
-    forms = {
-        "commas": (table, {}, {}),
-        "semicolons, decimal commas": (
-            table,
-            {"separator": ";", "decimal_comma": True},
-            {"sep": ";", "decimal": ","},
-        ),
-        "spaces": (table, {"separator": " "}, {"sep": r"\s+"}),
-        "timestamps": (dated, {"datetime_format": "%Y-%m-%d %H:%M:%S"}, {"parse_dates": ["x1"]}),
-    }
-    rows = []
-    for name, (frame, writing, telling) in forms.items():
-        frame.write_csv(path, **writing)
-        ours = best_time(lambda: choose(read_table(path), "y"), repeats=2)
-        peer = best_time(partial(pd.read_csv, path, **telling), repeats=2)
-        rows.append([name, ours, peer, peer / ours])
-    return rows
-
-
 def command_rows(folder: Path, count: int) -> list[list[object]]:
     table = friedman(count + count // 100)
     table.head(count).write_csv(folder / "log.csv")
@@ -91,8 +65,6 @@ def command_rows(folder: Path, count: int) -> list[list[object]]:
 
 def main() -> None:
     with scratch() as folder:
-        columns = ["form", "ours, finding the form (s)", "pandas, told the form (s)", "times faster"]
-        print_table(f"Reading {LARGE:,} rows of 11 columns", columns, reading_rows(folder))
         command_rows(folder, SMALL)  # so that nothing is compiled while timed
         rows = [*command_rows(folder, SMALL), *command_rows(folder, LARGE)]
         columns = ["command", "rows", "ours (s)", "peer (s)", "ours (MB)", "peer (MB)"]

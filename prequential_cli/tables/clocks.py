@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -48,7 +47,7 @@ def find_clock(table: Table, free: list[Column], *, series: bool) -> Clock:
         clock = {} if wanted.lower() == NO_TIME else clock_of(table.listed(wanted))
         return _completed(clock, free, series=series) if len(clock) == 1 else clock
     for kind in ("date", "clock") if series else ("date",):
-        stamps = {column: column.fields.n_unique() for column in free if column.kind == kind}
+        stamps = {column: _sample(column).n_unique() for column in free if column.kind == kind}
         best = max(stamps, key=lambda column: stamps[column] if series else stamps[column] > 1, default=None)
         if best and (len(clock := _completed({kind: best}, free, series=series)) > 1 or stamps[best] > 1):
             return clock
@@ -99,10 +98,10 @@ def compose(clock: Clock, dates: Floats | None = None) -> tuple[Floats, bool]:
         if "week" in parts:  # the first is that of 4 January, and 5 January 1970 was a Monday
             times += DAY * (7 * parts["week"] - 4 - (times / DAY - 1) % 7)
         times += DAY * (parts.get("day", parts.get("yearday", 1)) - 1)
-    hours: Any = parts.get("hour", 0 * ones)
+    hours = parts.get("hour", 0 * ones)
     if np.nanmax(hours) > 25:  # written as 1430 or 143005
-        digits = hours * (100 if np.nanmax(hours) <= 2400 else 1)
-        hours = digits // 10_000 + digits // 100 % 100 / 60 + digits % 100 / HOUR
+        digits: Floats = hours * (100 if np.nanmax(hours) <= 2400 else 1)
+        hours = np.asarray(digits // 10_000 + digits // 100 % 100 / 60 + digits % 100 / HOUR, np.float64)
     times = times + np.round(HOUR * hours) + 60 * parts.get("minute", 0) + parts.get("second", 0)
     return times + (clock["clock"].seconds if "clock" in clock else 0), bool({"date", "year"} & set(clock))
 
@@ -131,7 +130,9 @@ def _completed(clock: Clock, free: list[Column], *, series: bool) -> Clock:
     unit, first = next(iter(clock.items()))
     if unit == "number" and series and _part([first], "year"):
         unit, clock = "year", {"year": first}
-    if unit == "date" and any(np.nanmax(times % DAY) > 0 for times in first.times.readings.values()):
+    if unit == "date" and any(
+        np.nanmax(times[:10_000] % DAY, initial=0) > 0 for times in first.times.readings.values()
+    ):
         return extended(clock, ["second"] * series)
     after = [column for column in free if column.number == first.number + 1 and column.kind == "clock"]
     if unit == "date" and after:
@@ -200,6 +201,10 @@ def _counts_time(column: Column, *, series: bool) -> bool:
         and _evenness(values) > 0.9
         and not re.match(r"u\d*$", name)
     )
+
+
+def _sample(column: Column) -> pl.Series:
+    return column.fields.gather_every(len(column.fields) // 10_000 + 1)
 
 
 def _evenness(values: Floats) -> float:

@@ -25,7 +25,8 @@ def suspect_code(values: Floats) -> float | None:
         code = float(extreme.reduce(values))
         text = f"{code:.12g}"
         is_customary = _CUSTOMARY.fullmatch(text) is not None
-        if not (is_customary or _ROUND.fullmatch(text)) or float(text) != code:
+        count = np.count_nonzero(values == float(text))
+        if not (count and (is_customary or (count > 1 and _ROUND.fullmatch(text)))):
             continue
         # Codes come in families, such as -999 and -998, which must not hide each other.
         rest = values[
@@ -34,15 +35,11 @@ def suspect_code(values: Floats) -> float | None:
         if rest.size < 3 or np.ptp(rest) == 0:
             continue
         gap = np.abs(rest - code).min() / max(np.ptp(rest), abs(code) / 5)
-        is_apart = gap > 1 or (
-            code <= -9 and rest.min() >= 0 and np.sum(values < 0) == np.sum(values == code)
-        )
+        is_apart = gap > 1 or (code <= -9 and rest.min() >= 0 and np.sum(values < 0) == count)
         if is_customary and is_apart:
             return code
         if is_apart and (code < 0 or gap > 4.5):
             distinct = len(np.unique(rest))
-            if distinct >= _MIN_DISTINCT and np.sum(values == code) > max(
-                1, rest.size / distinct * (code > 0)
-            ):
+            if distinct >= _MIN_DISTINCT and (code < 0 or count > rest.size / distinct):
                 return code
     return None

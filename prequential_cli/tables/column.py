@@ -58,6 +58,8 @@ class Column:
         if self.fields.dtype in (pl.Categorical, pl.Enum):
             return "text"
         options = self.source.options
+        if self.fields.dtype.is_float() and (self.fields[0] or 1e9) < 1e5 and not options.time_format:
+            return "number"  # too small for a date such as 202401
         present = (self.written if options.time_format else self.fields).drop_nulls()
         sample = self.text(present.gather_every(len(present) // _KIND_SAMPLE + 1)).drop_nulls()
         sample = self.text(present).drop_nulls().head(_KIND_SAMPLE) if sample.is_empty() else sample
@@ -81,7 +83,7 @@ class Column:
     def text(self, fields: pl.Series, missing: str = MISSING) -> pl.Series:
         """Its `fields` without padding, and null where they match `missing` or are the user's code."""
         text = fields.cast(pl.Int64 if fields.dtype == pl.Duration else str).cast(str)
-        text = text.str.normalize("NFKC").str.strip_chars()
+        text = (text if _is_ascii(text) else text.str.normalize("NFKC")).str.strip_chars()
         codes = [code.strip().lower() for code in self.source.missing if code != NO_CODES]
         is_missing = text.str.contains(f"^(?:{missing})$")
         if codes:
@@ -96,7 +98,7 @@ class Column:
         values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64).to_numpy()
         self.refuse(np.isinf(values), "is not a finite number. Correct it, or leave it empty.")
         plain = pl.Series(
-            [code.replace(",", ".").replace("−", "-") for code in self.source.missing], dtype=str
+            [code.replace(",", ".").replace("−", "-") for code in self.source.missing], dtype=pl.String
         )
         codes = plain.cast(pl.Float64, strict=False).drop_nulls().to_numpy()  # so that -999 matches -999.00
         return np.where(np.isin(values, codes), np.nan, values) if codes.size else values
@@ -109,7 +111,8 @@ class Column:
         known = [read_times(values, None, None) for values in typed]
         if known and not (spelled and spelled[0].count()):
             return known[0]
-        text = self.text(spelled[0] if known else self.written).str.replace(_WHOLE, "${1}")
+        text = self.text(spelled[0] if known else self.written)
+        text = text.str.replace(_WHOLE, "${1}") if text.str.ends_with(".0").any() else text
         readings, dated = read_times(text, options.dates, options.time_format)
         if options.habits.dates in readings:
             readings = {options.habits.dates: readings[options.habits.dates]}
@@ -175,6 +178,10 @@ class Column:
                 "Give --decimal comma for the first, or --decimal point for the second.",
             )
         return self.source.decimal or "point"
+
+
+def _is_ascii(text: pl.Series) -> bool:
+    return text.str.len_bytes().equals(text.str.len_chars())
 
 
 def _bare(text: pl.Series) -> pl.Series:

@@ -1,7 +1,9 @@
 """The second stage of reading text: its rows, made strict CSV and parsed by polars."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -17,39 +19,40 @@ from prequential_cli.tables.spelling import is_missing
 
 MAX_LINE_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 15
-_NEWLINE, _SPACE, _TAB, _QUOTE = b'\n \t"'
-_LINE = re.compile(r'((?:(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])|[^\n"]++|")*+)\n')
+_NEWLINE, _SPACE, _QUOTE = b'\n "'
+_LINE = re.compile(r'((?:(?<![^,;|\s\ufeff])"(?:[^"]|"")*+"(?![^,;|\s])|[^\n"]++|")*+)\n')
 
 
 def ends(text: bytes) -> tuple[list[str], list[str]]:
-    """The first and the last lines. Those that a quoted field runs across are one."""
+    """The first and the last lines, with any CR or byte-order mark. A quoted field joins those it spans."""
     head = text[: text.find(b"\n", MAX_LINE_BYTES) + 1 or None]
-    last = len(text) - len(text[-MAX_LINE_BYTES:]) + len(text[-MAX_LINE_BYTES:].rstrip(b'\n\t ,;|"'))
+    last = len(text) - len(text[-MAX_LINE_BYTES:]) + len(text[-MAX_LINE_BYTES:].rstrip(b'\r\n\t ,;|"'))
     tail = text[text.rfind(b"\n", 0, max(last - _SAMPLE_BYTES, 0)) + 1 :]
-    if max(map(len, head.split(b"\n") + tail.split(b"\n"))) > MAX_LINE_BYTES:
+    first, final = (
+        _LINE.findall(part) if '"' in part else part.split("\n")[:-1]
+        for part in (head.decode(), tail.decode())
+    )
+    if len(longest := max(first + final, key=len)) > MAX_LINE_BYTES:
         raise InputError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.")
-    first, final = (_LINE.findall(part.decode()) for part in (head, tail))
-    if len(longest := max(first, key=len)) > _SAMPLE_BYTES:
-        check_size(1, max(len(longest.split()), *map(longest.count, ",;\t|")))
+    check_size(1, max(len(longest.split()), *map(longest.count, ",;\t|")))
     return first[:MAX_LINES_ABOVE], final
 
 
 def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
     """Columns of plainly written numbers are floats, and the rest text."""
-    shape, above = form.shape, "".join(line + "\n" for line in form.above).encode()
-    stop = len(text) - sum(len(line.encode()) + 1 for line in form.below)
-    if stop <= len(above):
+    shape, separator = form.shape, form.shape.separator
+    start, below = (sum(len(line.encode()) + 1 for line in lines) for lines in (form.above, form.below))
+    if len(text) - below <= start:
         raise InputError("found no rows of numbers in it.")
-    # The lines above are skipped by the parser where that will do, because a slice copies the whole file.
-    skipped = above.count(b"\n")
-    body, start, separator = text[:stop], len(above), shape.separator
-    has_quotes = body.find(b'"', start) >= 0
+    # The parser skips the lines above where it can, because a slice copies the whole file.
+    body = text[: len(text) - below] if start else text[: len(text) - below].removeprefix(BOM_UTF8)
+    skipped = text.count(b"\n", 0, start)
     if separator == SPACES:
-        body, start, separator = _spaces_to_tabs(body, start), 0, "\t"
-    if has_quotes:
+        body, start = _singly_spaced(body, start)
+    if has_quotes := body.find(b'"', start) >= 0:
         body, start = _strictly_quoted(body, start, separator, skipped)
     width = max(shape.width, len(form.names))
-    height = sum(int(np.count_nonzero(piece == _NEWLINE)) for piece in _pieces(body, start))
+    height = _count(body, start, _NEWLINE)
     check_size(height, width)
 
     def read(floats: dict[str, str], columns: int) -> pl.DataFrame:
@@ -73,11 +76,10 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
         fields = read({} if is_unsafe else _plain_columns(form, decimal), width)
     except pl.exceptions.PolarsError:  # some line is no plain row
         fields = written()
-    if (
-        fields.height == height
-        and fields.width == width
-        and not fields[:, max((0, *shape.valued))].has_nulls()
-    ):
+    may_be_short = fields[:, max((0, *shape.valued))].has_nulls()
+    if may_be_short and not has_quotes:
+        may_be_short = _count(body, start, ord(separator)) != height * (width - 1)
+    if fields.shape == (height, width) and not may_be_short:
         return Grid(fields, skipped + 1 + np.arange(height), written)
     lines, widths = _measure(body, start, separator)
     return Grid(fields, skipped + lines, written, widths=widths)
@@ -95,31 +97,42 @@ def _plain_columns(form: Form, decimal: Decimal | None) -> dict[str, str]:
 
 def _pieces(body: bytes, start: int) -> list[np.ndarray]:
     """Runs of whole lines, short enough to stay in the processor's cache."""
-    stops = {body.find(b"\n", position) + 1 for position in range(start, len(body), 1 << 17)}
+    stops = {body.find(b"\n", position) + 1 for position in range(start, len(body), 1 << 18)}
     return np.split(np.frombuffer(body, np.uint8), sorted({start, *stops} - {len(body)}))[1:]
 
 
-def _spaces_to_tabs(body: bytes, start: int) -> bytes:
-    """One tab for each run of blanks between fields."""
-    pieces = []
-    for codes in _pieces(body, start):
-        blank = (codes == _SPACE) | (codes == _TAB)
+def _count(body: bytes, start: int, mark: int) -> int:
+    return sum(int(np.count_nonzero(piece == mark)) for piece in _pieces(body, start))
+
+
+def _singly_spaced(body: bytes, start: int) -> tuple[bytes, int]:
+    """The rows with one space for each run of blanks between fields, and where they start."""
+
+    def squeezed(codes: np.ndarray) -> np.ndarray:
+        is_end = codes == _NEWLINE
+        is_blank = (codes <= _SPACE) & ~is_end
         if (quotes := codes == _QUOTE).any():
-            blank &= ~np.logical_xor.accumulate(quotes)
-        codes = codes - blank * (codes - np.uint8(_TAB))
-        spare = blank & np.roll(blank | (codes == _NEWLINE), 1)
+            is_blank &= ~np.logical_xor.accumulate(quotes)
+        if (is_tab := is_blank & (codes != _SPACE)).any():
+            codes = codes + is_tab * (_SPACE - codes)
+        spare = is_blank & np.roll(is_blank | is_end, 1)
         codes = codes[~spare] if spare.any() else codes
-        trailing = (codes == _TAB) & np.roll(codes == _NEWLINE, -1)
-        pieces.append(codes[~trailing] if trailing.any() else codes)
-    return b"".join(pieces)
+        trailing = (codes == _SPACE) & np.roll(codes == _NEWLINE, -1)
+        return codes[~trailing] if trailing.any() else codes
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pieces = list(pool.map(squeezed, _pieces(body, start)))
+    return (b"".join(pieces), 0) if any(piece.base is None for piece in pieces) else (body, start)
 
 
 def _strictly_quoted(body: bytes, start: int, separator: str, skipped: int) -> tuple[bytes, int]:
     """The rows with no padding round quoted fields, and with any other field that holds a quote quoted."""
-    codes = np.frombuffer(body, np.uint8, offset=start)
-    quotes = np.flatnonzero(codes == _QUOTE)
-    outside = np.append(codes[quotes[::2] - 1], codes[quotes[1::2] + 1])
-    if quotes.size % 2 == 0 and np.isin(outside, [_NEWLINE, _QUOTE, ord(separator)], kind="table").all():
+    neighbours = [
+        piece[np.add.outer([-1, 1], np.flatnonzero(piece == _QUOTE))] for piece in _pieces(body, start)
+    ]
+    before, after = np.hstack(neighbours)
+    outside = np.append(before[::2], after[1::2]).tobytes()
+    if len(before) % 2 == 0 and not outside.strip(b'\r\n"' + separator.encode()):
         return body, start
 
     def quoted(match: re.Match[bytes]) -> bytes:
@@ -128,7 +141,7 @@ def _strictly_quoted(body: bytes, start: int, separator: str, skipped: int) -> t
             raise InputError(f"line {line} has a quote that is never closed.")
         return match[1] or b'"%b"' % match[2].replace(b'"', b'""')
 
-    field = r'(?<![^@\n])(?: *("(?:[^"]++|"")*+") *(?=[@\n])|([^@\n"]*+"[^@\n]*))'
+    field = r'(?<![^@\n])(?: *("(?:[^"]++|"")*+") *(?=[@\r\n])|([^@\n"]*+"[^@\r\n]*))'
     return re.sub(field.replace("@", re.escape(separator)).encode(), quoted, body[start:]), 0
 
 

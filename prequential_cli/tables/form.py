@@ -27,6 +27,8 @@ class Form(NamedTuple):
 
 def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_ended: bool) -> Form:
     """From a file's first and last lines, in which the lines that a quoted field runs across are one."""
+    first_lines, last_lines = head, tail
+    head, tail = ([line.strip("\r\ufeff") for line in lines] for lines in (head, tail))
     if not any(map(str.strip, head)):
         raise InputError("the file is empty.")
     position, names, shape = _find_header(head, tail, options)
@@ -39,7 +41,7 @@ def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_e
             break
     footer = takewhile(lambda n: _is_footer(tail, n, shape, open_ended=open_ended), range(len(tail))[::-1])
     header_line = position + 1 + "".join(head[:position]).count("\n") if names else 0
-    return Form(shape, names, header_line, head[:first], [tail[n] for n in footer])
+    return Form(shape, names, header_line, first_lines[:first], [last_lines[n] for n in footer])
 
 
 def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Header:

@@ -41,7 +41,8 @@ def named_header(lines: list[str], options: TableOptions) -> Header | None:
     wanted = {tidy(part).casefold() for name in options.names for part in (name, *name.split(","))} - {""}
     wanted = {name for name in wanted if not name.isdecimal() or len(name) > 2}  # or else a column's number
     pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, wanted))})(?![\w.])")
-    hits = {n: len(set(pattern.findall(line.casefold()))) for n, line in enumerate(lines if wanted else [])}
+    folded = enumerate(map(str.casefold, lines))
+    hits = {n: len(set(pattern.findall(line))) for n, line in folded if any(map(line.__contains__, wanted))}
     merits = {}
     for position in sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]:
         if header := header_at(lines, position, options):

@@ -117,7 +117,7 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     headings += [""] * grid.fields.width
     columns = [
         Column(headings[n], n + 1, fields, source, None if grid.typed is None else grid.typed[:, n])
-        for n, fields in enumerate(grid.fields)
+        for n, fields in enumerate(grid.fields.rechunk())
     ]
     while columns[1:] and not columns[-1].heading and columns[-1].kind == "empty":
         columns.pop()
@@ -159,7 +159,9 @@ def _declared_codes(above: list[str]) -> list[str]:
 
 
 def _remarks(form: Form, dropped: list[str], decimal: Decimal | None) -> list[str]:
-    above, below = (sum(bool(line.strip(' \t,;|"')) for line in lines) for lines in (form.above, form.below))
+    above, below = (
+        sum(bool(line.strip(' \t\r,;|"')) for line in lines) for lines in (form.above, form.below)
+    )
     counts = {"above": above - bool(form.names), "below": below}
     skipped = [f"{counted(count, 'line')} {where}" for where, count in counts.items() if count] + dropped
     remarks = {

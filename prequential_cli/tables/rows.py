@@ -39,7 +39,7 @@ def check_size(rows: int, columns: int) -> None:
 def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
     """The grid less its empty lines, comments and repeats of the header, and a count of each in words."""
     shape, width = form.shape, max(form.shape.width, len(form.names))
-    above = {tuple(filter(None, split(line, shape.separator))) for line in form.above}
+    above = {tuple(filter(None, split(line.strip("\r\ufeff"), shape.separator))) for line in form.above}
     odd = _odd_lines(grid, form, width)
     kinds: dict[int, str] = {}
     for row, cells in zip(odd.tolist(), grid.written()[odd].iter_rows() if odd.size else [], strict=True):

@@ -22,7 +22,7 @@ def split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         fields = [quoted or bare for quoted, bare in re.findall(r'"((?:[^"]|"")*)"(?!\S)|([^ \t]+)', line)]
     elif '"' in line and len(line) <= csv.field_size_limit():
-        fields = next(csv.reader([line.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
+        fields = next(csv.reader([re.sub("[\r\n]", " ", line)], delimiter=separator, skipinitialspace=True))
     else:
         fields = line.split(separator)
     return list(map(tidy, fields))

@@ -49,7 +49,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_utf8(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, str | None]:
-    """UTF-8 in which each line ends in a line feed, and the encoding, if it was guessed and may be wrong."""
+    """UTF-8 whose lines end in LF or CR LF, and the encoding, if it was guessed and may be wrong."""
     guess = None
     if encoding:
         try:
@@ -58,11 +58,11 @@ def as_utf8(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, str |
             raise InputError(f"{path} cannot be read with --encoding {encoding}: {error}.") from None
     elif not data.isascii():
         text, found = decode(data, path, advice="If it is text, give its --encoding.")
-        data = text.encode()
+        data = data if found == "utf_8" else text.encode()
         guess = None if found.startswith("utf") else found
     data = data.replace(b"\0", b"") if b"\0" in data else data
-    if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if re.search(rb"\r[^\n]", data[: 1 << 16] + b"\n" + data[-1 << 16 :]):
+        data = re.sub(rb"\r\r?\n|\r", b"\n", data)
     return (data if data.endswith(b"\n") else data + b"\n"), guess
 
 

@@ -38,6 +38,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+@lru_cache(maxsize=1 << 14)
 def is_missing(field: str) -> bool:
     return re.fullmatch(MISSING, field) is not None
 
