@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from prequential_cli.dynamics.model import DynamicModel, fit_dynamic
     from prequential_cli.errors import InputError
     from prequential_cli.estimator import PrequentialClassifier, PrequentialRegressor
+    from prequential_cli.jobs.series.api import forecast
     from prequential_cli.methods.registry import register
     from prequential_cli.methods.subsets.average import average_models
     from prequential_cli.studies.results import load_results
@@ -31,6 +32,7 @@ _HOMES = {
     "StudentT": "core.forecast",
     "average_models": "methods.subsets.average",
     "fit_dynamic": "dynamics.model",
+    "forecast": "jobs.series.api",
     "lipschitz_index": "dynamics.lipschitz",
     "load_results": "studies.results",
     "progressive": "core.progressive",
@@ -48,6 +50,7 @@ __all__ = [
     "StudentT",
     "average_models",
     "fit_dynamic",
+    "forecast",
     "lipschitz_index",
     "load_results",
     "progressive",

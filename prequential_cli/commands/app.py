@@ -12,6 +12,7 @@ import typer
 
 from prequential_cli import __version__
 from prequential_cli.commands.fit import fit
+from prequential_cli.commands.forecast import forecast
 from prequential_cli.commands.formula import formula
 from prequential_cli.commands.lags import lags
 from prequential_cli.commands.memory import out_of_memory, watch_if_limited
@@ -32,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "lags": lags,
     "fit": fit,
     "predict": predict,
+    "forecast": forecast,
     "formula": formula,
     "update": update,
 }

@@ -8,7 +8,15 @@ from typer import Argument, Option
 from prequential_cli.commands import recent
 from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs, Out
-from prequential_cli.commands.table_options import Id, Inputs, Target, Weights, limit_cores, reads_tables
+from prequential_cli.commands.table_options import (
+    Id,
+    Inputs,
+    Season,
+    Target,
+    Weights,
+    limit_cores,
+    reads_tables,
+)
 from prequential_cli.commands.terminal import progress_bar, show, show_json
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.jobs.settings import AUTO, FitSettings, Response, method_name
@@ -26,7 +34,7 @@ def fit(
     target: Target,
     inputs: Inputs = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="adaptive, paper, all-subsets, or your own (with --import).")
+        str, Option(metavar="NAME", help="adaptive, paper, all-subsets, smoothing, or your own (--import).")
     ] = "adaptive",
     weights: Weights = None,
     response: Annotated[
@@ -37,6 +45,7 @@ def fit(
     lags: Annotated[
         str | None, Option(metavar="auto|NY,NU,D", help="Fit a dynamic model, on past values of the columns.")
     ] = None,
+    season: Season = None,
     max_lag: Annotated[int | None, Option(help="--lags auto: the most lags to try. [default: 8]")] = None,
     max_delay: Annotated[int | None, Option(help="--lags auto: the longest delay. [default: 5]")] = None,
     half_life: Annotated[
@@ -88,6 +97,7 @@ def fit(
         response=None if response is None else _parse_response(response),
         half_life=None if half_life is None else _parse_half_life(half_life),
         lags=lags,
+        season=season,
         max_lag=max_lag,
         max_delay=max_delay,
         domain=None if domain is None else _parse_domain(domain),

@@ -23,7 +23,9 @@ from prequential_cli.tables.options import TableOptions
 @reads_tables
 def predict(
     model: ModelFolder,
-    file: Annotated[Path, Argument(metavar="FILE", help="The rows to predict.")],
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="The rows to predict. --horizon can do without.")
+    ] = None,
     *,
     level: Annotated[float, Option(help="The probability of each interval.")] = 0.95,
     quantiles: Annotated[

@@ -28,6 +28,10 @@ Weights = Annotated[
 Id = Annotated[
     str | None, Option("--id", metavar="COLUMN", help="The column that tells several series apart.")
 ]
+Season = Annotated[
+    str | None,
+    Option("--season", metavar="STEPS", help="Such as 12, or 24,168, or none. [default: found]"),
+]
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `fit` wrote.")]
 OtherTarget = Annotated[

@@ -34,4 +34,8 @@ def _engine_drawings(model: Model) -> list[Drawing]:
         from prequential_cli.figures import dynamic
 
         return dynamic.drawings(model)
+    if model.engine.kind == "series":
+        from prequential_cli.figures import series
+
+        return series.drawings(model)
     return static.drawings(model)

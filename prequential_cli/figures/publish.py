@@ -1,27 +1,18 @@
 """Drawing the figures of results folders, and writing them with their HTML pages."""
 
-import io
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
-
 from prequential_cli.errors import InputError, RunError, suggestion
-from prequential_cli.figures.style import STYLE, Drawing, Page
+from prequential_cli.figures.rendering import rendered
+from prequential_cli.figures.style import Drawing, Page
 from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress
 from prequential_cli.reports.html import Image, html_page
 from prequential_cli.storage.drawn import FIGURES, PAGE, check_figures, results_digest, write_figures
 from prequential_cli.storage.folders import KINDS, MANIFEST, read_manifest
-
-_UNDATED = {
-    "png": {},
-    "pdf": {"CreationDate": None},
-    "svg": {"Date": None},
-}  # so that a redraw changes no byte
 
 
 class Written(NamedTuple):
@@ -47,12 +38,12 @@ def publish(
         check_figures(place, [PAGE, *(_name(each, kind) for each in page.drawings for kind in formats)])
 
     drawings = [drawing for page in pages for drawing in page.drawings]
-    rendered = _render_all(drawings, list({"png", *formats}), min(core_count(jobs), len(drawings)))
+    drawn = _render_all(drawings, list({"png", *formats}), min(core_count(jobs), len(drawings)))
     written = Written([], [])
     for folder, source, page, place in zip(folders, sources, pages, places, strict=True):
         images = []
         files = {}
-        for drawing, by_format in zip(page.drawings, rendered, strict=False):
+        for drawing, by_format in zip(page.drawings, drawn, strict=False):
             images.append(Image(drawing.name, drawing.caption, by_format["png"], drawing.tiles))
             files |= {_name(drawing, kind): by_format[kind] for kind in formats}
             progress(len(written.figures) + len(files), len(drawings) * len(set(formats)))
@@ -96,7 +87,7 @@ def _page(folder: Path, metric: str) -> Page:
 def _render_all(drawings: list[Drawing], formats: list[str], cores: int) -> Iterator[dict[str, bytes]]:
     # Only forked workers pay: they start at once, with matplotlib loaded. Forking is safe on Linux alone.
     if cores < 2 or sys.platform != "linux":
-        yield from (_render(drawing, formats) for drawing in drawings)
+        yield from (rendered(drawing, formats) for drawing in drawings)
         return
     import multiprocessing
     import signal
@@ -104,15 +95,4 @@ def _render_all(drawings: list[Drawing], formats: list[str], cores: int) -> Iter
 
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(cores, context, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
-        yield from pool.map(_render, drawings, [formats] * len(drawings))
-
-
-def _render(drawing: Drawing, formats: list[str]) -> dict[str, bytes]:
-    files = {}
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = drawing.draw()
-        for kind in formats:
-            figure.savefig(image := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
-            files[kind] = image.getvalue()
-    return files
+        yield from pool.map(rendered, drawings, [formats] * len(drawings))

@@ -56,6 +56,7 @@ class Columns(NamedTuple):
     time_columns: list[str] | None = None
     time_format: str | None = None
     habits: Habits | None = None
+    time_units: list[str] | None = None
 
     @property
     def targets(self) -> list[Variable]:
@@ -84,10 +85,12 @@ class Columns(NamedTuple):
             "time": self.time,
             "dates": self.dates,
             "time_columns": self.time_columns,
+            "time_units": self.time_units,
             "time_format": self.time_format,
             "found_dates": habits.dates,
             "zone": habits.zone,
             "zone_offset": habits.zone_offset,
+            "has_offset": habits.has_offset,
         }
 
     @classmethod
@@ -111,7 +114,13 @@ class Columns(NamedTuple):
             id=variable(saved["id"]) if saved.get("id") else None,
             time_columns=saved.get("time_columns"),
             time_format=saved.get("time_format"),
-            habits=Habits(saved.get("found_dates"), saved.get("zone"), saved.get("zone_offset", 0.0)),
+            habits=Habits(
+                saved.get("found_dates"),
+                saved.get("zone"),
+                saved.get("zone_offset", 0.0),
+                saved.get("has_offset", False),
+            ),
+            time_units=saved.get("time_units"),
         )
 
     @classmethod
@@ -132,6 +141,7 @@ class Columns(NamedTuple):
             weight=variables[record.weight] if record.weight else None,
             id=variables[record.id] if record.id else None,
             time_columns=list(record.time_columns) or None,
+            time_units=list(record.time_units) or None,
             time_format=options.time_format,
         )
         return columns.with_levels(record)

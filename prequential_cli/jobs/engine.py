@@ -16,6 +16,13 @@ from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
 
 
+class Beyond(NamedTuple):
+    """The series and the time of each row past the end of a file."""
+
+    labels: Sequence[str]
+    times: Floats
+
+
 class Prediction(NamedTuple):
     """A value for each row of a record, then for any rows past its end. NaN where there is none."""
 
@@ -26,6 +33,7 @@ class Prediction(NamedTuple):
     notes: Sequence[str] = ()
     quantiles: Sequence[Floats] = ()
     """One like `prediction` for each probability that was asked for."""
+    beyond: Beyond | None = None
 
     @classmethod
     def of(cls, forecast: Forecast, settings: PredictSettings, notes: Sequence[str] = ()) -> Self:

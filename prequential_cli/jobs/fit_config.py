@@ -34,7 +34,7 @@ class FitConfig(TableSection):
         None, description="Input columns; by default all but row numbers, IDs and dates."
     )
     method: Annotated[Text, AfterValidator(method_name)] = Field(
-        "adaptive", description="adaptive, paper, all-subsets, or a method of your own (with --import)."
+        "adaptive", description="adaptive, paper, all-subsets, smoothing, or your own (with --import)."
     )
     weights: Text | None = Field(None, description="A column that gives each row's weight.")
     id: Text | None = Field(None, description="With lags: the column that tells several series apart.")
@@ -43,6 +43,9 @@ class FitConfig(TableSection):
     )
     lags: Annotated[Text, BeforeValidator(_joined, json_schema_input_type=_ITEMS)] | None = Field(
         None, description="auto, or [output lags, input lags, delay], for a dynamic model."
+    )
+    season: Annotated[Text, BeforeValidator(_joined, json_schema_input_type=_ITEMS)] | None = Field(
+        None, description="lags auto: the periods of a series' seasons, in steps, or none."
     )
     max_lag: Whole | None = Field(None, description="lags auto: the most lags to try.")
     max_delay: Whole | None = Field(None, description="lags auto: the longest delay to try.")

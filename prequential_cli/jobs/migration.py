@@ -17,7 +17,7 @@ from prequential_cli.core.rows import Rows
 from prequential_cli.core.state import State, part, parts
 from prequential_cli.jobs.carried import Carried, OldPosterior
 from prequential_cli.jobs.columns import Columns
-from prequential_cli.jobs.engines import engine_class, kind_for
+from prequential_cli.jobs.engines import engine_class
 from prequential_cli.jobs.model import Description, Model
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings
@@ -63,7 +63,7 @@ def migrated(arrays: State, *, explained: bool = True) -> Model:
     log.info("This model is from release 0.1.0, so its rows are being learned again. An `update` saves that.")
     signals = arrays["engine.model.tracker.series.signals"]
     rows = replace(rows, x=signals[:, 1:], starts=arrays["engine.model.tracker.series.starts"], digests=None)
-    engine = engine_class(kind_for(columns, settings)).start(columns, settings)
+    engine = engine_class("plant").start(columns, settings)
     engine.learn(rows, len(rows), track, silent)
     return Model(description, columns, rows, track, engine, is_relearned=True)
 

@@ -62,7 +62,8 @@ class Model:
 
     @classmethod
     def fitted(cls, description: Description, columns: Columns, rows: StoredRows, progress: Progress) -> Self:
-        engine = engine_class(kind_for(columns, description.settings)).start(columns, description.settings)
+        settings = description.settings
+        engine = engine_class(kind_for(columns, settings, rows)).start(columns, settings)
         nothing = Track._make(rows.y[:0] for _ in Track._fields)
         return cls(description, columns, rows, engine.learn(rows, 0, nothing, progress), engine)
 

@@ -1,24 +1,23 @@
 """The job `predict`: a saved model on the rows of a file."""
 
-import csv
-import re
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
-from prequential_cli.files import atomic_file, check_output
+from prequential_cli.files import check_output
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Columns, Naming
 from prequential_cli.jobs.engine import Prediction
 from prequential_cli.jobs.explaining import predicted_name
+from prequential_cli.jobs.series.times import time_columns
 from prequential_cli.jobs.settings import PredictSettings
-from prequential_cli.storage.columns import is_parquet, quantile_name, write_columns, write_parquet
+from prequential_cli.storage.columns import is_replaceable, quantile_name, save_columns, write_columns
 from prequential_cli.storage.model_folder import OWN_FILES
-from prequential_cli.tables.options import NO_TIME, TableOptions
+from prequential_cli.tables.options import NO_TIME, Habits, TableOptions
 from prequential_cli.tables.reader import Table, read_table
 
 
@@ -58,28 +57,23 @@ class PredictOutcome(NamedTuple):
 
     def save(self, path: Path, *, force: bool = False) -> None:
         """Unless `force`, it replaces only earlier predictions that hold nothing more than these do."""
-        if not force and path.is_file() and path.stat().st_size and not self._supersedes(_header(path)):
+        if not (force or is_replaceable(path, self.columns(), needed={"row", "outside"})):
             raise InputError(
                 f"{path} exists and does not hold predictions alone. "
                 "Give another --out, or --force to replace it."
             )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        is_device = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
-        with path.open("wb") if is_device else atomic_file(path.resolve()) as file:
-            (write_parquet if is_parquet(path) else write_columns)(self.columns(), file)
-
-    def _supersedes(self, header: list[str]) -> bool:
-        others = set(header) - set(self.columns())
-        return {"row", "outside"} <= set(header) and all(
-            re.match(r"q(0\.\d|\d.*e-\d)", name) for name in others
-        )
+        save_columns(self.columns(), path)
 
 
-def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableOptions) -> PredictOutcome:
-    """It changes nothing on disk."""
+def predict(
+    folder: Path, file: Path | None, settings: PredictSettings, reading: TableOptions
+) -> PredictOutcome:
+    """With no `file`, of the steps after the rows that were learned. It changes nothing on disk."""
     if not 0 < settings.level < 1:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {settings.level:g}.")
     columns, engine = store.load_for_prediction(folder)
+    if file is None:
+        return _ahead(columns, engine, settings)
     time = reading.time
     if not engine.series:
         reading = reading._replace(time=NO_TIME)  # the order of the rows makes no difference
@@ -98,7 +92,7 @@ def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableO
     outcome = PredictOutcome(
         targets=[predicted_name(target) for target in targets],
         settings=settings,
-        carried={name: values.extend_constant(None, len(beyond)) for name, values in carried.items()},
+        carried=_continued(carried, _beyond_columns(columns, made), len(beyond)),
         actual=actual[order] if len(targets) > 1 else actual[order, 0],
         made=made.pick(order),
         account=record.account,
@@ -111,12 +105,44 @@ def predict(folder: Path, file: Path, settings: PredictSettings, reading: TableO
     return outcome
 
 
-def check_free(out: Path, folder: Path, file: Path) -> None:
+def _ahead(columns: Columns, engine: Any, settings: PredictSettings) -> PredictOutcome:
+    if not (engine.series and settings.horizon) or settings.free_run or settings.keep:
+        raise InputError("Give the FILE to predict. Only --horizon, with a model of a series, needs none.")
+    made = engine.ahead(settings)
+    names = [predicted_name(target) for target in columns.targets]
+    actual = np.full(made.prediction.shape, np.nan)
+    return PredictOutcome(names, settings, _beyond_columns(columns, made), actual, made, [])
+
+
+def _beyond_columns(columns: Columns, made: Prediction) -> dict[str, pl.Series]:
+    """The id and the time of the rows past a file's end, as text."""
+    if made.beyond is None:
+        return {}
+    found = {columns.id.name: pl.Series(made.beyond.labels, dtype=pl.String)} if columns.id else {}
+    if columns.time_columns:
+        habits = columns.habits or Habits()
+        found |= time_columns(columns.time_columns, columns.time_units or [], habits, made.beyond.times)
+    return {name: values.cast(pl.String) for name, values in found.items()}
+
+
+def _continued(
+    carried: dict[str, pl.Series], later: dict[str, pl.Series], count: int
+) -> dict[str, pl.Series]:
+    """Each column with `count` more rows: the `later` ones, or else empty."""
+    return {
+        name: pl.concat([values.cast(pl.String), later[name]])
+        if count and name in later
+        else values.extend_constant(None, count)
+        for name, values in carried.items()
+    }
+
+
+def check_free(out: Path, folder: Path, file: Path | None) -> None:
     """Never overwrite the input or the model."""
     check_output(out)
     if out.is_dir():
         raise InputError(f"{out} is a folder, but --out names a CSV or Parquet file here.")
-    protected = [file, *(folder / name for name in OWN_FILES)]
+    protected = filter(None, [file, *(folder / name for name in OWN_FILES)])
     if out.is_file() and any(path.exists() and out.samefile(path) for path in protected):
         raise InputError(f"Writing to {out} would overwrite the input or the model. Give another --out.")
 
@@ -133,14 +159,3 @@ def _carried(
     if any(map(table.named, columns.time_columns or [])):
         return carried
     return carried | table.written([column for column in table.columns if column.kind == "time"][:1])
-
-
-def _header(path: Path) -> list[str]:
-    """The names of a file's columns, or none if it is not a table."""
-    if is_parquet(path):
-        try:
-            return list(pl.read_parquet_schema(path))
-        except pl.exceptions.PolarsError:
-            return []
-    with path.open(encoding="utf-8", errors="replace") as file:
-        return next(csv.reader([file.readline(csv.field_size_limit())]), [])

@@ -10,6 +10,7 @@ from prequential_cli.methods.registry import METHODS
 
 Response = Literal["auto", "gaussian", "positive", "count", "binary"]
 AUTO = "auto"
+SMOOTHING = "smoothing"
 
 _OWNERS = {
     "adaptive": ("response", "half_life", "lags"),
@@ -56,10 +57,15 @@ class FitSettings(NamedTuple):
     max_size: int | None = None
     models: Sequence[str | Sequence[str]] | None = None
     top: int | None = None
+    season: str | None = None
 
     @property
     def is_series(self) -> bool:
-        return bool(self.lags)
+        return bool(self.lags) or self.method == SMOOTHING
+
+    @property
+    def finds_lags(self) -> bool:
+        return str(self.lags).strip().lower() == AUTO
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value is not None}
@@ -83,8 +89,10 @@ class FitSettings(NamedTuple):
         for name, value in self._asdict().items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise InputError(f"--{name.replace('_', '-')} must be a finite number.")
-        if (self.max_lag, self.max_delay) != (None, None) and str(self.lags).strip().lower() != "auto":
+        if (self.max_lag, self.max_delay) != (None, None) and not self.finds_lags:
             raise InputError("--max-lag and --max-delay limit the search of --lags auto.")
+        if seasons(self.season) is not None and not (self.finds_lags or self.method == SMOOTHING):
+            raise InputError("--season needs --lags auto.")
         if self.models is not None and not self.models:
             raise InputError("--models lists no model. The model with no inputs is called none.")
         if self.method == "paper" and None in (self.domain, self.noise_sd):
@@ -104,6 +112,18 @@ class PredictSettings(NamedTuple):
     horizon: int | None = None
     keep: str | None = None
     quantiles: Sequence[float] = ()
+
+
+def seasons(text: str | None) -> list[float] | None:
+    """The periods of `--season`; None if they are to be found."""
+    if text is None or text.strip().lower() == AUTO:
+        return None
+    try:
+        return [] if text.strip().lower() == "none" else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--season takes numbers of steps, such as 12 or 24,168, or none; not '{text}'."
+        ) from None
 
 
 def probabilities(text: str | None) -> list[float]:

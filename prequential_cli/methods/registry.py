@@ -59,12 +59,19 @@ def _subsets_predictor() -> "type[Predictor]":
     return SubsetsPredictor
 
 
+def _smoothing() -> "type[Learner]":
+    from prequential_cli.methods.smoothing.learner import SmoothingLearner
+
+    return SmoothingLearner
+
+
 METHODS = {
     method.name: method
     for method in (
         Method("adaptive", _adaptive, _adaptive_predictor, ("response", "half_life", "timed"), version="2"),
         Method("paper", _paper, _paper_predictor, ("domain", "noise_sd", "ensemble", "tau")),
         Method("all-subsets", _subsets, _subsets_predictor, ("forced", "max_size", "models", "top")),
+        Method("smoothing", _smoothing, _smoothing, ("seasons",)),
     )
 }
 

@@ -27,6 +27,10 @@ def extras(model: Model) -> Extras:
         from prequential_cli.reports import dynamic
 
         return Extras(dynamic.blocks, dynamic.summary)
+    if model.engine.kind == "series":
+        from prequential_cli.reports import series
+
+        return Extras(series.blocks, series.summary)
     return Extras(static.blocks, static.summary)
 
 

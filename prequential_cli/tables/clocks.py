@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME
@@ -41,7 +41,7 @@ ROW_NAME = re.compile(
 )
 
 
-def find_clock(table: Table, free: list[Column], *, series: bool) -> Clock:
+def find_clock(table: Table, free: list[Column], *, series: bool, id: Column | None = None) -> Clock:
     """The time that the user named; else dates; else numbers whose name and values are those of a time."""
     if wanted := table.options.time:
         clock = {} if wanted.lower() == NO_TIME else clock_of(table.listed(wanted))
@@ -60,7 +60,9 @@ def find_clock(table: Table, free: list[Column], *, series: bool) -> Clock:
     numeric.sort(
         key=lambda column: not (_TIME_NAME.fullmatch(column.heading) or _TIME_WORD.search(column.heading))
     )
-    if found := next((column for column in numeric if _counts_time(column, series=series)), None):
+    # With several series, a count runs one way only within each: the longest is looked at.
+    rows = (id.written == id.written.mode().min()).fill_null(False).to_numpy() if id and numeric else None
+    if found := next((column for column in numeric if _counts_time(column, rows, series=series)), None):
         return {"number": found}
     for column in free if series else []:
         _refuse_unread(column)
@@ -171,13 +173,15 @@ def _values(column: Column) -> Floats:
     return counts.fill_null(text.replace_strict(months, default=None, return_dtype=pl.Float64)).to_numpy()
 
 
-def _counts_time(column: Column, *, series: bool) -> bool:
+def _counts_time(column: Column, rows: Flags | None, *, series: bool) -> bool:
     """In a plain table, only if so named and strictly ordered: a year that many rows share is an input."""
     name = column.heading
     is_named = _TIME_NAME.fullmatch(name) is not None
     if not series and (name == "T" or not is_named):
         return False
     values = known_numbers(column)
+    if rows is not None and len(values) == len(rows):
+        values = values[rows]
     steps = np.diff(values)
     is_strict = steps.size > 0 and bool((steps > 0).all() or (steps < 0).all())
     if not series or not steps.any():

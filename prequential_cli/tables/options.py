@@ -9,11 +9,14 @@ NO_TIME = NO_CODES = "none"
 
 
 class Habits(NamedTuple):
-    """What earlier files showed: their order of dates, and a zone whose summer time their clock kept."""
+    """What earlier files showed: their order of dates, a zone whose summer time their clock kept, and
+    whether their times state an offset from UTC.
+    """
 
     dates: DateOrder | None = None
     zone: str | None = None
     zone_offset: float = 0.0
+    has_offset: bool = False
 
 
 class TableOptions(NamedTuple):

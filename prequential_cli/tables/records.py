@@ -38,8 +38,8 @@ class Record:
         Finite and not negative; None if no column gives them.
     rows, lines
         Each row's position in the file's table, from 0, and its line in the file, from 1.
-    time_columns, times, dated
-        The columns that give the time, and its values: seconds since 1970 if `dated`.
+    time_columns, time_units, times, dated
+        The columns that give the time, their units, and its values: seconds since 1970 if `dated`.
     id, ids, id_labels
         The column that tells series apart, and each row's position in its labels. The rows of one series
         are together, and in time order.
@@ -62,6 +62,7 @@ class Record:
     account: list[str]
     habits: Habits
     time_columns: tuple[str, ...] = ()
+    time_units: tuple[str, ...] = ()
     dated: bool = False
     classes: Levels | None = None
     weight: str | None = None
@@ -127,11 +128,13 @@ def choose(
     series: bool = False,
     weights: str | None = None,
     id: str | None = None,
+    repeats: bool = False,
 ) -> Record:
     """The record of the columns that a user gave, or that the one rule gives.
 
     `target` and `inputs` are lists, or comma-separated text; "" or "none" is no inputs. A `series` may have
-    several targets, an `id` and no inputs, but has no categorical ones, and no two rows at one time.
+    several targets, an `id` and no inputs, but has no categorical ones, and no two rows at one time. With
+    `repeats`, a few of many series may have those, and the caller must set them aside.
     """
     targets = table.listed(target) if isinstance(target, str) else [table.column(name) for name in target]
     if not targets or (len(targets) > 1 and not series):
@@ -155,7 +158,7 @@ def choose(
     # A series' input is its time only if it holds dates.
     free = [column for column in table.columns if roles.get(column, "an input") == "an input"]
     free = [column for column in free if not (series and column in roles and column.kind == "number")]
-    clock = find_clock(table, free, series=series)
+    clock = find_clock(table, free, series=series, id=identifier)
     labelled = [column for wanted in table.options.categorical for column in table.listed(wanted)]
     left_out: dict[Column, str] = {}
     if given is None:
@@ -165,7 +168,10 @@ def choose(
         raise InputError(f"{next(iter(categorical)).name} holds labels, but a series must be numbers.")
     in_days = [column for column in given if column.kind in ("date", "clock")]
     record = extract(
-        table, Roles(targets, given, clock, categorical, in_days, weight, identifier), series=series
+        table,
+        Roles(targets, given, clock, categorical, in_days, weight, identifier),
+        series=series,
+        repeats=repeats,
     )
     names = [f"{column.name} (categorical)" if column in categorical else column.name for column in given]
     reasons = [f"{column.name} ({reason})" for column, reason in left_out.items()]
@@ -189,10 +195,10 @@ def given_columns(table: Table, wanted: str | Sequence[str]) -> list[Column]:
     return columns
 
 
-def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
+def extract(table: Table, roles: Roles, *, series: bool = False, repeats: bool = False) -> Record:
     """The record of columns whose roles are settled. With no target, `y` is all missing."""
     ids, id_labels = _identities(roles.id) if roles.id else (None, ())
-    timeline = find_timeline(table, roles.clock, ids, series=series)
+    timeline = find_timeline(table, roles.clock, ids, series=series, repeats=repeats)
     order = timeline.order
     rows = slice(None) if (np.diff(order) > 0).all() else order
     x = np.empty((len(table), len(roles.inputs)), order="F")
@@ -224,6 +230,7 @@ def extract(table: Table, roles: Roles, *, series: bool = False) -> Record:
         segments=timeline.segments,
         account=[_account(table, timeline.remarks, used)],
         time_columns=tuple(column.name for column in roles.clock.values()),
+        time_units=tuple(roles.clock),
         dated=timeline.dated,
         habits=timeline.habits,
         classes=classes,

@@ -14,6 +14,7 @@ from prequential_cli.tables.times import DAY, HOUR, runs_one_way
 from prequential_cli.words import counted
 
 GAP = 1.5  # a step more than this many times the usual one is a gap
+_OFFSET = r":\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?|[A-Z]{3,5})$"
 # Between them, these have the rules for summer time of most countries that keep it.
 _ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "Australia/Sydney"]
 _ZONES += ["Pacific/Auckland", "America/Santiago", "America/Sao_Paulo", "America/Mexico_City"]
@@ -30,7 +31,9 @@ class Timeline(NamedTuple):
     dated: bool = False
 
 
-def find_timeline(table: Table, clock: Clock, ids: Ints | None, *, series: bool) -> Timeline:
+def find_timeline(
+    table: Table, clock: Clock, ids: Ints | None, *, series: bool, repeats: bool = False
+) -> Timeline:
     """Only a `series` has gaps, and only a series may not repeat a time. Each id has a time of its own."""
     ids = np.zeros(len(table), np.int64) if ids is None else ids
     habits, grouped = table.options.habits, np.argsort(ids, kind="stable")
@@ -48,6 +51,7 @@ def find_timeline(table: Table, clock: Clock, ids: Ints | None, *, series: bool)
     remarks = [f"time: {name}" + "".join(f", {order}" for order in readings if order)]
     is_new = np.diff(ids[grouped]) != 0
     if series and dated:
+        habits = habits._replace(has_offset=first.written.tail(1).cast(str).str.contains(_OFFSET).any())
         times, habits = _without_summer_time(times, ids, grouped, habits)
         remarks += [f"summer time as in {habits.zone}"] if habits.zone else []
     order = _order_of(times)
@@ -55,7 +59,9 @@ def find_timeline(table: Table, clock: Clock, ids: Ints | None, *, series: bool)
     remarks += [] if np.array_equal(order, grouped) else ["rows put in time order"]
     if not series:
         return Timeline(order, times[order], ids, remarks, habits, dated)
-    _refuse_repeats(table, first, times, order, is_new)
+    repeating = np.unique(ids[order][1:][(np.diff(times[order]) == 0) & ~is_new])
+    if not repeats or 2 * len(repeating) > 1 + is_new.sum():
+        _refuse_repeats(table, first, times, order, is_new)
     if not dated and not table.options.time:
         _refuse_restarts(first, times, grouped, is_new)
     steps = np.where(is_new, np.nan, _steps_between(times[order], dated=dated))

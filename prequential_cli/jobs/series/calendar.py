@@ -1,0 +1,125 @@
+"""A series' times as a count of steps, the seasons that such steps have, and the times of steps to come."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.tables.timeline import usual_step
+from prequential_cli.tables.times import DAY
+
+Unit = Literal["month", "working day", "second", "number"]
+
+_YEAR = 365.25 * DAY
+_CYCLES: dict[Unit, dict[str, float]] = {
+    "month": {"year": 12},
+    "working day": {"week": 5, "year": 365.25 * 5 / 7},
+    "second": {"day": DAY, "week": 7 * DAY, "year": _YEAR},
+    "number": {},
+}
+_NAMED_STEPS = {
+    ("month", 1): "month",
+    ("month", 3): "quarter",
+    ("month", 12): "year",
+    ("working day", 1): "working day",
+    ("second", 3600): "hour",
+    ("second", DAY): "day",
+    ("second", 7 * DAY): "week",
+}
+_REGULAR_SHARE = 0.8  # of the gaps between rows, which must be near a whole number of steps
+_LATER_CYCLES = 1.5  # that a series must span, to get any season but its shortest
+_FEWEST_WORKING_DAYS = 11
+
+
+class Calendar(NamedTuple):
+    """Rows are `step` units apart. The step numbered `last_position`, from 0, is at the time `last`."""
+
+    unit: Unit = "number"
+    step: float = 1.0
+    last: float = 0.0
+    last_position: int = 0
+    is_month_end: bool = False
+
+    @property
+    def step_name(self) -> str:
+        return _NAMED_STEPS.get((self.unit, self.step), "step")
+
+    @property
+    def has_seasons(self) -> bool:
+        """Whether the dates settle which seasons there can be. Those a minute apart or less do not."""
+        return self.unit != "number" and (self.unit != "second" or self.step > 60)
+
+    def cycles(self) -> dict[float, str]:
+        """The calendar's cycles, by their periods in steps."""
+        periods = {length / self.step: name for name, length in _CYCLES[self.unit].items()}
+        return {period: name for period, name in periods.items() if period >= 2}
+
+    def periods(self, steps: int) -> tuple[float, ...]:
+        """Those that a series of so many steps can show."""
+        cycles = enumerate(self.cycles())
+        return tuple(period for at, period in cycles if steps > period * (_LATER_CYCLES if at else 1))
+
+    def positions(self, times: Floats) -> Floats:
+        """The steps at `times`, which are whole numbers for times on this calendar."""
+        counts = _counts(np.append(times, self.last), self.unit)
+        return self.last_position + (counts[:-1] - counts[-1]) / self.step
+
+    def times(self, positions: Ints) -> Floats:
+        ahead = (positions - self.last_position) * self.step
+        if self.unit in ("second", "number"):
+            return self.last + ahead
+        day = _days(np.array(self.last))
+        if self.unit == "working day":
+            days = np.busday_offset(day, ahead.astype(int))
+        else:
+            month = day.astype("datetime64[M]")
+            months = month + ahead.astype(int)
+            ends = (months + 1).astype("datetime64[D]") - 1
+            days = ends if self.is_month_end else np.minimum(months + (day - month), ends)
+        return days.astype(np.int64) * DAY + self.last % DAY
+
+
+def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
+    """The calendar of rising `times`, and the position of each on it. None if they keep to no step."""
+    unit = _unit(times) if dated else "number"
+    gaps = np.diff(_counts(times, unit))
+    if not gaps.size:
+        return Calendar(unit, last=times[0]), np.zeros(1, int)
+    for step in (usual_step(gaps), gaps.min(), *([DAY] if unit == "second" else [1.0])):
+        steps = np.rint(gaps / step)
+        if steps.min() >= 1 and np.mean(np.abs(gaps / step - steps) < 0.1) >= _REGULAR_SHARE:
+            positions = np.append(0, np.cumsum(steps)).astype(np.int64)
+            is_month_end = unit == "month" and bool((_day_of_month(_days(times[-3:]) + 1) == 0).all())
+            return Calendar(unit, float(step), float(times[-1]), int(positions[-1]), is_month_end), positions
+    return None
+
+
+def _unit(times: Floats) -> Unit:
+    days = _days(times)
+    gaps = np.diff(days).astype(int)
+    if not gaps.size or gaps.min() < 1:
+        return "second"
+    if gaps.min() >= 26 and (np.diff(days.astype("datetime64[M]")).astype(int) > 0).all():
+        is_fixed_span = np.ptp(gaps) == 0 or not (gaps % 7).any()
+        if not is_fixed_span or np.ptp(_day_of_month(days)) == 0 or not _day_of_month(days + 1).any():
+            return "month"
+    if len(days) >= _FEWEST_WORKING_DAYS and np.median(gaps) == 1 and np.is_busday(days).all():
+        return "working day"
+    return "second"
+
+
+def _counts(times: Floats, unit: Unit) -> Floats:
+    if unit == "month":
+        return _days(times).astype("datetime64[M]").astype(np.int64).astype(float)
+    if unit == "working day":
+        return np.busday_count("1970-01-01", _days(times)).astype(float)
+    return times
+
+
+def _days(times: Floats) -> np.ndarray:
+    return np.asarray(times // DAY).astype(np.int64).astype("datetime64[D]")
+
+
+def _day_of_month(days: np.ndarray) -> Ints:
+    """From 0."""
+    return (days - days.astype("datetime64[M]")).astype(int)
