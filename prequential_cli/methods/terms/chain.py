@@ -24,7 +24,7 @@ class Urn(NamedTuple):
     groups: Ints  # of each term
     masses: Floats  # of each group beforehand
     concentration: float
-    boosts: Floats  # room for the factor by which a model changes each group's mass
+    boosts: Floats  # workspace for the factor by which a model changes each group's mass
 
     @classmethod
     def of(cls, groups: Ints, masses: Floats, *, concentration: float) -> "Urn":
@@ -34,6 +34,8 @@ class Urn(NamedTuple):
 class Problem(NamedTuple):
     gram: Floats  # of the centred candidates and, last, y
     degrees_of_freedom: int  # how many rows the evidence counts
+    least_squares: float  # added to every residual sum of squares: rounding, and any prior on the noise
+    least_novelty: float  # of a candidate's square that the model must leave, for it to be added
     prior: Floats  # of each candidate
     kinds: Urn  # groups by shape
     supports: Urn  # groups by the inputs used
@@ -91,4 +93,4 @@ class Draws(NamedTuple):
 @leaf_kernel
 def floored(problem: Problem, residual: float) -> float:
     """A residual sum of squares as the evidence counts it."""
-    return max(residual, 0.0) + NOISE_FLOOR * problem.degrees_of_freedom
+    return max(residual, 0.0) + problem.least_squares

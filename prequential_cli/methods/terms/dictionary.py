@@ -26,14 +26,12 @@ FAMILY_PRIOR = {
     shapes.LOGARITHM: 0.03,
     shapes.EXPONENTIAL: 0.05,
     shapes.LEVEL: 0.5,
-    shapes.OUTLIER: 0.03,
 }
 """The prior mass of each shape. ONE stands for the plain linear terms."""
 PRODUCT_PRIOR = 0.1
 MOST_LEVELS = 300
 MOST_CURVED_INPUTS = 24
 MOST_MONOMIALS = 140
-MOST_OUTLIERS = 64
 
 
 class Candidates(NamedTuple):
@@ -158,12 +156,3 @@ def _coarse_factors(axis: Axis) -> Candidates:
         single_terms(axis.column, shapes.SIGMOID, knots[1], np.array([width, -width])),
     ]
     return Candidates(np.concatenate(terms), np.array([0.5, 0.1, *[0.05] * 8]))
-
-
-def outlier_terms(residual: Floats) -> Candidates:
-    """A term for each row that stands out, so that no narrow bump or product is bent to fit it."""
-    distances = np.abs(residual - np.median(residual))
-    farthest = np.sort(np.argsort(-distances, kind="stable")[: min(len(residual) // 5, MOST_OUTLIERS)])
-    rows = farthest[distances[farthest] > 3.5 * np.median(distances) + 1e-5].astype(float)
-    prior = np.full(len(rows), FAMILY_PRIOR[shapes.OUTLIER] / len(residual))
-    return Candidates(single_terms(0, shapes.OUTLIER, rows), prior)

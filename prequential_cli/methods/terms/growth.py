@@ -5,7 +5,7 @@ There are far too many of these to list beforehand, so they are screened against
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms import shapes
 from prequential_cli.methods.terms.chain import Draws
@@ -28,6 +28,7 @@ from prequential_cli.methods.terms.shapes import (
 )
 
 MOST_LINES = 60
+MOST_PAIRS = 20
 
 
 def products(model: Floats, factors: Candidates, residual: Floats, data: Data, count: int) -> Candidates:
@@ -42,6 +43,17 @@ def products(model: Floats, factors: Candidates, residual: Floats, data: Data, c
     best = np.sort(np.argsort(-scores, axis=None, kind="stable")[: min(count, np.isfinite(scores).sum())])
     parent, factor = np.unravel_index(best, scores.shape)
     terms = shapes.multiplied(parents[parent], factors.terms[factor])
+    return Candidates(terms, product_prior(terms, len(data.v)))
+
+
+def line_products(columns: Ints, residual: Floats, data: Data) -> Candidates:
+    """The best few products of two of these inputs. It finds a pair of which neither matters alone."""
+    v = data.v[columns] - data.v[columns].mean(axis=1, keepdims=True)
+    crosses = (v * (residual * np.sqrt(data.weights))) @ v.T
+    scores = np.triu(crosses**2 / ((v**2 * data.weights) @ (v**2).T + 1e-9), 1)
+    first, second = np.unravel_index(np.argsort(-scores, axis=None, kind="stable")[:MOST_PAIRS], scores.shape)
+    lines = np.concatenate([single_terms(column, shapes.POLYNOMIAL, 1.0) for column in columns])
+    terms = shapes.multiplied(lines[first], lines[second])[first < second]
     return Candidates(terms, product_prior(terms, len(data.v)))
 
 

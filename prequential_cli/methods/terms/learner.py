@@ -1,9 +1,7 @@
 """The average over sparse models as a learner of its own: Gaussian noise, and no missing inputs."""
 
-import numpy as np
-
 from prequential_cli.core.refitting import RefittingLearner
-from prequential_cli.core.rows import evenly_spread, forgetting
+from prequential_cli.core.rows import forgetting
 from prequential_cli.methods.terms.posterior import Posterior
 from prequential_cli.methods.terms.search import Effort
 from prequential_cli.methods.terms.selection import QUICK, THOROUGH, select
@@ -15,6 +13,7 @@ class TermsLearner(RefittingLearner[Posterior]):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from prequential_cli.core.inputs import Input
     >>> x = np.linspace(0, 1, 50)[:, None]
     >>> learner = TermsLearner([Input("x")])
@@ -34,12 +33,7 @@ class TermsLearner(RefittingLearner[Posterior]):
         return family_inclusions(posterior.features.terms, posterior.usage, self.inputs)
 
     def _search(self, rows: int, effort: Effort = QUICK) -> Posterior:
-        """Terms are chosen on an even share of the rows, and all of them set the coefficients."""
-        remembered = forgetting(self.learned.pick(slice(rows)), self.half_life)
-        is_searched = np.zeros(len(remembered.y), bool)
-        is_searched[evenly_spread(len(is_searched), effort.rows)] = True
-        posterior = select(remembered.pick(is_searched), self.inputs, effort).compact()
-        return posterior if is_searched.all() else posterior.given(remembered.pick(~is_searched))
+        return select(forgetting(self.learned.pick(slice(rows)), self.half_life), self.inputs, effort)
 
     def _updated(self, fit: Posterior, batch: slice) -> Posterior:
         rows = self.learned.pick(batch)

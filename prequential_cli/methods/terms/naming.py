@@ -37,7 +37,7 @@ def in_own_units(term: Floats, scaling: Scaling) -> Product:
     return tuple(
         _unscaled(int(column), int(shape), a, b, scaling)
         for column, shape, a, b in term.tolist()
-        if shape not in (shapes.ONE, shapes.OUTLIER)
+        if shape != shapes.ONE
     )
 
 

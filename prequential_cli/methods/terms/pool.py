@@ -7,20 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.methods.terms.chain import LINEAR_KIND, Problem, Urn
+from prequential_cli.methods.terms.chain import LINEAR_KIND, NOISE_FLOOR, Problem, Urn
 from prequential_cli.methods.terms.dictionary import FAMILY_PRIOR, PRODUCT_PRIOR, Candidates
 from prequential_cli.methods.terms.shapes import (
     INPUT,
     MOST_FACTORS,
     ONE,
-    OUTLIER,
     SHAPE,
     SHAPES,
-    A,
     amplitudes,
     evaluate,
     is_linear,
-    is_outlier,
     is_polynomial,
     orders,
 )
@@ -28,6 +25,12 @@ from prequential_cli.numerics.compiled import kernel
 
 TEMPERING = 0.88
 """The evidence counts this share of the rows: no model is exactly right, and chains move more freely."""
+KNOWN_NOISE_ROWS = 20
+"""A known noise variance enters as a prior worth this many times the rows."""
+
+COLLINEAR = 1e-9
+"""A candidate is passed over if the model leaves less than this of its square, for each row."""
+
 BLOCK = 1024
 """Rows at a time: a whole design would be slow to allocate."""
 
@@ -37,19 +40,23 @@ class Data(NamedTuple):
     y: Floats  # with weighted mean 0 and variance 1
     weights: Floats
     categorical: Flags
+    noise_variance: float | None = None  # of a row of weight 1, where it is known
 
     @property
     def degrees_of_freedom(self) -> int:
         return max(round(self.weights.sum()) - 1, 1)
 
+    def pick(self, rows: Ints) -> "Data":
+        """These rows, with y centred again."""
+        y, weights = self.y[rows], self.weights[rows]
+        return self._replace(v=self.v[:, rows], y=y - np.average(y, weights=weights), weights=weights)
+
     def blocks(self, terms: Floats) -> Iterator[tuple[slice, Floats]]:
         """Some rows, and on them the terms and then y, all times the root of each row's weight."""
-        outliers = np.flatnonzero(is_outlier(terms))
         with_y = np.concatenate([terms, np.zeros((1, MOST_FACTORS, 4))])
         for start in range(0, len(self.y), BLOCK):
             rows = slice(start, start + BLOCK)
             design = evaluate(with_y, self.v[:, rows].copy())
-            design[outliers] = terms[outliers, :1, A] == np.arange(start, start + design.shape[1])
             design[-1] = self.y[rows]
             if (self.weights[rows] != 1).any():
                 design *= np.sqrt(self.weights[rows])
@@ -70,7 +77,7 @@ class Pool(NamedTuple):
 
     @classmethod
     def empty(cls, data: Data) -> "Pool":
-        return cls(Candidates.joined([]), np.empty(0), np.empty(0), np.array([[data.weights.sum()]]))
+        return cls(Candidates.joined([]), np.empty(0), np.empty(0), np.array([[data.weights @ data.y**2]]))
 
     def extended(self, new: Candidates, data: Data) -> "Pool":
         old, total = len(self.means), data.weights.sum()
@@ -103,11 +110,20 @@ class Pool(NamedTuple):
         runs = np.flatnonzero(
             np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1)
         )
-        degrees_of_freedom, lines = (
-            round(TEMPERING * data.degrees_of_freedom),
-            int(np.count_nonzero(kinds.groups == LINEAR_KIND)),
+        lines = int(np.count_nonzero(kinds.groups == LINEAR_KIND))
+        rows = data.degrees_of_freedom
+        prior_rows = 0 if data.noise_variance is None else KNOWN_NOISE_ROWS * rows
+        return Problem(
+            gram=self.gram,
+            degrees_of_freedom=round(TEMPERING * (rows + prior_rows)),
+            least_squares=NOISE_FLOOR * rows + prior_rows * (data.noise_variance or 0.0),
+            least_novelty=COLLINEAR * rows,
+            prior=self.candidates.prior,
+            kinds=kinds,
+            supports=supports,
+            runs=runs,
+            lines=lines,
         )
-        return Problem(self.gram, degrees_of_freedom, self.candidates.prior, kinds, supports, runs, lines)
 
 
 def _allow_for_gaps(new: Candidates, spreads: Floats, rows: float) -> tuple[Candidates, Floats]:
@@ -117,7 +133,7 @@ def _allow_for_gaps(new: Candidates, spreads: Floats, rows: float) -> tuple[Cand
     """
     reach = amplitudes(new.terms) / 3
     touched = np.minimum(rows * (spreads / reach) ** 2 / 9, 1.0) ** 2 + 1e-9
-    prior = new.prior * np.where(is_polynomial(new.terms) | is_outlier(new.terms), 1.0, touched)
+    prior = new.prior * np.where(is_polynomial(new.terms), 1.0, touched)
     return Candidates(new.terms, prior), np.maximum(spreads, reach / 30) ** 0.25 * reach**0.75
 
 
@@ -146,7 +162,7 @@ def _kinds(terms: Floats) -> Urn:
 def _supports(terms: Floats, inputs: int) -> Urn:
     """By the set of inputs that a term uses."""
     shapes = terms[:, :, SHAPE]
-    used = np.sort(np.where((shapes == ONE) | (shapes == OUTLIER), 0, terms[:, :, INPUT] + 1), axis=1)
+    used = np.sort(np.where(shapes == ONE, 0, terms[:, :, INPUT] + 1), axis=1)
     _, first, groups = np.unique(
         used @ (inputs + 1.0) ** np.arange(3), return_index=True, return_inverse=True
     )

@@ -1,5 +1,6 @@
 """The search for a model list: grow the candidates in rounds, add smooth parts, and draw the list."""
 
+import math
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,17 +10,19 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.methods.terms import growth
 from prequential_cli.methods.terms.chain import NOISE_FLOOR, Draws, State
 from prequential_cli.methods.terms.cholesky import empty_factor
-from prequential_cli.methods.terms.dictionary import Candidates, Dictionary, outlier_terms
+from prequential_cli.methods.terms.dictionary import Candidates, Dictionary
 from prequential_cli.methods.terms.pool import Data, Pool
 from prequential_cli.methods.terms.sampler import run_chain
-from prequential_cli.methods.terms.shapes import is_linear, is_outlier
-from prequential_cli.methods.terms.smooth import SmoothPart, smooth_parts, stacked
+from prequential_cli.methods.terms.shapes import is_linear
+from prequential_cli.methods.terms.smooth import SmoothPart, rates_to_try, smooth_parts, stacked
 
 MOST_TERMS = 200
-FEW_ROWS = 100
-"""With one input and so few rows, a short search does as well as a long one."""
 NEW_PER_ROUND = 160
 PILOT_MODELS = 24
+SMOOTH_OPERATIONS = 1e10
+"""On a long file, the rows times the square of the smooth part's inducing points is held to this."""
+LEAST_USE = 0.02
+"""The share of a sample's models that must hold a term, for it to be tried on all the rows."""
 CHAINS = 4
 
 
@@ -28,8 +31,9 @@ class Effort(NamedTuple):
     models: int  # on the list
     rounds: int  # of growth, at most
     inducing: int  # in a smooth part, at most
+    steps: int  # between draws, beyond the first few: one for each term, up to this many
     knots: int  # shared among the inputs
-    unscreened: int  # rows, beyond which Gram matrices are so dear that new candidates are screened first
+    unscreened: int  # rows, beyond which Gram matrices cost so much that new candidates are screened first
 
 
 class ModelList(NamedTuple):
@@ -62,11 +66,9 @@ class Search:
 
     def model_list(self) -> ModelList:
         data, effort = self.data, self.effort
-        if len(data.v) == 1 and len(data.y) <= FEW_ROWS:
-            return self._short_search()
         draws = self._fit_polynomials()
         if not self._exact(draws):
-            self._add(self.dictionary.curves(), outlier_terms(data.y), self._cycles(self._residual(draws)))
+            self._add(self.dictionary.curves(), self._cycles(self._residual(draws)))
             draws = self._run(PILOT_MODELS)
         first = self.pool.candidates
         for _ in range(effort.rounds):
@@ -75,20 +77,32 @@ class Search:
                 draws = self._run(PILOT_MODELS)
         if not self._exact(draws):
             relevance = growth.relevance(self.pool, draws, data)
-            self._use(self.pool, smooth_parts(self.pool, relevance, data, effort.inducing))
+            self._use(
+                self.pool,
+                smooth_parts(
+                    self.pool, rates_to_try(relevance, data, effort.inducing), data, effort.inducing
+                ),
+            )
         return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
 
-    def _short_search(self) -> ModelList:
-        """One round of finer placings for the terms that a pilot chain visits, and then one chain."""
-        self._add(self.dictionary.polynomials(), self.dictionary.curves(), outlier_terms(self.data.y))
-        visits = self._run(PILOT_MODELS, steps=8).members[PILOT_MODELS // 3 :]
-        terms, prior = self.pool.candidates.pick(visits[visits >= 0])
-        copies = max(NEW_PER_ROUND // max(len(prior), 1), 1)
-        # A term is copied at each of its visits, so each visit passes on only a share of its prior.
-        self._add(growth.variations(Candidates(terms, prior / 10), copies, self.rng))
-        self._use(self.pool, smooth_parts(self.pool, np.ones(1), self.data, self.effort.inducing))
-        self.place = Place.start(self.place.members, part=min(len(self.parts), 2), log_amplitude=3.0)
-        return self._draw_list(self.effort.models // 2, chains=1, steps=8)
+    def redrawn(self, found: ModelList) -> ModelList:
+        """The list on all the rows, from what was `found` on a sample and from the plain terms.
+
+        So every row counts, and an effect too rare or too weak to show in the sample still gets its term.
+        """
+        draws, most = found.draws, int(math.sqrt(SMOOTH_OPERATIONS / len(self.data.y)))
+        uses = np.bincount(draws.members[draws.members >= 0], minlength=len(found.pool.means))
+        last = np.sort(draws.members[-1][draws.members[-1] >= 0])
+        kept = np.union1d(np.flatnonzero(uses >= LEAST_USE * len(draws.parts)), last)
+        useful = found.pool.candidates.pick(kept)
+        self._add(useful, self.dictionary.polynomials().apart_from(useful.terms))
+        part = np.bincount(draws.parts).argmax()
+        if part:
+            rates = [found.parts[part - 1].inducing.rates[:, 0]]
+            self._use(self.pool, smooth_parts(self.pool, rates, self.data, min(most, self.effort.inducing)))
+        self.place = Place.start(np.searchsorted(kept, last), part=len(self.parts))
+        self._run(PILOT_MODELS)
+        return self._draw_list(self.effort.models, chains=1)
 
     def _fit_polynomials(self) -> Draws:
         """Plain terms get the first chance, lest a crowd of curves settle in where they would do."""
@@ -119,7 +133,10 @@ class Search:
         # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
         factor = empty_factor(min(MOST_TERMS, max(self.data.degrees_of_freedom - 2, 1)), len(problem.gram))
         factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
-        draws, steps = Draws.blank(models, len(factor.members), self.rng), steps + state.size
+        draws, steps = (
+            Draws.blank(models, len(factor.members), self.rng),
+            steps + min(state.size, self.effort.steps),
+        )
         state = run_chain(
             problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng
         )
@@ -142,15 +159,16 @@ class Search:
         pool, data, members = self.pool, self.data, self.place.members
         model = pool.candidates.pick(members)
         residual = self._residual(draws)
-        shaped = model.pick(~is_outlier(model.terms))
         new = [
             growth.variations(
-                shaped, int(np.clip(NEW_PER_ROUND // max(len(shaped.prior), 1), 2, 16)), self.rng
+                model, int(np.clip(NEW_PER_ROUND // max(len(model.prior), 1), 2, 16)), self.rng
             ),
-            growth.products(shaped.terms, self.dictionary.factors(), residual, data, NEW_PER_ROUND),
+            growth.products(model.terms, self.dictionary.factors(), residual, data, NEW_PER_ROUND),
             self._cycles(residual),
-            outlier_terms(residual),
         ]
+        if len(self.dictionary.axes) > len(self.dictionary.curved):
+            columns = np.array([axis.column for axis in self.dictionary.axes])
+            new.append(growth.line_products(columns, residual, data))
         frugal = len(data.y) > self.effort.unscreened
         lasting = (
             is_linear(pool.candidates.terms) if frugal else np.arange(len(pool.means)) < len(first.prior)

@@ -6,30 +6,40 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.rows import Rows
+from prequential_cli.core.rows import Rows, evenly_spread
 from prequential_cli.methods.terms.pool import Data
 from prequential_cli.methods.terms.posterior import Posterior
 from prequential_cli.methods.terms.search import Effort, ModelList, Search
-from prequential_cli.methods.terms.shapes import MOST_FACTORS, Scaling, is_outlier, orientation
+from prequential_cli.methods.terms.shapes import MOST_FACTORS, Scaling, orientation
 from prequential_cli.methods.terms.smooth import InducingPoints, SmoothPart
 from prequential_cli.methods.terms.summary import Usage
 from prequential_cli.methods.terms.surface import Features
 
-THOROUGH = Effort(rows=8192, models=256, rounds=4, inducing=384, knots=64, unscreened=1500)
-QUICK = Effort(rows=2048, models=96, rounds=2, inducing=96, knots=40, unscreened=0)
+THOROUGH = Effort(rows=8192, models=256, rounds=4, inducing=384, steps=200, knots=64, unscreened=1500)
+QUICK = Effort(rows=2048, models=96, rounds=2, inducing=96, steps=200, knots=40, unscreened=0)
 RARE_PART = 0.03
 MANY_ROWS = 1500
 
 
-def select(rows: Rows, inputs: list[Input], effort: Effort) -> Posterior:
-    """The posterior given these rows and nothing else. The same rows always give the same list."""
+def select(
+    rows: Rows, inputs: list[Input], effort: Effort, *, noise_variance: float | None = None
+) -> Posterior:
+    """The posterior given these rows and nothing else. The same rows always give the same list.
+
+    A row's weight is its precision, and the weights' sum is the number of rows that the evidence counts.
+    """
     categorical = np.array([column.categorical for column in inputs], bool)
     scaling = Scaling.of(rows.x, categorical)
     centre, unit = _units(rows)
-    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical)
+    known = noise_variance and noise_variance / unit**2
+    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical, known)
     rng = np.random.default_rng(0)
-    found = _without_rare_parts(Search(data, effort, rng).model_list(), len(data.y))
-    return replace(_average(found, data, scaling, rng), centre=centre, unit=unit, inputs=inputs)
+    sample = evenly_spread(len(rows.y), effort.rows)
+    found = Search(data.pick(sample), effort, rng).model_list()
+    if len(sample) < len(rows.y):
+        found = Search(data, effort, rng).redrawn(found)
+    posterior = _average(_without_rare_parts(found, len(data.y)), data, scaling, rng)
+    return replace(posterior, centre=centre, unit=unit, inputs=inputs).compact()
 
 
 def _units(rows: Rows) -> tuple[float, float]:
@@ -44,7 +54,7 @@ def _units(rows: Rows) -> tuple[float, float]:
 
 
 def _without_rare_parts(found: ModelList, rows: int) -> ModelList:
-    """Drop the models whose smooth part is rare, or with many rows not the commonest: bumps are dear."""
+    """Drop the models whose smooth part is rare, or with many rows not the commonest, since each costs time."""
     parts, counts = found.draws.parts, np.bincount(found.draws.parts)
     kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > MANY_ROWS else RARE_PART * len(parts)))
     return found if kept.all() else found._replace(draws=found.draws.pick(kept))
@@ -59,18 +69,17 @@ def _average(found: ModelList, data: Data, scaling: Scaling, rng: np.random.Gene
         _smooth_coefficients(part, sparse, used, np.exp(draws.log_amplitudes) * (draws.parts == index), rng)
         for index, part in parts.items()
     ]
-    # An outlier's term is gone at new rows: its mean stays in the intercept, and its variance in the noise.
-    outliers = is_outlier(pool.candidates.terms[used])
-    stray = (sparse[0][:, outliers] ** 2 @ np.diag(pool.gram)[used[outliers]]).mean() / data.weights.sum()
-    sparse, used = sparse[:, :, ~outliers], used[~outliers]
     slopes = np.concatenate([sparse / pool.scales[used], *dense], axis=2)
     intercepts = -slopes @ np.concatenate([pool.means[used], *(part.means for part in parts.values())])
     intercepts[1] += rng.standard_normal(len(draws.parts)) / np.sqrt(data.weights.sum())
     means, deviations = np.concatenate([intercepts[:, :, None], slopes], axis=2)
 
     degrees_of_freedom = float(max(data.degrees_of_freedom, 3))
-    variances, mean = draws.residuals / (degrees_of_freedom - 2), means.mean(axis=0)
-    variance = float(variances.mean() + stray)
+    variances = draws.residuals / (degrees_of_freedom - 2)
+    if data.noise_variance:
+        variances = np.full(len(variances), data.noise_variance)
+    variance = float(variances.mean())
+    mean = means.mean(axis=0)
     root = (means - mean + deviations * np.sqrt(variances)[:, None]) / np.sqrt(variance * len(means))
     features = _features(scaling, pool.candidates.terms[used], list(parts.values()))
     usage = Usage(means[:, : len(features.terms)] != 0, float(np.mean(draws.parts > 0)))

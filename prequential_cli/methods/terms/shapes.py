@@ -29,8 +29,7 @@ VEE = 9  # |v − a|
 LOGARITHM = 10  # log(a + 1 + bv), with b = ±1
 EXPONENTIAL = 11  # exp(av − |a|)
 LEVEL = 12  # 1 at the category a
-OUTLIER = 13  # 1 at row a of the search's own data, and 0 at any new row
-SHAPES = 14
+SHAPES = 13
 
 REACH = 1.5
 """Beyond this |v| only lines, kinks and logarithms go on growing, and not in products. Data lie within 1."""
@@ -112,10 +111,6 @@ def is_polynomial(terms: Floats) -> Flags:
     return np.all((shapes <= POLYNOMIAL) | (shapes == LEVEL), axis=1)
 
 
-def is_outlier(terms: Floats) -> Flags:
-    return terms[:, 0, SHAPE] == OUTLIER
-
-
 def is_linear(terms: Floats) -> Flags:
     """Whether each term belongs to the plain linear model: an input itself, or a category."""
     shape, degree = terms[:, 0, SHAPE], terms[:, 0, A]
@@ -174,12 +169,9 @@ def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) 
     elif shape == LORENTZ:
         for i in range(len(v)):
             values[i] /= 1 + ((v[i] - a) * rate) ** 2
-    elif shape == LEVEL:
-        for i in range(len(v)):
-            values[i] *= v[i] == a
     else:
         for i in range(len(v)):
-            values[i] = 0.0
+            values[i] *= v[i] == a
 
 
 @leaf_kernel

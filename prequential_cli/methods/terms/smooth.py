@@ -69,12 +69,12 @@ def variances(v: Floats, categorical: Flags) -> Floats:
     return np.where(categorical, CATEGORY_VARIANCE, v.var(axis=1))
 
 
-def smooth_parts(pool: Pool, relevance: Floats, data: Data, most: int) -> list[SmoothPart]:
-    """A part for each length scale, of at most `most` inducing, varying fastest along the relevant inputs."""
+def smooth_parts(pool: Pool, all_rates: list[Floats], data: Data, most: int) -> list[SmoothPart]:
+    """A part for each of `all_rates`, on at most `most` inducing points."""
     if not data.v[~data.categorical].any():
         return []
     sites = (np.sort(data.v) if len(data.v) == 1 else data.v)[:, evenly_spread(len(data.y), most)].copy()
-    bases = [_basis(rates, sites, data.categorical) for rates in _rates(relevance, data, most)]
+    bases = [_basis(rates, sites, data.categorical) for rates in all_rates]
     sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
     for rows, design in data.blocks(pool.candidates.terms):
         v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
@@ -97,7 +97,8 @@ def _part(inducing: InducingPoints, whitening: Floats, sums: Floats, pool: Pool,
     return SmoothPart(inducing, summed / total, combinations, rotation, eigenvalues, directions)
 
 
-def _rates(relevance: Floats, data: Data, most: int) -> list[Floats]:
+def rates_to_try(relevance: Floats, data: Data, most: int) -> list[Floats]:
+    """For each length scale, the rate along each input: fastest along the relevant ones."""
     if len(data.v) == 1:
         # More rows can show finer detail, down to what the bumps can follow.
         count = 3 if len(data.y) <= 100 else min(int(np.log2(min(len(data.y), 2 * most)) - 0.5), 7)

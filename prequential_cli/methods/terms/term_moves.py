@@ -17,8 +17,6 @@ from prequential_cli.numerics.evidence import unknown_noise_evidence
 
 SET_ASIDE = 0.7
 """The share of steps that begin by setting a term aside."""
-COLLINEAR = 1e-9
-"""A candidate is passed over if the model leaves less than this of its square, for each row."""
 
 
 @leaf_kernel
@@ -106,11 +104,11 @@ def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, r
     """
     weights, residuals, reciprocals = scratch[0], scratch[1], scratch[2]
     squares, crosses = factor.squares, factor.crosses
-    total, floor, collinear = squares[-1], floored(problem, 0.0), COLLINEAR * problem.degrees_of_freedom
+    total = squares[-1]
     for term in range(len(weights)):
-        usable = (squares[term] > collinear) & (weights[term] > 0.0)
+        usable = (squares[term] > problem.least_novelty) & (weights[term] > 0.0)
         reciprocals[term] = 1.0 / (squares[term] + ridge) if usable else 0.0
-        residuals[term] = max(total - crosses[term] ** 2 * reciprocals[term], 0.0) + floor
+        residuals[term] = max(total - crosses[term] ** 2 * reciprocals[term], 0.0) + problem.least_squares
     least, ratios, odd = _least(residuals, floored(problem, total)), residuals, problem.degrees_of_freedom & 1
     for term in range(len(weights)):
         ratios[term] = least / residuals[term]
