@@ -31,6 +31,6 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    if numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]  # it is set from the environment
         return function
     return cast(Function, Kernel(function, nogil=True, error_model="numpy", **options))

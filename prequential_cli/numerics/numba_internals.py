@@ -53,14 +53,13 @@ class Kernel(CPUDispatcher):
                 "Compiling, as at every start: set NUMBA_CACHE_DIR to a writable folder to do it only once."
             )
 
-    def __reduce__(self) -> str:
-        return self.__qualname__
+    def __reduce__(self) -> Any:
+        return self.py_func.__qualname__  # by name, as a function is
 
     @cached_property
     def _callee(self) -> Any:
-        return numba.jit(pipeline_class=_CalleeCompiler, no_cpython_wrapper=True, **self._options)(
-            self.py_func
-        )
+        options: Any = self._options | {"no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
+        return numba.jit(**options)(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:
@@ -133,7 +132,8 @@ def _layout(kind: Any) -> Any:
     """A signature or a type, with the fields of its named tuples, which numba's names for them leave out."""
     if isinstance(kind, tuple | numba.types.BaseTuple):
         home = getattr(kind, "instance_class", None)
-        return repr(home), getattr(kind, "fields", None), [_layout(member) for member in kind]
+        members: Any = kind
+        return repr(home), getattr(kind, "fields", None), [_layout(member) for member in members]
     return str(kind)
 
 
