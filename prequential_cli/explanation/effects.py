@@ -91,7 +91,8 @@ def find_effects(sample: Sample) -> list[Finding]:
     grids, plans = _plan(sample)
     moved = np.concatenate([moves.moved_rows(sample) for moves in plans])
     rows = np.concatenate([moves.rows for moves in plans])
-    means, draws = np.empty(0), None
+    means: Floats = np.empty(0)
+    draws = None
     if len(rows):
         means = sample.predictor.mean(moved)
         bases, places = np.unique(rows, return_inverse=True)

@@ -24,6 +24,8 @@ from prequential_cli.words import counted, span
 
 POOR_ADDED_ERROR = 0.25
 """A formula that adds more than this share to the error is no stand-in for the model."""
+NEAR_FIDELITY = 0.999
+"""Unless it is this near to a model that has next to no error."""
 _CELL_CHARACTERS = 7000  # Excel takes 8,192
 
 
@@ -48,10 +50,16 @@ def export(subject: Subject, language: str) -> str:
 def verdict(formula: Formula) -> str:
     """How well the formula stands in for the model."""
     error = formula.added_error
-    added = "under 0.1%" if error < 0.001 else f"about {error:.1%}" if error < 0.1 else f"about {error:,.0%}"
+    added = (
+        "under 0.1%"
+        if error < 0.001
+        else f"about {error:.{int(error < 0.1)}%}"
+        if error < 10
+        else "over 1,000%"
+    )
     share = math.floor(1000 * formula.fidelity) / 10
     match = f"It reproduces {share:g}% of the variance of the model's predictions"
-    if error > POOR_ADDED_ERROR:
+    if error > POOR_ADDED_ERROR and formula.fidelity < NEAR_FIDELITY:
         return (
             f"No formula of {counted(len(formula.terms), 'term')} will do for this model. {match}, but on "
             f"unseen rows it adds {added} to the RMSE. Predict with the model itself, or allow more terms."

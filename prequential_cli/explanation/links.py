@@ -29,7 +29,7 @@ def _log(mean: Floats) -> Floats:
 
 
 def _exp(linear: Floats) -> Floats:
-    return np.exp(np.minimum(linear, _LARGEST_EXPONENT))
+    return np.exp(np.clip(linear, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
 
 
 def _logit(mean: Floats) -> Floats:

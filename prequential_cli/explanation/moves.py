@@ -60,7 +60,8 @@ class Grid:
         fractions, whole = np.modf(self.places(values))
         lower = whole.astype(int)
         below = np.bincount(lower, weights * (1 - fractions), self.size + 1)
-        return (below + np.bincount(lower + 1, weights * fractions, self.size + 1))[:-1]
+        above = np.bincount(lower + 1, weights * fractions, self.size + 1)
+        return np.add(below, above, dtype=float)[:-1]
 
 
 class Moves(NamedTuple):

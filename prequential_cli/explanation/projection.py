@@ -75,7 +75,8 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
             detectable = min(detectable, SETTINGS.largest_price * signal)
         price += max(detectable, SETTINGS.least_price * min(noise, signal))
     terms = _select(vocabulary, rows, limit - 1, price)
-    tolerance = SETTINGS.rounding * math.sqrt(min(noise, signal)) + 1e-9 * math.sqrt(signal)
+    tolerance = SETTINGS.rounding * math.sqrt(min(noise, signal))
+    tolerance += 1e-9 * math.sqrt(signal) + 1e-13 * np.abs(sample.linear).max() + 1e-300  # for exact data
     formula = Formula(sample.inputs, sample.link.name, _fitted(sample, vocabulary, rows, terms, tolerance))
     return _scored(formula, sample, x[fitted:], mean[fitted:])
 
@@ -128,7 +129,7 @@ def _fitted(
     sample: Sample, vocabulary: Vocabulary, rows: _Rows, terms: list[Product], tolerance: float
 ) -> list[FormulaTerm]:
     """The intercept, then the terms by the size of their part, with as few digits as `tolerance` allows."""
-    decimals = 1 - math.floor(math.log10(tolerance)) if tolerance else 15
+    decimals = 1 - math.floor(math.log10(tolerance))
     is_table = np.array([False, *(term[0].kind == "table" for term in terms)])
     for term, coefficient in zip(terms, rows.fit(_design(vocabulary, terms))[1:], strict=True):
         if term[0].kind == "table":
@@ -157,10 +158,10 @@ def _fitted(
 
 def _intercept(sample: Sample, rest: Floats, start: float) -> float:
     """With which the formula and the model have the same total over the learned rows."""
-    intercept = float(start)
-    for _ in range(_NEWTON_STEPS):
-        shortfall = sample.weights @ (sample.mean - sample.link.invert(intercept + rest))
-        intercept += float(shortfall / (sample.weights @ sample.link.gain(intercept + rest)))
+    link, intercept = sample.link, float(start)
+    for _ in range(_NEWTON_STEPS):  # only the logit needs more than one
+        own = sample.weights @ link.invert(intercept + rest)
+        intercept += float(link.apply(sample.weights @ sample.mean) - link.apply(own))
     return intercept
 
 
@@ -176,14 +177,15 @@ def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats
 
 def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:
     """With how near it comes to the model at the rows `x`, to which it was not fitted."""
-    unseen = np.mean((formula.predict(x) - mean) ** 2)
+    unseen = float(np.mean((formula.predict(x) - mean) ** 2))
     # Synthetic rows seldom hold the rare values, at which the learned rows show what the formula misses.
-    squares = float(max(unseen, sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2))
+    squares = max(unseen, float(sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2))
     rounding = 1e-20 * float(sample.weights @ sample.mean**2) + 1e-300
+    error = math.sqrt(sample.weights @ sample.variance + rounding)
     return formula._replace(
-        fidelity=max(1 - max(squares - rounding, 0) / (sample.spread**2 + rounding), 0.0),
+        fidelity=1 - min(max(squares - rounding, 0), sample.spread**2) / (sample.spread**2 + rounding),
         discrepancy=math.sqrt(squares),
-        added_error=math.sqrt(1 + squares / (float(sample.weights @ sample.variance) + rounding)) - 1,
+        added_error=math.hypot(1, math.sqrt(squares) / error) - 1,
     )
 
 

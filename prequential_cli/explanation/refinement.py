@@ -115,7 +115,7 @@ class Refinement:
         unspanned = squares - (candidates @ self.roots) ** 2 - np.sum(crosses * solved, axis=0)
         dots = candidates @ self.target - (self.design @ self.target)[others] @ solved
         is_fit = (unspanned > _LEAST_NOVELTY * squares) & (squares >= floors)
-        return dots**2 / np.where(is_fit, unspanned, np.inf)
+        return (dots / np.sqrt(np.where(is_fit, unspanned, np.inf))) ** 2
 
     def _refit_table(self, place: int) -> None:
         """Set each entry to the mean of what the other terms leave at its level."""

@@ -18,6 +18,9 @@ _FAR_FROM_ZERO = 20.0
 _RIVAL_HINTS = 8
 _MOST_EXPONENT = 8.0
 """An exponential may grow by e to this power over the range of its input."""
+_MOST_DECADES = 12
+"""An input on a scale further from 1 is divided by it, or the squares of its products would overflow."""
+_IN_UNITS = ("line", "power", "above", "below", "vee")
 _SCALED = ("exp", "bump", "lorentz", "peak", "sigmoid", "wave")
 _KNOTTED = ("above", "below", "vee", "step", *_SCALED)
 
@@ -61,12 +64,16 @@ class Vocabulary:
     def tree(self, shape: Shape) -> Node:
         if shape.kind == "table":
             return ("table", shape.input, tuple(self.tables[shape.input].tolist()))
-        return expression.of_shape(shape, self._fills.get(shape.input, 0.0))
+        tree = expression.of_shape(shape, self._fills.get(shape.input, 0.0))
+        sd = self._sds.get(shape.input, 1.0)
+        if shape.kind in _IN_UNITS and abs(math.log10(sd)) > _MOST_DECADES:
+            unit = significant(sd ** (shape.width if shape.kind == "power" else 1), 1)
+            return ("divide", tree, expression.number(unit))
+        return tree
 
     def values(self, shape: Shape) -> Floats:
         if shape not in self._values:
-            with np.errstate(over="ignore"):
-                self._values[shape] = np.clip(expression.evaluate(self.tree(shape), self.x), -1e100, 1e100)
+            self._values[shape] = expression.evaluate(self.tree(shape), self.x)
         return self._values[shape]
 
     def column(self, term: Product) -> Floats:
@@ -114,6 +121,8 @@ class Vocabulary:
         if shape.input not in self._ranges:
             return shape.kind == "level"
         lowest, highest = self._ranges[shape.input]
+        if shape.kind == "power":
+            return shape.width <= 3
         if shape.kind == "exp":
             return abs(shape.width) > (highest - lowest) / _MOST_EXPONENT
         return shape.kind not in _KNOTTED or lowest <= shape.centre <= highest or shape.kind == "wave"

@@ -80,7 +80,7 @@ def plain_ticks(axis: Axis, *, most: int = 6) -> None:
     axis.set_major_formatter(_plain_tick)
 
 
-def _plain_tick(value: float, _position: int) -> str:
+def _plain_tick(value: float, _position: float) -> str:
     return f"{value:,.10g}" if abs(value) >= 1e4 else f"{value + 0.0:.10g}"
 
 

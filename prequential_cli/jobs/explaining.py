@@ -61,7 +61,7 @@ def formula_of(folder: Path, *, target: str | None, terms: int | None) -> Subjec
 
 
 def _with_subject(model: Model, place: int, explanation: Explanation) -> Explained:
-    dated = {own.name for own in model.columns.inputs if getattr(own, "is_date", False)}
+    dated = {own.name for own in model.columns.inputs if own.is_date}
     dates = [column for column, known in enumerate(explanation.formula.inputs) if known.name in dated]
     name = predicted_name(model.columns.targets[place]) + "[t]" * model.engine.series
     return Explained(explanation, Subject(explanation.formula, name, dates))
