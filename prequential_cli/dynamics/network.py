@@ -1,178 +1,136 @@
-"""A linear model plus a few tanh units, fitted to the errors of its own free runs.
+"""Free runs of a small network, with the derivatives that fitting them needs.
 
-Its weights are one vector: the linear part, then each unit's weights, then the units' amplitudes. Its
-regressors are standardised, and end with a column of ones.
+A network's outputs are linear in its *activations*: its features, some products of them, and some tanh units.
+Its weights are one vector: each output's coefficients, then each unit's weights on the features.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.numerics.compiled import leaf_kernel
 
-_ITERATIONS = 20
-_SETTLED = 3e-3  # a smaller fall of the log variance ends the descent
-_LINEAR_PRECISION = 0.5
-_NO_JACOBIAN = np.empty((0, 0))
 
+class Wiring(NamedTuple):
+    """All of a network but its weights. A feature is a linear function of the lagged signals."""
 
-class Family(NamedTuple):
-    """A size of network, the precisions of its Gaussian priors, and the run lengths it is fitted to in turn.
-
-    The error of long runs has many local minima, which a fit to short runs leads past.
-    """
-
+    fed_outputs: Ints  # for each regressor that is a past output, which output it is
+    fed_lags: Ints  # and its lag
+    fed_features: Floats  # and what it adds to each feature
+    products: Ints  # three features in each row; the constant fills the place of a missing factor
     units: int
-    horizons: tuple[int, ...]
-    weight_precision: float = 1.0
-    amplitude_precision: float = 1.0
+    carry: float  # the share of the last output that is added to the next: 1 for an integrator
+    step_sizes: Floats  # the unit in which the rest of each output is given
+
+    @property
+    def width(self) -> int:
+        return self.fed_features.shape[1]
+
+    @property
+    def activations(self) -> int:
+        return self.width + len(self.products) + self.units
 
 
-class Step(NamedTuple):
-    """The working space of one step of a run."""
+class Derivatives(NamedTuple):
+    """Of each row's prediction of each output, which make up the first two axes."""
 
-    row: Floats
-    activations: Floats  # of the units
-    feedback: Floats  # the derivative by each output lag
+    by_weight: Floats  # through the whole run
+    by_feature: Floats  # in that step alone
 
     @classmethod
-    def of(cls, weights: Floats, width: int, output_lags: int) -> Self:
-        return cls(np.ones(width), np.empty(_unit_count(weights, width)), np.empty(output_lags))
+    def blank(cls, rows: int, wiring: Wiring, weights: Floats) -> "Derivatives":
+        shape = rows, len(wiring.step_sizes)
+        return cls(np.empty((*shape, len(weights))), np.empty((*shape, wiring.width)))
 
 
-def fit_network(runs: Runs, family: Family, *, seed: int) -> Floats:
-    """Weights of greatest posterior density, from the least-squares linear model and silent random units."""
-    width, units = runs.regressors.shape[1], family.units
-    directions = np.random.default_rng(seed).standard_normal((units, width))
-    directions[:, :-1] /= np.maximum((directions[:, :-1] @ runs.regressors[:, :-1].T).std(axis=1), 0.1)[
-        :, None
-    ]
-    linear = np.linalg.lstsq(runs.regressors, runs.output, rcond=1e-7)[0]
-    weights = np.concatenate([linear, directions.ravel(), np.zeros(units)])
-    precisions = np.repeat(
-        [_LINEAR_PRECISION, family.weight_precision, family.amplitude_precision],
-        [width, units * width, units],
-    )
-    for horizon in family.horizons:
-        with np.errstate(all="ignore"):  # a trial step may diverge, and is then turned down
-            weights = _descend(weights, runs.cut(horizon, phase=seed * horizon // 5), precisions)
-    return weights
+_NONE = Derivatives(np.empty((0, 0, 0)), np.empty((0, 0, 0)))
 
 
-def network_errors(weights: Floats, runs: Runs, jacobian: Floats = _NO_JACOBIAN) -> Floats:
-    """The errors of the free runs. A `jacobian` that has rows is filled with the predictions' derivatives."""
-    rows, width = runs.regressors.shape
-    errors, step = np.empty(rows), Step.of(weights, width, runs.output_lags)
-    _fill_errors(weights, runs, step, errors, jacobian)
+def run_errors(wiring: Wiring, weights: Floats, runs: Runs, derivatives: Derivatives = _NONE) -> Floats:
+    """The measured outputs less those of the free runs. Any `derivatives` are filled in."""
+    errors = np.empty(runs.targets.shape)
+    _fill_errors(wiring, weights, runs, np.empty(wiring.activations), errors, derivatives)
     return errors
 
 
-def weighted_sum(networks: Sequence[Floats], shares: Floats, width: int) -> Floats:
-    """One network that holds the units of all."""
-    linear, directions, amplitudes = np.zeros(width), [], []
-    for weights, share in zip(networks, shares, strict=True):
-        if share:
-            end = width * (1 + _unit_count(weights, width))
-            linear += share * weights[:width]
-            directions.append(weights[width:end])
-            amplitudes.append(share * weights[end:])
-    return np.concatenate([linear, *directions, *amplitudes])
-
-
-def _descend(weights: Floats, runs: Runs, precisions: Floats) -> Floats:
-    """Levenberg and Marquardt's method, with the noise variance estimated as it goes."""
-    rows, damping = len(runs.output), 1e-3
-    jacobian = np.empty((rows, len(weights)))
-
-    def cost(errors: Floats, weights: Floats) -> float:
-        return float(np.log(errors @ errors / rows + 1e-12) + precisions @ weights**2 / rows)
-
-    for iteration in range(_ITERATIONS):
-        errors = network_errors(weights, runs, jacobian)
-        before, ridges = cost(errors, weights), precisions * (errors @ errors / rows + 1e-12)
-        curvature, slope = jacobian.T @ jacobian, errors @ jacobian - ridges * weights
-        diagonal = curvature.diagonal() + ridges
-        for _ in range(12):
-            curvature.flat[:: len(weights) + 1] = diagonal + damping * diagonal.sum() / len(weights)
-            trial = weights + lapack.dposv(curvature.T, slope, lower=True)[1]
-            if (after := cost(network_errors(trial, runs), trial)) < before:
-                break
-            damping *= 5
-        else:
-            break
-        weights, damping = trial, damping / 5
-        if before - after < _SETTLED and iteration > 3:
-            break
-    return weights
-
-
-def _unit_count(weights: Floats, width: int) -> int:
-    return len(weights) // (width + 1)
+@leaf_kernel
+def _fill_errors(
+    wiring: Wiring, weights: Floats, runs: Runs, active: Floats, errors: Floats, derivatives: Derivatives
+) -> None:
+    """A run's own past outputs are the measured ones less its errors, so those are what is fed back."""
+    rows, outputs = errors.shape
+    features = active[: runs.features.shape[1]]
+    age = 0
+    for t in range(rows):
+        age = 0 if runs.restarts[t] else age + 1
+        for column in range(len(features)):
+            features[column] = runs.features[t, column]
+        for fed, lag in enumerate(wiring.fed_lags):
+            if lag <= age:
+                _add_multiple(features, -errors[t - lag, wiring.fed_outputs[fed]], wiring.fed_features[fed])
+        _activate(wiring, weights[outputs * len(active) :], active)
+        for output in range(outputs):
+            step = wiring.step_sizes[output] * _dot(weights[output * len(active) :], active)
+            carried = wiring.carry * errors[t - 1, output] if age and wiring.carry else 0.0
+            errors[t, output] = runs.targets[t, output] - step + carried
+            if len(derivatives.by_weight):
+                by_weight, by_feature = derivatives.by_weight[t, output], derivatives.by_feature[t, output]
+                _differentiate(wiring, weights, active, output, by_weight, by_feature)
+                for fed, lag in enumerate(wiring.fed_lags):
+                    if lag <= age:
+                        source = wiring.fed_outputs[fed]
+                        slope = _dot(wiring.fed_features[fed], by_feature)
+                        slope += wiring.carry * (lag == 1 and source == output)
+                        _add_multiple(by_weight, slope, derivatives.by_weight[t - lag, source])
 
 
 @leaf_kernel
-def network_at(weights: Floats, step: Step) -> float:
-    """The prediction from `step.row`. It leaves the units' activations in `step`."""
-    row, activations, _ = step
-    width, units = len(row), len(activations)
-    value = _dot(weights, row)
-    for unit in range(units):
-        drive = _dot(weights[(unit + 1) * width :], row)
-        activations[unit] = 1.0 - 2.0 / (1.0 + math.exp(2.0 * drive))  # quicker than math.tanh
-        value += weights[(units + 1) * width + unit] * activations[unit]
-    return value
+def _activate(wiring: Wiring, unit_weights: Floats, active: Floats) -> None:
+    """Fill in the products and the units, from the features at the start of `active`."""
+    width, products = wiring.fed_features.shape[1], wiring.products
+    for at in range(len(products)):
+        active[width + at] = active[products[at, 0]] * active[products[at, 1]] * active[products[at, 2]]
+    for unit in range(wiring.units):
+        drive = _dot(unit_weights[unit * width :], active[:width])
+        active[width + len(products) + unit] = 1.0 - 2.0 / (1.0 + math.exp(2.0 * drive))  # quicker than tanh
 
 
 @leaf_kernel
-def _dot(weights: Floats, row: Floats) -> float:
+def _differentiate(
+    wiring: Wiring, weights: Floats, active: Floats, output: int, by_weight: Floats, by_feature: Floats
+) -> None:
+    """One step's derivatives, with the past held fixed."""
+    width, products, size = len(by_feature), wiring.products, wiring.step_sizes[output]
+    own = weights[output * len(active) :]
+    for weight in range(len(by_weight)):
+        by_weight[weight] = 0.0
+    _add_multiple(by_weight[output * len(active) :][: len(active)], size, active)
+    for feature in range(width):
+        by_feature[feature] = size * own[feature]
+    for at in range(len(products)):
+        for place in range(3):
+            others = active[products[at, place - 1]] * active[products[at, place - 2]]
+            by_feature[products[at, place]] += size * own[width + at] * others
+    for unit in range(wiring.units):
+        at = width + len(products) + unit
+        first = len(wiring.step_sizes) * len(active) + unit * width
+        slope = size * own[at] * (1.0 - active[at] ** 2)
+        _add_multiple(by_weight[first : first + width], slope, active)
+        _add_multiple(by_feature, slope, weights[first:])
+
+
+@leaf_kernel
+def _dot(weights: Floats, values: Floats) -> float:
     total = 0.0
-    for column in range(len(row) - 1, -1, -1):  # the latest output last: the rest need not wait for it
-        total += weights[np.uint64(column)] * row[np.uint64(column)]
+    for index in range(np.uint64(len(values))):
+        total += weights[index] * values[index]
     return total
 
 
 @leaf_kernel
-def _fill_errors(weights: Floats, runs: Runs, step: Step, errors: Floats, jacobian: Floats) -> None:
-    age = 0
-    for t in range(len(errors)):
-        age = 0 if runs.restarts[t] else age + 1
-        fed_back = min(age, runs.output_lags)
-        for column in range(len(step.row)):
-            step.row[column] = runs.regressors[t, column] - (
-                errors[t - 1 - column] if column < fed_back else 0.0
-            )
-        errors[t] = runs.output[t] - network_at(weights, step)
-        if len(jacobian):
-            now = jacobian[t]
-            _differentiate(weights, step, now)
-            for lag in range(fed_back):
-                _add_multiple(now, step.feedback[lag], jacobian[t - 1 - lag])
-
-
-@leaf_kernel
-def _differentiate(weights: Floats, step: Step, by_weight: Floats) -> None:
-    """One step's derivatives by its output lags, into `step`, and by the weights with the row held fixed."""
-    row, activations, by_lag = step
-    width, units = len(row), len(activations)
-    for weight in range(len(by_weight)):
-        by_weight[weight] = 0.0
-    for lag in range(len(by_lag)):
-        by_lag[lag] = weights[lag]
-    _add_multiple(by_weight[:width], 1.0, row)
-    for unit in range(units):
-        first, amplitude = (unit + 1) * width, (units + 1) * width + unit
-        slope = weights[amplitude] * (1.0 - activations[unit] ** 2)
-        by_weight[amplitude] = activations[unit]
-        _add_multiple(by_weight[first : first + width], slope, row)
-        _add_multiple(by_lag, slope, weights[first:])
-
-
-@leaf_kernel
 def _add_multiple(total: Floats, factor: float, values: Floats) -> None:
-    for index in range(len(total)):
+    for index in range(np.uint64(len(total))):
         total[index] += factor * values[index]

@@ -1,48 +1,46 @@
-"""Rows of regressors, cut into free runs."""
+"""Rows of a record, cut into free runs."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.dynamics.series import Lags, Series, steps_since
+from prequential_cli.dynamics.series import Series, steps_since
 
 
 class Runs(NamedTuple):
-    """A run begins at each of `restarts`, with that row's output lags. After it they are fed back."""
+    """A run begins at each of `restarts`, from the measured outputs before it. After that its own are used."""
 
-    regressors: Floats
-    output: Floats
+    features: Floats  # of the measured signals, ending with a constant
+    targets: Floats  # a column for each output
     restarts: Flags
-    output_lags: int
 
-    @classmethod
-    def of(cls, series: Series, lags: Lags, rows: Ints | None = None) -> Self:
-        """A run for each unbroken stretch of `rows`, by default the complete ones."""
-        rows = np.flatnonzero(series.complete(lags)) if rows is None else rows
-        restarts = (np.diff(rows, prepend=-2) != 1) | series.starts[rows]
-        regressors = np.ascontiguousarray(series.regressors(lags, rows))
-        return cls(regressors, series.output[rows], restarts, lags.output_lags)
+    def taken(self, rows: Ints) -> Self:
+        restarts = self.restarts[rows] | _follows_gap(rows)
+        return type(self)(self.features[rows], self.targets[rows], restarts)
+
+    def cut(self, horizon: int, *, phase: int = 0) -> Self:
+        """The same rows, in runs of at most `horizon` steps."""
+        return self._replace(restarts=self.restarts | ((np.arange(len(self.targets)) + phase) % horizon == 0))
 
     def ages(self) -> Ints:
         """For each row, how many steps of its run come before it."""
         return steps_since(self.restarts)
 
-    def taken(self, rows: Ints) -> "Runs":
-        restarts = self.restarts[rows] | (np.diff(rows, prepend=-2) != 1)
-        return Runs(self.regressors[rows], self.output[rows], restarts, self.output_lags)
 
-    def cut(self, horizon: int, *, phase: int = 0) -> "Runs":
-        """The same rows, in runs of at most `horizon` steps."""
-        return self._replace(restarts=self.restarts | ((np.arange(len(self.output)) + phase) % horizon == 0))
+def restarts_of(series: Series, rows: Ints) -> Flags:
+    """Which of `rows` do not follow on from the one before."""
+    return _follows_gap(rows) | series.starts[rows]
 
-    def latest(self, count: float) -> "Runs":
-        return self.taken(np.arange(int(max(len(self.output) - count, 0)), len(self.output)))
 
-    def at_most(self, count: int, *, stretches: int = 5) -> "Runs":
-        """All the rows if they are few enough, or else stretches spread evenly among them."""
-        if len(self.output) <= count:
-            return self
-        length = count // stretches
-        firsts = np.linspace(0, len(self.output) - length, stretches).astype(int)
-        return self.taken((firsts[:, None] + np.arange(length)).ravel())
+def in_stretches(rows: Ints, most: int, *, stretches: int = 4) -> Ints:
+    """All the rows if they are few enough, or else stretches spread evenly among them."""
+    if len(rows) <= most:
+        return rows
+    length = most // stretches
+    firsts = np.linspace(0, len(rows) - length, stretches).astype(int)
+    return rows[(firsts[:, None] + np.arange(length)).ravel()]
+
+
+def _follows_gap(rows: Ints) -> Flags:
+    return np.diff(rows, prepend=-2) != 1

@@ -1,155 +1,169 @@
-"""Evidence on whether a model's free runs are stable: its poles, its rate, and its bounds."""
+"""Whether the plant is stable, by the members of its list and the uncertainty of each."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
-from prequential_cli.dynamics.runs import Runs
-from prequential_cli.dynamics.series import Lags, Series
-from prequential_cli.dynamics.simulator import Simulator
-from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.state import State
+from prequential_cli.dynamics.blending import ESCAPED
+from prequential_cli.dynamics.feedback import Feedback
+from prequential_cli.dynamics.linearised import Linearisation, pole_rates, poles
+from prequential_cli.dynamics.member import Member
+from prequential_cli.dynamics.series import Series
 
-TRIAL_STEPS = 3000
-_POLE_POINTS = 400
-_RATE_ROWS, _RATE_STEPS, _RATE_RUN = 5000, 20_000, 199
-_LEAST_MARGIN = 0.002
-_FOLDED = 20.0  # runs that stay near the data while a gap could grow by exp(this) are being folded back
-_HOLDS = (1, 10, 100)  # steps for which the random test inputs keep a value
+
+@dataclass(frozen=True)
+class Judging:
+    """A rate is the log of a pole's modulus."""
+
+    reach: float = 2.0
+    """Of the interval, in standard errors."""
+    least_margin: float = 0.002
+    """A rate nearer to 0 than this counts as 0, however long the record."""
+    unit_root: float = 25.0
+    """Least squares puts a pole that is on the unit circle inside it, by up to this over the rows …"""
+    outward_stretch: float = 1.6
+    """… or by about three standard errors, not two (Dickey and Fuller, 1979). So errors outward count more."""
+    widest_margin: float = 0.15
+    least_vote: float = 0.05
+    """A member with this much weight fits the data, and no verdict may contradict it."""
+    curved: float = 0.1
+    """A model is curved if a coefficient of its linearisation varies by this much along the record."""
+    folded: float = 20.0
+    """A record that stays finite while a gap could grow by exp(this) is being folded back."""
+    pole_points: int = 200
+    test_steps: int = 3000
+    holds: tuple[int, ...] = (1, 10, 100)
+    """Steps for which the random test inputs keep a value."""
+
+
+JUDGING = Judging()
 
 
 class Stability(NamedTuple):
-    """`verdict` is stable, marginal, unstable or chaotic."""
+    """`verdict` is stable, marginal, unstable, chaotic or undetermined."""
 
     verdict: str
     rate: float  # two nearby free runs part by the factor exp(rate) a step: the largest Lyapunov exponent
+    interval: tuple[float, float]  # 95%, for exp(rate): in a linear plant, the modulus of the largest pole
     margin: float  # a rate nearer to 0 than this cannot be told from it
-    poles: np.ndarray  # complex: of the model linearised at points along the record, a row for each
+    poles: np.ndarray  # complex: of the leading member linearised at points along the record, a row for each
     mean_poles: np.ndarray  # of the mean of those linear models, largest first
-    bounded: bool  # whether the output stayed bounded for all test inputs in the observed range
-    reached: Floats  # the lowest and highest output in those tests
+    bounded: bool  # whether its output stayed bounded for all test inputs in the observed range
+    reached: Floats  # the lowest and highest output in those tests; with several, a column for each
 
     @property
     def pole_radii(self) -> Floats:
         """The largest modulus of a pole at each point."""
         return np.abs(self.poles).max(axis=1, initial=0.0)
 
+    def state(self) -> State:
+        return {
+            "verdict": self.verdict,
+            "rate": self.rate,
+            "interval": np.array(self.interval),
+            "margin": self.margin,
+            "poles": np.stack([self.poles.real, self.poles.imag]),
+            "mean_poles": np.stack([self.mean_poles.real, self.mean_poles.imag]),
+            "bounded": self.bounded,
+            "reached": self.reached,
+        }
 
-def assess(simulator: Simulator, all_runs: Runs, series: Series, lags: Lags) -> Stability:
-    runs = all_runs.at_most(_RATE_ROWS)
-    points = runs.regressors[:: len(runs.output) // _POLE_POINTS + 1]
-    feedback = simulator.feedback(points, lags.output_lags)
-    rate, stay = _along_free_runs(simulator, runs)
-    if rate > _LEAST_MARGIN:  # runs that part go their own ways, so more of them tell more
-        rate, stay = _along_free_runs(simulator, runs.taken(np.arange(_RATE_ROWS) % len(runs.output)))
-    margin = _margin(runs, rate)
-    bounded, reached = _bounds(simulator, series, lags, runs)
-    if abs(rate) <= margin:
-        verdict = "marginal"
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        lower, upper = state["interval"].tolist()
+        return cls(
+            verdict=str(state["verdict"]),
+            rate=float(state["rate"]),
+            interval=(lower, upper),
+            margin=float(state["margin"]),
+            poles=state["poles"][0] + 1j * state["poles"][1],
+            mean_poles=state["mean_poles"][0] + 1j * state["mean_poles"][1],
+            bounded=bool(state["bounded"]),
+            reached=state["reached"],
+        )
+
+
+def assess(
+    members: Sequence[Linearisation],
+    weights: Floats,
+    *,
+    one_step_rate: float,
+    rows: int,
+    feedback: Feedback,
+    bounds: tuple[bool, Floats],
+) -> Stability:
+    """The members come heaviest first.
+
+    A model with spare lags has spare poles, which cancel against zeros and may lie anywhere. So the sampling
+    error is that of the member which pins its largest pole down best. The interval is then stretched over the
+    estimates of all members that fit the data. Those that run well are not all: an unstable model may fit
+    best of any one step ahead.
+    """
+    rates = np.array([member.rate for member in members])
+    rate = float(np.quantile(rates, 0.5, weights=weights, method="inverted_cdf"))
+    voters = [each for each, weight in zip(members, weights, strict=True) if weight >= JUDGING.least_vote]
+    intervals = [_interval(member) for member in voters]
+    sampled = min(intervals, key=lambda limits: np.ptp(limits) if np.ptp(limits) > 1e-12 else np.inf)
+    votes = [rate, *(member.rate for member in voters)]
+    if one_step_rate > -JUDGING.least_margin:
+        votes.append(one_step_rate)
+    lower, upper = min(sampled[0], math.exp(min(votes))), max(sampled[1], math.exp(max(votes)))
+
+    along = members[0].along
+    widest = min(JUDGING.unit_root / rows, JUDGING.widest_margin) + JUDGING.least_margin
+    if feedback.is_confounded:
+        verdict = "undetermined"
+    elif upper < 1 - JUDGING.least_margin:
+        verdict = "stable"
+    elif lower > 1 + JUDGING.least_margin:
+        is_curved = np.ptp(along, axis=0).max() > JUDGING.curved
+        is_folded = rate * rows > JUDGING.folded and not feedback.is_closed_loop
+        verdict = "chaotic" if is_curved and is_folded else "unstable"
     else:
-        is_curved = np.ptp(feedback, axis=0).max(initial=0.0) > 0.1
-        is_held = (bounded and np.ptp(reached) < 3 * np.ptp(runs.output)) or rate * stay > _FOLDED
-        verdict = "stable" if rate < 0 else "chaotic" if is_curved and is_held else "unstable"
-    return Stability(verdict, rate, margin, _poles(feedback), _poles(feedback.mean(axis=0)), bounded, reached)
+        verdict = "marginal" if 1 - 1.5 * widest < lower and upper < 1 + widest else "undetermined"
+    toward_circle = upper - math.exp(rate) if rate < 0 else math.exp(rate) - lower
+    return Stability(
+        verdict=verdict,
+        rate=rate,
+        interval=(float(lower), float(upper)),
+        margin=max(float(toward_circle), JUDGING.least_margin),
+        poles=poles(along[:: len(along) // JUDGING.pole_points + 1]),
+        mean_poles=poles(along.mean(axis=0)),
+        bounded=bounds[0],
+        reached=bounds[1],
+    )
 
 
-def _poles(feedback: Floats) -> np.ndarray:
-    """The roots of zⁿ − a₁zⁿ⁻¹ − … − aₙ for each row of coefficients a, largest first."""
-    order = feedback.shape[-1]
-    companion = np.zeros((*feedback.shape, order)) + np.eye(order, k=-1)
-    companion[..., :1, :] = feedback[..., None, :]
-    poles = np.linalg.eigvals(companion).astype(complex)
-    return np.take_along_axis(poles, np.argsort(-np.abs(poles), kind="stable"), axis=-1)
+def _interval(member: Linearisation) -> tuple[float, float]:
+    """For exp(rate), which is taken to err as the largest pole of the mean linear model does."""
+    errors = np.exp(pole_rates(member.draws)) - np.exp(pole_rates(member.along.mean(axis=0)))
+    inward, outward = (np.sqrt(2 * np.mean(np.maximum(sign * errors, 0) ** 2)) for sign in (-1, 1))
+    stretch = JUDGING.outward_stretch if member.rate < 0 else 1.0
+    modulus = math.exp(member.rate)
+    return max(modulus - JUDGING.reach * inward, 0.0), modulus + JUDGING.reach * stretch * outward
 
 
-def parting_rate(simulator: Simulator, regressors: Floats, output_lags: int) -> float:
-    """The mean log growth, for each step, of a small gap between two runs through `regressors`."""
-    feedback = simulator.feedback(regressors, output_lags)
-    return _growth_rate(feedback, np.ones(output_lags)) if output_lags else -math.inf
+def probe_bounds(member: Member, series: Series, rows: Ints) -> tuple[bool, Floats]:
+    """Long runs from several states of the record, with inputs held at their ends or jumping at random.
 
-
-def _along_free_runs(simulator: Simulator, runs: Runs) -> tuple[float, float]:
-    """The rate on the record's inputs, and the mean number of steps for which a run stays near the data.
-
-    Where it has left them, the record's own rows stand in.
+    Returns whether they stayed bounded, and the lowest and highest value of each output.
     """
-    runs = runs.cut(_RATE_RUN)
-    path = simulator.run(runs)[1]
-    low, high = runs.regressors.min(axis=0), runs.regressors.max(axis=0)
-    slack = 0.1 * (high - low)
-    is_inside = ((low - slack <= path) & (path <= high + slack)).all(axis=1, keepdims=True)
-    rate = parting_rate(simulator, np.where(is_inside, path, runs.regressors), runs.output_lags)
-    return rate, is_inside.sum() / runs.restarts.sum()
-
-
-@leaf_kernel
-def _growth_rate(feedback: Floats, gap: Floats) -> float:
-    """Benettin's method: `gap` is carried through the linearised model, and rescaled at each step.
-
-    The rows are gone through again and again, so that the gap's first direction is forgotten.
-    """
-    rows, order = feedback.shape
-    steps, total = rows * (_RATE_STEPS // rows + 1), 0.0
-    for step in range(2 * steps):
-        newest = 0.0
-        for lag in range(order):
-            newest += feedback[step % rows, lag] * gap[lag]
-        squares = newest**2
-        for lag in range(order - 1, 0, -1):
-            gap[lag] = gap[lag - 1]
-            squares += gap[lag] ** 2
-        gap[0] = newest
-        if squares == 0.0:
-            return -np.inf
-        for lag in range(order):
-            gap[lag] /= math.sqrt(squares)
-        if step >= steps:
-            total += math.log(squares) / 2
-    return total / steps
-
-
-def _margin(runs: Runs, rate: float) -> float:
-    """How near to 0 a rate has to be, judged by a linear model of the same rows.
-
-    Least squares puts a pole that is on the unit circle inside it, by up to 3.5 standard errors or 25 / rows
-    (Dickey and Fuller), so the margin is wider on that side. If the linear model's own slowest pole may be on
-    the circle, a curved one may merely have fitted the wandering that follows, and gets the widest margin.
-    """
-    linear_rate, error = _linear_rate(runs)
-    widest = min(25 / len(runs.output), 0.15)
-    margin = widest if rate < 0 and abs(linear_rate) < 2.5 * error else (3.5 if rate < 0 else 2.0) * error
-    return max(_LEAST_MARGIN, min(margin, widest))
-
-
-def _linear_rate(runs: Runs) -> tuple[float, float]:
-    """The log modulus of the slowest pole by least squares, and its standard error by the delta method."""
-    x, y = runs.regressors - runs.regressors.mean(axis=0), runs.output - runs.output.mean()
-    spreads = np.where(x.any(axis=0), np.abs(x).max(axis=0), 1.0)
-    inverse = np.linalg.pinv(x / spreads, rcond=1e-9) / spreads[:, None]
-    coefficients, order = inverse @ y, runs.output_lags
-    pole, degrees = _poles(coefficients[:order])[0] if order else 0.0, np.arange(order)[::-1]
-    slope = order * pole**order - (coefficients[:order] * degrees) @ pole**degrees  # z·p′(z)
-    if not slope:
-        return -math.inf, 0.0
-    error = (y - x @ coefficients).std() * np.linalg.norm((pole**degrees / slope).real @ inverse[:order])
-    return math.log(abs(pole)), float(error)
-
-
-def _bounds(simulator: Simulator, series: Series, lags: Lags, runs: Runs) -> tuple[bool, Floats]:
-    """Long runs from several states of the record, with inputs held at their ends or jumping at random."""
-    random, rows = np.random.default_rng(0), TRIAL_STEPS + lags.reach
+    random, steps, reach = np.random.default_rng(0), JUDGING.test_steps, member.structure.lags.reach
     low, high = np.nanmin(series.signals, axis=0), np.nanmax(series.signals, axis=0)
-    jumps = [random.uniform(size=(rows // hold + 1, len(low))).repeat(hold, axis=0)[:rows] for hold in _HOLDS]
-    tests = [np.zeros((rows, len(low))), np.ones((rows, len(low))), jumps[1].round(), *jumps]
-    starts = np.linspace(0, len(runs.output) - 1, len(tests)).astype(int)
+    jumps = [random.uniform(size=(steps // hold, len(low))).repeat(hold, axis=0) for hold in JUDGING.holds]
+    tests = [np.zeros((steps, len(low))), np.ones((steps, len(low))), jumps[1].round(), *jumps]
     outputs = []
-    for shares, start in zip(tests, starts, strict=True):
-        trial = Runs.of(Series(low + shares * (high - low), np.arange(rows) == 0), lags)
-        trial.regressors[0, : lags.output_lags] = runs.regressors[start, : lags.output_lags]
-        outputs.append(simulator.run(trial)[0])
-    reached = np.array([np.fmin.reduce(outputs, axis=None), np.fmax.reduce(outputs, axis=None)])
-    distances = np.abs(np.array(outputs) - (low[0] + high[0]) / 2)
-    early, late = (half.max(axis=1) for half in np.array_split(distances, 2, axis=1))
-    is_growing = (late > 1.3 * early) & (late > high[0] - low[0])
+    for shares, start in zip(tests, rows[np.linspace(0, len(rows) - 1, len(tests)).astype(int)], strict=True):
+        signals = np.vstack([np.nan_to_num(series.signals[start - reach : start]), low + shares * (high - low)])
+        trial = series._replace(signals=signals, starts=np.arange(len(signals)) == 0)
+        outputs.append(member.run(trial, np.arange(reach, trial.rows))[0])
+    runs = np.where(np.abs(outputs) < ESCAPED, outputs, np.nan)
+    reached = np.array([extreme.reduce(runs, axis=(0, 1)) for extreme in (np.fmin, np.fmax)])
+    early, late = (np.abs(half).max(axis=1) for half in np.array_split(runs, 2, axis=1))
+    is_growing = (late > 1.3 * early) & (late > (high - low)[: series.output_count])
     return not (is_growing | np.isnan(late)).any(), reached

@@ -1,0 +1,95 @@
+"""The models that compete for a place on a plant's list."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from prequential_cli.dynamics.series import Lags, LagSet
+from prequential_cli.dynamics.structure import Recipe
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Lag spaces are given as steps past the first lag of each signal."""
+
+    orders: tuple[int, int, int, int] = (2, 3, 4, 6)
+    """Of the short spaces."""
+    long_orders: tuple[int, int] = (10, 16)
+    spread: tuple[int, ...] = (0, 1, 3, 7, 15)
+    """Few lags that reach far, for a plant that is slow beside its sampling."""
+    linear_horizons: tuple[int, ...] = (16, 64, 256)
+    curved_horizons: tuple[int, ...] = (8, 64, 256)
+    gentle_horizons: tuple[int, ...] = (8, 64)
+    undriven_horizons: tuple[int, ...] = (4, 12)
+    """With no input to follow, a long run tells only of the mean."""
+    products: int = 10
+    noise_lags: int = 2
+    gentle_sd: float = 0.2
+    sharp_sd: float = 3.0
+    """Prior SDs of the units' weights: for a slight curve, and for a switch such as dry friction."""
+
+
+CANDIDATES = Candidates()
+
+
+class Spaces(NamedTuple):
+    """The lag spaces of a list. The first three begin at the chosen delays, and the rest a little before."""
+
+    chosen: LagSet
+    second_order: LagSet
+    third_order: LagSet
+    spread: LagSet
+    short: LagSet
+    medium: LagSet
+    long: LagSet
+    longest: LagSet
+
+    @classmethod
+    def around(cls, lags: Lags, earliest: tuple[int, ...], max_lag: int) -> "Spaces":
+        """`earliest` has the first lag that each input may have. No space is longer than twice `max_lag`."""
+
+        def space(steps: tuple[int, ...] | range, firsts: tuple[int, ...]) -> LagSet:
+            kept = [step for step in steps if step < 2 * max_lag]
+            inputs = tuple(tuple(first + step for step in kept) for first in firsts)
+            return LagSet(tuple(1 + step for step in kept), inputs)
+
+        def early(order: int) -> LagSet:
+            return space(range(order), earliest)._replace(inputs=space(range(order + 1), earliest).inputs)
+
+        second, third, *short = CANDIDATES.orders
+        late = [space(steps, lags.delays) for steps in (range(second), range(third), CANDIDATES.spread)]
+        return cls(lags.as_set(), *late, *map(early, (*short, *CANDIDATES.long_orders)))
+
+    @classmethod
+    def only(cls, lags: Lags) -> "Spaces":
+        return cls(*[lags.as_set()] * len(cls._fields))
+
+
+def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
+    """The first is the constant, and the second the least-squares linear model of the chosen lags."""
+    c, one_step = CANDIDATES, (1,)
+    chosen, second, third, spread, short, medium, long, longest = spaces
+    no_inputs = ((),) * len(chosen.inputs)
+    found = [
+        Recipe(LagSet((), no_inputs), ()),
+        *(Recipe(lags, one_step) for lags in (chosen, second, short, spread, long, longest)),
+        *(Recipe(lags, one_step, noise_lags=c.noise_lags) for lags in (chosen, second, short)),
+        *(Recipe(lags, c.linear_horizons) for lags in (chosen, second, third, short, spread, long)),
+        Recipe(LagSet((1,), no_inputs), (), integrates=True),
+        *(Recipe(lags, c.linear_horizons, integrates=True) for lags in (chosen, short)),
+        *(Recipe(lags, one_step, products=c.products) for lags in (chosen, spread)),
+        *(Recipe(lags, c.gentle_horizons, products=c.products) for lags in (chosen, spread, medium)),
+        *(Recipe(lags, c.curved_horizons, units=3) for lags in (chosen, second, spread)),
+        Recipe(third, c.curved_horizons, units=3, unit_sd=0.5, uses_differences=True),
+        *(Recipe(lags, c.gentle_horizons, units=4, unit_sd=c.gentle_sd) for lags in (spread, long)),
+        Recipe(short, one_step, integrates=True, units=2, unit_sd=c.sharp_sd),
+    ]
+    if is_closed_loop:
+        found = [_fitted_to(recipe, one_step) for recipe in found]
+    elif not chosen.inputs:
+        found = [_fitted_to(recipe, one_step if recipe.units else c.undriven_horizons) for recipe in found]
+    can_integrate = bool(chosen.outputs)
+    return list(dict.fromkeys(recipe for recipe in found if can_integrate or not recipe.integrates))
+
+
+def _fitted_to(recipe: Recipe, horizons: tuple[int, ...]) -> Recipe:
+    return recipe._replace(horizons=horizons) if max(recipe.horizons, default=1) > 1 else recipe

@@ -1,0 +1,169 @@
+"""A plant's weighted list of models, which makes its free runs and judges its stability."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.state import State, nested, numbered, part, parts
+from prequential_cli.dynamics.blending import ESCAPED, blend
+from prequential_cli.dynamics.feedback import Feedback
+from prequential_cli.dynamics.linearised import NUDGE, Linearisation
+from prequential_cli.dynamics.member import Member
+from prequential_cli.dynamics.network import run_errors
+from prequential_cli.dynamics.runs import in_stretches, restarts_of
+from prequential_cli.dynamics.selection import Selection
+from prequential_cli.dynamics.series import Scaling, Series, steps_since
+from prequential_cli.dynamics.stability import Stability, assess, probe_bounds
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The settings of the list's fit to the whole record."""
+
+    most_rows: int = 20_000
+    draws: int = 32
+    """Of each member's weights, for the intervals of poles and responses."""
+    run_draws: int = 8
+    """Of the leading member's weights, for the band of a free run."""
+    noise_share: float = 0.7
+    """Of the held-out variance, the share that is taken to be noise. The rest is the model's own error."""
+    integrator_distance: float = 0.01
+    """Beside one on the unit circle, a pole this near to 1 is taken for another integrator."""
+
+
+REFIT = Refit()
+_STARTER_WEIGHT = 1e-9
+
+
+class Run(NamedTuple):
+    """Laid out (row, output), in the outputs' own units. NaN once every member has escaped."""
+
+    mean: Floats
+    sd: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ModelList:
+    """The members of a selection, fitted again to the whole record."""
+
+    selection: Selection
+    scaling: Scaling
+    members: list[Member]
+    deviations: Floats  # draws of the error in the first member's first fit
+    linear_models: Floats  # each weighted member's mean linearisation and then its draws, in the signals' own units
+    stability: Stability
+
+    @classmethod
+    def of(cls, selection: Selection, scaling: Scaling, series: Series, feedback: Feedback) -> Self:
+        scaled = series.scaled(scaling)
+        spaces = [member.structure.lags for member in selection.members]
+        rows = in_stretches(np.flatnonzero(scaled.complete(*spaces)), REFIT.most_rows)
+        weights = selection.weights.mean(axis=1)
+        weights = weights[weights > 0]
+        lags = max(space.reach for space in spaces)
+        with np.errstate(all="ignore"):  # some members diverge
+            members = [member.refitted(scaled, rows) for member in selection.members]
+            deviations = [member.deviations(scaled, rows, REFIT.draws) for member in members[: len(weights)]]
+            linearised = [Linearisation.of(members[k], scaled, rows, list(each)) for k, each in enumerate(deviations)]
+            is_bounded, reached = probe_bounds(members[0], scaled, rows)
+        centres, scales = (each[: series.output_count] for each in scaling)
+        reached = (centres + scales * reached).squeeze()
+        units = (scales[:, None] / scaling.scales)[:, :, None]
+        return cls(
+            selection=selection,
+            scaling=scaling,
+            members=members,
+            deviations=deviations[0][: REFIT.run_draws],
+            linear_models=np.array([each.models(lags) for each in linearised]) * units,
+            stability=assess(linearised, weights, one_step_rate=selection.one_step_rate, rows=len(rows), feedback=feedback, bounds=(is_bounded, reached)),
+        )
+
+    def run(self, series: Series, running: Flags) -> Run:
+        """A free run over each unbroken stretch of the `running` rows, from the measured outputs before it.
+
+        A member that needs a longer past than there is joins later, from what the starter has predicted.
+        """
+        rows = np.flatnonzero(running)
+        ages = steps_since(restarts_of(series, rows))
+        weights = self.selection.weights.copy()
+        weights[self.selection.starter] += _STARTER_WEIGHT
+        used = np.flatnonzero(weights.any(axis=1))
+        with np.errstate(all="ignore"):
+            started = self._started(series, rows)
+            runs = [_member_runs(self.members[position], started, rows) for position in used]
+            counts = [len(each) for each in runs]
+            shares = np.repeat(weights[used] / np.array(counts)[:, None], counts, axis=0)
+            mean, disagreement = blend(np.concatenate(runs), shares, ages)
+            # The held-out errors already hold the members' usual disagreement and uncertainty.
+            noise = self._noise(ages)
+            variance = np.maximum(noise, REFIT.noise_share * noise + disagreement + self._uncertainty(started, rows))
+        centres, scales = (each[: series.output_count] for each in self.scaling)
+        return Run(centres + scales * mean, np.where(np.isnan(mean), np.nan, scales * np.sqrt(variance)))
+
+    def linear_run(self, series: Series, running: Flags) -> Floats:
+        """That of the best linear member alone, for comparison."""
+        rows = np.flatnonzero(running)
+        with np.errstate(all="ignore"):
+            run = _member_runs(self.members[self.selection.linear], self._started(series, rows), rows)[0]
+            centres, scales = (each[: series.output_count] for each in self.scaling)
+            return centres + scales * run
+
+    def _started(self, series: Series, rows: Ints) -> Series:
+        """Standardised, and with the starter's run in place of the outputs of `rows`."""
+        started = series.scaled(self.scaling)
+        started.outputs[rows] = 0.0
+        runs = self.members[self.selection.starter].run(started, rows)
+        started.outputs[rows] = np.nan_to_num(np.median(runs, axis=0)).clip(-ESCAPED, ESCAPED)
+        return started
+
+    def _noise(self, ages: Ints) -> Floats:
+        stability = self.stability
+        rate = {"marginal": 0.0, "chaotic": -math.inf}.get(stability.verdict, stability.rate)
+        integrators = np.count_nonzero(np.abs(stability.mean_poles - 1) < REFIT.integrator_distance)
+        return self.selection.errors.after(ages, max(rate, -50.0), integrators * (rate == 0))
+
+    def _uncertainty(self, series: Series, rows: Ints) -> Floats:
+        """The variance that the leader's run has from the error in its weights, to first order."""
+        leader, variance = self.members[0], np.zeros((len(rows), series.output_count))
+        if self.stability.verdict == "chaotic":  # its runs part, but no further than was measured
+            return variance
+        is_joined = series.complete(leader.structure.lags)[rows]
+        wiring, runs = leader.structure.running, leader.runs(0, series, rows[is_joined])
+        errors = run_errors(wiring, leader.fits[0], runs)
+        for deviation in self.deviations:
+            change = (run_errors(wiring, leader.fits[0] + NUDGE * deviation, runs) - errors) / NUDGE
+            variance[is_joined] += change**2 / len(self.deviations)
+        return np.nan_to_num(variance, posinf=0.0)
+
+    def state(self) -> State:
+        return {
+            "centres": self.scaling.centres,
+            "scales": self.scaling.scales,
+            "deviations": self.deviations,
+            "linear_models": self.linear_models,
+            **nested("selection", self.selection.state()),
+            **numbered("members", [member.state() for member in self.members]),
+            **nested("stability", self.stability.state()),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            selection=Selection.from_state(part("selection", state)),
+            scaling=Scaling(state["centres"], state["scales"]),
+            members=[Member.from_state(each) for each in parts("members", state)],
+            deviations=state["deviations"],
+            linear_models=state["linear_models"],
+            stability=Stability.from_state(part("stability", state)),
+        )
+
+
+def _member_runs(member: Member, series: Series, rows: Ints) -> Floats:
+    """Laid out (fit, row, output), with NaN where the member's lags are not there."""
+    is_joined = series.complete(member.structure.lags)[rows]
+    runs = np.full((len(member.fits), len(rows), series.output_count), np.nan)
+    runs[:, is_joined] = member.run(series, rows[is_joined])
+    return runs

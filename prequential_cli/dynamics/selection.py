@@ -1,0 +1,222 @@
+"""The search for a plant's list: every candidate runs on stretches that it was not fitted to."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.state import State, nested, numbered, part, parts
+from prequential_cli.core.weighting import weights_from_losses
+from prequential_cli.dynamics.bands import HeldOutErrors
+from prequential_cli.dynamics.blending import blend
+from prequential_cli.dynamics.candidates import CANDIDATES, Spaces, recipes
+from prequential_cli.dynamics.estimation import memory
+from prequential_cli.dynamics.linearised import Linearisation
+from prequential_cli.dynamics.member import Member, folds
+from prequential_cli.dynamics.runs import in_stretches
+from prequential_cli.dynamics.series import LagSet, Series
+from prequential_cli.dynamics.structure import Recipe
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """How candidates are admitted and weighted. Errors are in SDs of the output."""
+
+    most_rows: int = 4000
+    kept_share: float = 0.7
+    """A lag space is tried only if it leaves this share of the chosen space's rows complete."""
+    errors_per_weight: float = 2.5
+    most_weights: int = 200
+    horizons: tuple[int, ...] = (64, 256)
+    """Of the held-out runs. A member's loss is its mean log RMSE over these and the folds."""
+    rate: float = 1.5
+    """A weight is the RMSE to the power of minus this times the root of the number of independent errors."""
+    rate_limits: tuple[float, float] = (12.0, 50.0)
+    size_cost: float = 0.25
+    """Added to the loss for each weight per row, so that the simpler of two equals prevails."""
+    worst: float = 100.0
+    """Errors are capped, so that one run that escapes does not outweigh all else."""
+    loop_rates: tuple[float, float] = (50.0, 4.0)
+    """Under feedback the inputs hold the noise, and a wrong model can have the better run. The one-step RMSE
+    then counts at the first rate, and the runs only at the second."""
+    loop_range: tuple[float, float] = (0.5, 3.0)
+    """There a run is set against the median linear member's, which diverges too if the plant is unstable. It
+    gains nothing from a lower ratio than the first, and over the second the member drops out."""
+    exact: float = 1e-6
+    least_weight: float = 0.03
+    """Of the best member's."""
+    most_members: int = 8
+    drift_odds: float = 0.4
+    """The prior odds that the output's level drifts."""
+    phases: int = 8
+    """Sets of starting rows, from which the growth of the list's error is measured."""
+
+
+WEIGHING = Weighing()
+
+
+class Comparison(NamedTuple):
+    """The RMSE of each output in held-out free runs of up to `horizon` steps."""
+
+    horizon: int
+    model: Floats
+    linear: Floats  # the best linear member's
+    constant: Floats
+
+
+class Selection(NamedTuple):
+    """The members that earned weight, each with its folds' fits, and two that are kept in any case."""
+
+    members: list[Member]
+    weights: Floats  # laid out (member, output)
+    starter: int  # the best member on the chosen lags, which can begin wherever a run can
+    linear: int  # the best linear member, for comparison
+    tried: int
+    one_step_rate: float  # the log modulus of the largest pole of the linear model that best predicts a step
+    errors: HeldOutErrors
+    comparison: Comparison
+
+    def state(self) -> State:
+        own = {"weights": self.weights, "starter": self.starter, "linear": self.linear, "tried": self.tried, "one_step_rate": self.one_step_rate}
+        rmse = {
+            "horizon": self.comparison.horizon,
+            "model": self.comparison.model,
+            "linear": self.comparison.linear,
+            "constant": self.comparison.constant,
+        }
+        members = numbered("members", [member.state() for member in self.members])
+        return own | members | nested("errors", self.errors.state()) | nested("rmse", rmse)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        rmse = part("rmse", state)
+        return cls(
+            members=[Member.from_state(each) for each in parts("members", state)],
+            weights=state["weights"],
+            starter=int(state["starter"]),
+            linear=int(state["linear"]),
+            tried=int(state["tried"]),
+            one_step_rate=float(state["one_step_rate"]),
+            errors=HeldOutErrors.from_state(part("errors", state)),
+            comparison=Comparison(int(rmse["horizon"]), rmse["model"], rmse["linear"], rmse["constant"]),
+        )
+
+
+def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> Selection:
+    """Fit and weigh the candidates on the standardised `series`."""
+    constant, least_squares, *others = recipes(spaces, is_closed_loop=is_closed_loop)
+    usable = np.count_nonzero(series.complete(spaces.chosen))
+    admitted = [constant, least_squares, *(each for each in others if _is_admitted(each, series, usable))]
+    rows = np.flatnonzero(series.complete(*{recipe.lags for recipe in admitted}))
+    rows = in_stretches(rows, WEIGHING.most_rows)
+    with np.errstate(all="ignore"):  # some candidates diverge
+        entries = [_Entry(Member.for_each_fold(recipe, series, rows), series, rows) for recipe in admitted]
+        losses = _loop_losses(entries) if is_closed_loop else _open_losses(entries)
+        return _selection(entries, losses, spaces.chosen)
+
+
+def _is_admitted(recipe: Recipe, series: Series, usable: int) -> bool:
+    outputs = series.output_count
+    width = len(recipe.lags.columns(outputs)) + outputs * recipe.noise_lags + 1
+    weights = outputs * (width + recipe.products + recipe.units) + recipe.units * width
+    rows = np.count_nonzero(series.complete(recipe.lags))
+    is_small = weights <= min(WEIGHING.most_weights, outputs * rows / WEIGHING.errors_per_weight)
+    return is_small and rows >= WEIGHING.kept_share * usable
+
+
+class _Entry:
+    """A member on its held-out stretches."""
+
+    def __init__(self, member: Member, series: Series, rows: Ints) -> None:
+        self.member = member
+        self.series = series
+        self.rows = rows
+        self.held_out = member.held_out_runs(series, rows)
+        self.horizons = WEIGHING.horizons if series.input_count else CANDIDATES.undriven_horizons
+        self.is_linear = member.structure.is_linear and member.horizon > 0
+
+    def errors(self, horizon: int, *, phase: int = 0) -> Floats:
+        return self.member.free_run_errors(self.held_out, horizon, phase=phase)
+
+    def run_loss(self) -> Floats:
+        return np.mean([self._loss(self.errors(horizon)) for horizon in self.horizons], axis=0)
+
+    def one_step_loss(self) -> Floats:
+        return self._loss(self.member.one_step_errors(self.held_out))
+
+    def _loss(self, errors: Floats) -> Floats:
+        """For each output, the mean log RMSE over the folds, and the cost of the member's size."""
+        squares = _capped(errors) ** 2 + WEIGHING.exact**2
+        log_rmse = np.mean([np.log(squares[held].mean(axis=0)) for held in folds(len(errors))], axis=0) / 2
+        return log_rmse + WEIGHING.size_cost * self.member.structure.weight_count / errors.size
+
+    def following_level(self, weight: Floats | float) -> "_Entry":
+        return _Entry(self.member.following_level(self.series, self.rows, weight), self.series, self.rows)
+
+
+def _open_losses(entries: list[_Entry]) -> Floats:
+    """Minus the log weights, laid out (entry, output). The best entries are replaced, to follow any drift."""
+    losses = np.array([entry.run_loss() for entry in entries])
+    best, *_ = ranked = np.argsort(losses.mean(axis=1))
+    errors = _capped(entries[best].errors(entries[best].horizons[0]))
+    rate = np.clip(WEIGHING.rate * (len(errors) / memory(errors, len(errors))) ** 0.5, *WEIGHING.rate_limits)
+    losses *= rate
+    for position in ranked[: WEIGHING.most_members]:
+        entry = entries[position]
+        if entry.series.input_count and not entry.member.structure.integrates:
+            drifting = rate * entry.following_level(1.0).run_loss() - math.log(WEIGHING.drift_odds)
+            shares = weights_from_losses(np.column_stack([drifting, losses[position]]), least=WEIGHING.least_weight)
+            entries[position] = entry.following_level(shares[:, 0])
+            losses[position] = rate * entries[position].run_loss()
+    return losses
+
+
+def _loop_losses(entries: list[_Entry]) -> Floats:
+    """Minus the log weights under feedback."""
+    runs = np.array([entry.run_loss() for entry in entries])
+    runs -= np.median(runs[[entry.is_linear for entry in entries]], axis=0)
+    lowest, highest = np.log(WEIGHING.loop_range)
+    one_step_rate, run_rate = WEIGHING.loop_rates
+    losses = one_step_rate * np.array([entry.one_step_loss() for entry in entries])
+    return np.where(runs > highest, np.inf, losses + run_rate * np.maximum(runs, lowest))
+
+
+def _selection(entries: list[_Entry], losses: Floats, chosen: LagSet) -> Selection:
+    is_among_best = np.argsort(np.argsort(losses, axis=0), axis=0) < WEIGHING.most_members
+    weights = weights_from_losses(np.where(is_among_best, losses, np.inf).T, least=WEIGHING.least_weight).T
+    ranked = np.argsort(losses.mean(axis=1), kind="stable")
+    starter = next(k for k in ranked if entries[k].member.structure.lags == chosen)
+    linear = next(k for k in ranked if entries[k].is_linear)
+    weighted = [k for k in ranked if weights[k].any()]
+    kept = sorted({*weighted, starter, linear}, key=lambda k: (-weights[k].sum(), k))
+
+    series, rows, constant = entries[0].series, entries[0].rows, entries[0]
+
+    def blended(horizon: int, phase: int = 0) -> tuple[Floats, Ints]:
+        """The list's held-out errors, and their ages."""
+        runs = series.outputs[rows] - np.array([entries[k].errors(horizon, phase=phase) for k in weighted])
+        ages = np.concatenate([each.cut(horizon, phase=phase).ages() for each in constant.held_out])
+        return series.outputs[rows] - blend(runs, weights[weighted], ages).mean, ages
+
+    longest = max(len(rows) // (2 * len(constant.held_out)), 1)
+    by_phase = [blended(longest, phase) for phase in np.unique(np.arange(WEIGHING.phases) * longest // WEIGHING.phases)]
+    horizon = min(constant.horizons[-1], len(constant.held_out[0].targets))
+    compared = [blended(horizon)[0], entries[linear].errors(horizon), constant.errors(horizon)]
+    least_squares = [entry for entry in entries if entry.is_linear and entry.member.horizon == 1]
+    predictor = min(least_squares, key=lambda entry: entry.one_step_loss().mean()).member
+    return Selection(
+        members=[entries[k].member for k in kept],
+        weights=weights[kept],
+        starter=kept.index(starter),
+        linear=kept.index(linear),
+        tried=len(entries),
+        one_step_rate=Linearisation.of(predictor.refitted(series, rows), series, rows).rate,
+        errors=HeldOutErrors.of(*map(np.concatenate, zip(*by_phase, strict=True)), len(rows)),
+        comparison=Comparison(horizon, *np.sqrt(np.mean(_capped(np.array(compared)) ** 2, axis=1))),
+    )
+
+
+def _capped(errors: Floats) -> Floats:
+    return np.nan_to_num(errors, nan=WEIGHING.worst).clip(-WEIGHING.worst, WEIGHING.worst)
