@@ -10,7 +10,8 @@ from benchmarks.lag_systems import HELD_OUT, TUNING
 from benchmarks.measure import best_time, command_usage, print_table, scratch
 from prequential_cli import lipschitz_index
 from prequential_cli.dynamics.choice import ErrorSearch
-from prequential_cli.dynamics.series import Lags, LagSearch, Series
+from prequential_cli.dynamics.lag_search import LagSearch
+from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 
 BLOCK = 128
@@ -69,7 +70,7 @@ def found(text: str, noise: float, seed: int) -> tuple[bool, bool]:
     system = parse_system(text)
     series = simulate(system, rows=1000, noise=noise, seed=seed)
     knee = lipschitz_index(*series.signals.T).knee
-    chosen = ErrorSearch(series, LagSearch.of(1)).opinion(knee).chosen
+    chosen = ErrorSearch(series, LagSearch.of(1)).recommendation(knee).chosen
     return knee == true_lags(system), chosen == true_lags(system)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from prequential_cli.dynamics.simulator import Simulator
 from scipy.optimize import isotonic_regression
 from scipy.signal import lfilter
 
@@ -12,7 +13,6 @@ from prequential_cli.dynamics.model import fit_dynamic
 from prequential_cli.dynamics.residuals import residual_correlations
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.dynamics.series import Lags, Series
-from prequential_cli.dynamics.simulator import Simulator
 from prequential_cli.dynamics.systems import parse_system, simulate
 
 

@@ -12,8 +12,9 @@ from prequential_cli import InputError, lipschitz_index
 from prequential_cli.dynamics import lipschitz
 from prequential_cli.dynamics.choice import ErrorSearch
 from prequential_cli.dynamics.knee import find_knee
+from prequential_cli.dynamics.lag_search import LagSearch
 from prequential_cli.dynamics.quotients import MOST_SHIFTS
-from prequential_cli.dynamics.series import Lags, LagSearch, Series
+from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 
 
@@ -152,7 +153,7 @@ def test_a_flat_or_straight_curve_has_no_knee(curve, knee):
 
 def recommend(series):
     knee = lipschitz_index(series.output, series.signals[:, 1:]).knee
-    return knee, ErrorSearch(series, LagSearch.of(series.input_count)).opinion(knee).chosen
+    return knee, ErrorSearch(series, LagSearch.of(series.input_count)).recommendation(knee).chosen
 
 
 @pytest.mark.parametrize("text", [HELD_OUT["kinked"], "1 - 1.4*y[t-1]^2 + 0.3*y[t-2]"])

@@ -38,7 +38,8 @@ def lags(
 ) -> None:
     """Choose the lags and delays of a logged record, by Lipschitz quotients and one-step error."""
     limit_cores(jobs)
-    from prequential_cli.dynamics.series import LagSearch, whole_numbers
+    from prequential_cli.dynamics.lag_search import LagSearch
+    from prequential_cli.dynamics.series import whole_numbers
     from prequential_cli.jobs.lags import LagJob
     from prequential_cli.jobs.recordings import read_recordings
 

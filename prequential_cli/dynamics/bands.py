@@ -63,7 +63,9 @@ class HeldOutErrors(NamedTuple):
         """
         measured = len(self.variances)
         steps = np.arange(1.0, max(ages.max(initial=0) + 1, measured) + 1)
-        response = np.exp(np.minimum(rate * (steps - 1), 2 * np.log(ESCAPED))) * steps ** max(integrators - 1, 0)
+        response = np.exp(np.minimum(rate * (steps - 1), 2 * np.log(ESCAPED))) * steps ** max(
+            integrators - 1, 0
+        )
         built_up = np.cumsum(response**2)
         fitted = np.column_stack([_in_proportion(built_up, each) for each in self.variances.T])
         variances = np.maximum(self.variances[np.minimum(ages, measured - 1)], fitted[ages])

@@ -11,9 +11,10 @@ from prequential_cli.dynamics.structure import Recipe
 class Candidates:
     """Lag spaces are given as steps past the first lag of each signal."""
 
-    orders: tuple[int, int, int, int] = (2, 3, 4, 6)
-    """Of the short spaces."""
-    long_orders: tuple[int, int] = (10, 16)
+    low_orders: tuple[tuple[int, int], ...] = ((1, 1), (2, 1), (2, 2), (3, 3))
+    """Output and input lags, at the chosen delays. Networks are tried on the last two."""
+    high_orders: tuple[int, int, int, int] = (4, 6, 10, 16)
+    """Of spaces that begin before the chosen delays, in case those are too late."""
     spread: tuple[int, ...] = (0, 1, 3, 7, 15)
     """Few lags that reach far, for a plant that is slow beside its sampling."""
     linear_horizons: tuple[int, ...] = (16, 64, 256)
@@ -32,48 +33,52 @@ CANDIDATES = Candidates()
 
 
 class Spaces(NamedTuple):
-    """The lag spaces of a list. The first three begin at the chosen delays, and the rest a little before."""
+    """The lag spaces of a list."""
 
-    chosen: LagSet
-    second_order: LagSet
-    third_order: LagSet
+    chosen: Lags  # for one-step prediction
+    low: list[Lags]
     spread: LagSet
-    short: LagSet
-    medium: LagSet
-    long: LagSet
-    longest: LagSet
+    high: list[LagSet]
 
     @classmethod
     def around(cls, lags: Lags, earliest: tuple[int, ...], max_lag: int) -> "Spaces":
         """`earliest` has the first lag that each input may have. No space is longer than twice `max_lag`."""
 
-        def space(steps: tuple[int, ...] | range, firsts: tuple[int, ...]) -> LagSet:
-            kept = [step for step in steps if step < 2 * max_lag]
-            inputs = tuple(tuple(first + step for step in kept) for first in firsts)
-            return LagSet(tuple(1 + step for step in kept), inputs)
+        def space(outputs: int, inputs: int, delays: tuple[int, ...]) -> Lags:
+            return Lags(min(outputs, 2 * max_lag), min(inputs, 2 * max_lag) if delays else 0, delays)
 
-        def early(order: int) -> LagSet:
-            return space(range(order), earliest)._replace(inputs=space(range(order + 1), earliest).inputs)
-
-        second, third, *short = CANDIDATES.orders
-        late = [space(steps, lags.delays) for steps in (range(second), range(third), CANDIDATES.spread)]
-        return cls(lags.as_set(), *late, *map(early, (*short, *CANDIDATES.long_orders)))
+        steps = [step for step in CANDIDATES.spread if step < 2 * max_lag]
+        outputs, *inputs = (tuple(first + step for step in steps) for first in (1, *lags.delays))
+        return cls(
+            chosen=lags,
+            low=[space(*orders, lags.delays) for orders in CANDIDATES.low_orders],
+            spread=LagSet(outputs, tuple(inputs)),
+            high=[space(order, order + 1, earliest).as_set() for order in CANDIDATES.high_orders],
+        )
 
     @classmethod
     def only(cls, lags: Lags) -> "Spaces":
-        return cls(*[lags.as_set()] * len(cls._fields))
+        low = [lags] * len(CANDIDATES.low_orders)
+        return cls(lags, low, lags.as_set(), [lags.as_set()] * len(CANDIDATES.high_orders))
+
+    def orders(self) -> list[Lags]:
+        """Those that the plant may be said to have, smallest first. None has a lag that `chosen` lacks."""
+        within = [lags for lags in self.low if set(lags.columns()) < set(self.chosen.columns())]
+        return [*within, self.chosen]
 
 
 def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
     """The first is the constant, and the second the least-squares linear model of the chosen lags."""
     c, one_step = CANDIDATES, (1,)
-    chosen, second, third, spread, short, medium, long, longest = spaces
+    chosen, spread = spaces.chosen.as_set(), spaces.spread
+    *_, second, third = low = [lags.as_set() for lags in spaces.low]
+    short, medium, long, longest = spaces.high
     no_inputs = ((),) * len(chosen.inputs)
     found = [
         Recipe(LagSet((), no_inputs), ()),
         *(Recipe(lags, one_step) for lags in (chosen, second, short, spread, long, longest)),
-        *(Recipe(lags, one_step, noise_lags=c.noise_lags) for lags in (chosen, second, short)),
-        *(Recipe(lags, c.linear_horizons) for lags in (chosen, second, third, short, spread, long)),
+        *(Recipe(lags, one_step, noise_lags=c.noise_lags) for lags in (chosen, low[0], second, short)),
+        *(Recipe(lags, c.linear_horizons) for lags in (chosen, *low, short, spread, long)),
         Recipe(LagSet((1,), no_inputs), (), integrates=True),
         *(Recipe(lags, c.linear_horizons, integrates=True) for lags in (chosen, short)),
         *(Recipe(lags, one_step, products=c.products) for lags in (chosen, spread)),

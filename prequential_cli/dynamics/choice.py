@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats
+from prequential_cli.dynamics.lag_search import MIN_ROWS, LagSearch
 from prequential_cli.dynamics.lipschitz import IndexSearch, LipschitzIndex
 from prequential_cli.dynamics.one_step import one_step_error, rough_error
-from prequential_cli.dynamics.series import MIN_ROWS, Lags, LagSearch, Series
+from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.errors import InputError
 from prequential_cli.progress import Progress, silent
 
@@ -25,7 +26,7 @@ _Error = Callable[[Floats, Floats], float]
 _Line = Callable[[Lags, LagSearch], Iterator[Lags]]
 
 
-class Opinion(NamedTuple):
+class Recommendation(NamedTuple):
     """One-step errors, as shares of the output's SD. A choice is None if no lags predict the output."""
 
     errors: dict[Lags, float]
@@ -33,32 +34,32 @@ class Opinion(NamedTuple):
     chosen: Lags | None  # `best`, or the index's knee if the errors can hardly tell the two apart
 
 
-def both_opinions(
+def index_and_recommendation(
     indexing: IndexSearch, errors: "ErrorSearch", progress: Progress = silent
-) -> tuple[LipschitzIndex, Lags | None, Opinion]:
+) -> tuple[LipschitzIndex, Lags | None, Recommendation]:
     """The index, its knee, and the recommendation. The index always covers the recommended delays."""
-    first = errors.opinion().best
+    first = errors.recommendation().best
     index = indexing.run(first.delays if first else None, progress)
     knee = index.knee
-    opinion = errors.opinion(knee)
-    return indexing.including(opinion.chosen.delays) if opinion.chosen else index, knee, opinion
+    recommendation = errors.recommendation(knee)
+    return (
+        indexing.including(recommendation.chosen.delays) if recommendation.chosen else index,
+        knee,
+        recommendation,
+    )
 
 
 def recommended_lags(series: Series, search: LagSearch) -> Lags:
     """Lags to fit a model on: the smallest if none predict, and without the index where it would be slow."""
-    search = search.narrowed(series)
     rows = np.count_nonzero(search.usable(series))
-    if rows < MIN_ROWS:
-        raise InputError(
-            f"Too few rows to choose lags: {rows} of {series.rows} follow on from the row before, "
-            f"and {MIN_ROWS} are needed. Give the lags, or more rows."
-        )
     errors = ErrorSearch(series, search)
-    opinion = errors.opinion()
+    recommendation = errors.recommendation()
     if rows <= _MOST_INDEXED_ROWS:
         with suppress(InputError):  # a constant signal has no index, but may have a model
-            opinion = both_opinions(IndexSearch(series, search), errors)[2]
-    return opinion.chosen or Lags(1, min(len(search.delays), 1), tuple(tried[0] for tried in search.delays))
+            recommendation = index_and_recommendation(IndexSearch(series, search), errors)[2]
+    return recommendation.chosen or Lags(
+        1, min(len(search.delays), 1), tuple(tried[0] for tried in search.delays)
+    )
 
 
 class ErrorSearch:
@@ -72,9 +73,9 @@ class ErrorSearch:
         self.price = 0.005 + 4 / max(len(self.rows), 1)  # what one lag must take off the log error
         self.errors: dict[_Error, dict[Lags, float]] = {one_step_error: {}, rough_error: {}}
 
-    def opinion(self, knee: Lags | None = None) -> Opinion:
+    def recommendation(self, knee: Lags | None = None) -> Recommendation:
         if len(self.rows) < MIN_ROWS:
-            return Opinion({}, None, None)  # a knee among so few rows is chance
+            return Recommendation({}, None, None)  # a knee among so few rows is chance
         best = self.descend()
         if knee:
             best = self.descend(min(best, knee, key=self.score))
@@ -84,9 +85,9 @@ class ErrorSearch:
             best = min(best, self.descend(wide), key=self.score)
         errors = self.errors[one_step_error]
         if self.score(best) > math.log(self._error_of_mean()):
-            return Opinion(errors, None, None)
+            return Recommendation(errors, None, None)
         is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
-        return Opinion(errors, best, knee if is_tie else best)
+        return Recommendation(errors, best, knee if is_tie else best)
 
     def descend(self, start: Lags | None = None, *, stride: float = math.inf) -> Lags:
         """Move to the best space along one line after another, adding at most `stride` regressors a move."""
@@ -106,7 +107,8 @@ class ErrorSearch:
     def error(self, lags: Lags, model: _Error = one_step_error) -> float:
         known = self.errors[model]
         if lags not in known:
-            known[lags] = model(self.scaled.regressors(lags, self.rows), self.scaled.output[self.rows])
+            regressors = self.scaled.regressors(lags, self.rows)
+            known[lags] = _overall([model(regressors, output) for output in self.scaled.outputs[self.rows].T])
         return known[lags]
 
     def score(self, lags: Lags, model: _Error = one_step_error) -> float:
@@ -127,12 +129,20 @@ class ErrorSearch:
 
     def _cost(self, lags: Lags) -> float:
         """Among several inputs, one that does nothing should not get a long delay by chance."""
-        return lags.size + (_DELAY_COST * sum(lags.delays) if len(lags.delays) > 1 else 0.0)
+        return len(lags.columns(self.scaled.output_count)) + (
+            _DELAY_COST * sum(lags.delays) if len(lags.delays) > 1 else 0.0
+        )
 
     def _error_of_mean(self) -> float:
-        output = self.scaled.output[self.rows]
-        errors = output[1:] - np.cumsum(output)[:-1] / np.arange(1, len(output))
-        return math.hypot(np.sqrt(np.mean(errors[len(output) // 4 - 1 :] ** 2)), _NEGLIGIBLE)
+        outputs = self.scaled.outputs[self.rows]
+        errors = outputs[1:] - np.cumsum(outputs, axis=0)[:-1] / np.arange(1, len(outputs))[:, None]
+        rmse = np.sqrt(np.mean(errors[len(outputs) // 4 - 1 :] ** 2, axis=0))
+        return math.hypot(_overall(rmse.tolist()), _NEGLIGIBLE)
+
+
+def _overall(errors: list[float]) -> float:
+    """Of several outputs, the geometric mean."""
+    return math.prod(errors) ** (1 / len(errors))
 
 
 def _widened(lags: Lags, search: LagSearch, by: int = 3) -> Lags:

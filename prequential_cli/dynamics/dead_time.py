@@ -77,5 +77,7 @@ def _log_variances(x: Floats, y: Floats, subsets: np.ndarray) -> Floats:
     """Summed over the columns of `y`, of what each subset of the columns of `x` leaves."""
     gram = x.T @ x + 1e-9 * len(x) * np.eye(x.shape[1])
     moments = (x.T @ y)[subsets]
-    explained = np.sum(moments * np.linalg.solve(gram[subsets[:, :, None], subsets[:, None]], moments), axis=1)
+    explained = np.sum(
+        moments * np.linalg.solve(gram[subsets[:, :, None], subsets[:, None]], moments), axis=1
+    )
     return np.log(np.maximum(np.sum(y**2, axis=0) - explained, 0) / len(y) + 1e-8).sum(axis=1)

@@ -45,12 +45,16 @@ class Problem(NamedTuple):
     precisions: Floats
 
     @classmethod
-    def of(cls, structure: Structure, runs: Runs, horizon: int, unit_sd: float, *, phase: int = 0) -> "Problem":
+    def of(
+        cls, structure: Structure, runs: Runs, horizon: int, unit_sd: float, *, phase: int = 0
+    ) -> "Problem":
         sds = np.repeat(
             [DESCENT.linear_sd, DESCENT.product_sd, DESCENT.amplitude_sd],
             [structure.width, len(structure.products), structure.units],
         )
-        sds = np.append(np.tile(sds, runs.targets.shape[1]), np.full(structure.units * structure.width, unit_sd))
+        sds = np.append(
+            np.tile(sds, runs.targets.shape[1]), np.full(structure.units * structure.width, unit_sd)
+        )
         if horizon == 1:
             return cls(structure.predicting, runs, sds**-2)
         return cls(structure.running, runs.cut(horizon, phase=phase), sds**-2)
@@ -95,7 +99,10 @@ class Problem(NamedTuple):
         return np.stack([drawn, -drawn], axis=1).reshape(-1, len(weights))[:count]
 
     def _variances(self, errors: Floats) -> Floats:
-        return np.einsum("ij,ij->j", errors, errors) / len(errors) + (DESCENT.exact * self.wiring.step_sizes) ** 2
+        return (
+            np.einsum("ij,ij->j", errors, errors) / len(errors)
+            + (DESCENT.exact * self.wiring.step_sizes) ** 2
+        )
 
     def _cost(self, errors: Floats, weights: Floats, ridges: Floats) -> float:
         return float(np.log(self._variances(errors)).sum() + ridges @ weights**2 / len(errors))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prequential_cli.arrays import Flags
-from prequential_cli.dynamics.series import MAX_DELAY, MAX_LAG, Delays, Lags, Series
+from prequential_cli.dynamics.series import MAX_DELAY, MAX_LAG, Delays, Lags, LagSet, Series
 from prequential_cli.errors import InputError
 
 DEFAULT_MAX_LAG = 8
@@ -49,8 +49,9 @@ class LagSearch(NamedTuple):
 
     def usable(self, series: Series) -> Flags:
         """The rows on which every candidate is judged."""
-        shifts = range(max(map(len, self.delays), default=1))
-        return series.complete(*(self.largest(tuple(d[shift] for d in self.delays)) for shift in shifts))
+        past = self.largest(()).as_set().outputs
+        inputs = tuple(tuple(range(tried[0], tried[-1] + self.max_lag)) for tried in self.delays)
+        return series.complete(LagSet(past, inputs))
 
     def narrowed(self, series: Series) -> "LagSearch":
         """A smaller search, if this one would leave too little of a short or broken record."""
@@ -68,9 +69,9 @@ class LagSearch(NamedTuple):
             delay in tried for delay, tried in zip(lags.delays, self.delays, strict=True)
         )
 
-    def at_edge(self, lags: Lags) -> bool:
-        """Whether a wider search could have gone further than `lags`."""
-        latest = any(
+    def at_edge(self, lags: Lags, *, delays: bool = True) -> bool:
+        """Whether a search of more lags, or of more `delays`, could have gone further than `lags`."""
+        latest = delays and any(
             len(tried) > 1 and d == tried[-1] for d, tried in zip(lags.delays, self.delays, strict=True)
         )
         return latest or self.max_lag in (lags.output_lags, lags.input_lags)

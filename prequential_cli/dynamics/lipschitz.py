@@ -17,15 +17,9 @@ from numpy.typing import ArrayLike
 
 from prequential_cli.arrays import Flags
 from prequential_cli.dynamics.knee import find_knee
+from prequential_cli.dynamics.lag_search import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, LagSearch
 from prequential_cli.dynamics.quotients import MARGIN, MOST_SHIFTS, TILE, Signals, Tally, Tile, sweep
-from prequential_cli.dynamics.series import (
-    DEFAULT_MAX_DELAY,
-    DEFAULT_MAX_LAG,
-    Delays,
-    Lags,
-    LagSearch,
-    Series,
-)
+from prequential_cli.dynamics.series import Delays, Lags, Series
 from prequential_cli.errors import InputError
 from prequential_cli.methods.paper.lists import ceiling
 from prequential_cli.numerics.cores import core_count
@@ -125,7 +119,7 @@ class IndexSearch:
         self._check_size(series)
         for column, width in enumerate(np.nanmax(series.signals, axis=0) - np.nanmin(series.signals, axis=0)):
             if width == 0:
-                name = f"'{names[column]}'" if names else f"Input {column}" if column else "The output"
+                name = f"'{names[column]}'" if names else _unnamed(column, series.output_count)
                 raise InputError(f"{name} is constant, so it can tell nothing of the lags.")
         self.scaled = series.standardised()
         self.grids: dict[Delays, list[Candidate]] = {}
@@ -183,10 +177,16 @@ class IndexSearch:
         candidates = []
         for cell, mean in np.ndenumerate(means):
             lags = Lags(cell[0] + 1, cell[1] + 1 if delays else 0, delays)
-            value = math.sqrt(lags.size) * float(mean)
+            value = math.sqrt(len(lags.columns(self.scaled.output_count))) * float(mean)
             counts = int(tally.identical[cell]), int(tally.conflicting[cell])
             candidates.append(Candidate(lags, value, float(spreads[cell]), *counts))
         return candidates
+
+
+def _unnamed(signal: int, outputs: int) -> str:
+    if signal >= outputs:
+        return f"Input {signal - outputs + 1}"
+    return f"Output {signal + 1}" if outputs > 1 else "The output"
 
 
 def _chains(combinations: list[Delays], longest: int) -> list[list[Delays]]:
@@ -206,16 +206,15 @@ def _of_many(progress: Progress, sweeps_done: int, sweeps: int, done: int, total
 def _signals(scaled: Series, usable: Flags, largest: Lags, shifts: int) -> Signals:
     """The signals as the sweep wants them, without the stretches that no usable row looks back on."""
     needed = np.convolve(usable[::-1], np.ones(largest.output_lags + shifts - 1))[: len(usable)] > 0
-    columns = np.column_stack(
-        [np.where(usable, scaled.output, np.nan), scaled.regressors(Lags(1, 1, largest.delays))]
-    )
+    targets = np.where(usable[:, None], scaled.outputs, np.nan)
+    columns = np.column_stack([targets, scaled.regressors(Lags(1, 1, largest.delays))])
     rows = np.pad(columns[::-1][needed].T.copy(), [(0, 0), (0, TILE + MARGIN)], constant_values=np.nan)
-    return Signals(rows[0], rows[1:2], rows[2:])
+    return Signals(*np.split(rows, [scaled.output_count, 2 * scaled.output_count]))
 
 
 def _tally(signals: Signals, shape: tuple[int, ...], jobs: int, progress: Progress) -> Tally:
     """Sweep all pairs. Each thread keeps a tally of its own, and the sum does not depend on their number."""
-    length, grid = len(signals.target) - TILE - MARGIN, shape[:-1]
+    length, grid = signals.targets.shape[1] - TILE - MARGIN, shape[:-1]
     tasks = math.ceil(length**2 / 2 / _PAIRS_PER_TASK)
     threads = max(1, min(jobs, tasks, _MOST_HELD_QUOTIENTS // math.prod(shape)))
     tallies = [Tally(np.zeros(shape), *np.zeros((2, *grid), np.int64)) for _ in range(threads)]

@@ -23,6 +23,8 @@ class Trial:
     product_rows: int = 2000
     """On which the products are chosen."""
     refit_iterations: int = 5
+    soundness: float = 1.5
+    """A network is left out if its RMSE is over this many times that of the best of its fellows."""
     level_share: float = 0.125
     """The share of the record, at its end, from which a drifting level is taken."""
 
@@ -63,7 +65,9 @@ class Member:
         """The same, with each fold's level taken from the rows just before it, or for the first just after."""
         span = _level_span(rows)
         edges = [max(held[0], span) if held[0] else len(held) + span for held in folds(len(rows))]
-        levels = [self._level(fit, series, rows[:edge], span) for fit, edge in zip(self.fits, edges, strict=True)]
+        levels = [
+            self._level(fit, series, rows[:edge], span) for fit, edge in zip(self.fits, edges, strict=True)
+        ]
         return replace(self, levels=weight * np.array(levels), level_weight=weight)
 
     def held_out_runs(self, series: Series, rows: Ints) -> list[Runs]:
@@ -80,16 +84,20 @@ class Member:
     def refitted(self, series: Series, rows: Ints) -> Self:
         """Fitted to all of `rows`. Only networks keep several sets of weights: they find different minima."""
         runs = self.structure.runs(series, rows)
-        fits = list(self.fits)
-        if not self.structure.units:
-            squares = [np.nan_to_num(np.sum(self.problem(runs).errors(fit) ** 2), nan=np.inf) for fit in fits]
-            fits = [fits[np.argmin(squares)]]
+        fits = self._sound(list(self.fits), runs)[: None if self.structure.units else 1]
         if self.horizon:
             fits = [self.problem(runs, k).descend(fit, TRIAL.refit_iterations) for k, fit in enumerate(fits)]
+        fits = self._sound(fits, runs, within=TRIAL.soundness)
         levels = np.zeros((len(fits), series.output_count))
         if np.any(self.level_weight):
             levels[:] = [self._level(fit, series, rows, _level_span(rows)) for fit in fits]
         return replace(self, fits=np.array(fits), levels=self.level_weight * levels)
+
+    def _sound(self, fits: list[Floats], runs: Runs, *, within: float = np.inf) -> list[Floats]:
+        """Best first, and only those whose RMSE on `runs` is `within` some times the best's."""
+        problem = self.problem(runs)
+        rmse = np.nan_to_num([np.linalg.norm(problem.errors(fit)) for fit in fits], nan=1e100, posinf=1e100)
+        return [fits[k] for k in np.argsort(rmse, kind="stable") if not rmse[k] > within * rmse.min()]
 
     def problem(self, runs: Runs, fold: int = 0) -> Problem:
         horizon = max(self.horizon, 1)

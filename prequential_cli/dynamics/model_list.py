@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.forecast import StudentT
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State, nested, numbered, part, parts
 from prequential_cli.dynamics.blending import ESCAPED, blend
 from prequential_cli.dynamics.feedback import Feedback
@@ -17,6 +19,7 @@ from prequential_cli.dynamics.runs import in_stretches, restarts_of
 from prequential_cli.dynamics.selection import Selection
 from prequential_cli.dynamics.series import Scaling, Series, steps_since
 from prequential_cli.dynamics.stability import Stability, assess, probe_bounds
+from prequential_cli.numerics.covariance import EXTRAPOLATION_SD
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,6 @@ REFIT = Refit()
 _STARTER_WEIGHT = 1e-9
 
 
-class Run(NamedTuple):
-    """Laid out (row, output), in the outputs' own units. NaN once every member has escaped."""
-
-    mean: Floats
-    sd: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class ModelList:
     """The members of a selection, fitted again to the whole record."""
@@ -53,8 +49,11 @@ class ModelList:
     scaling: Scaling
     members: list[Member]
     deviations: Floats  # draws of the error in the first member's first fit
-    linear_models: Floats  # each weighted member's mean linearisation and then its draws, in the signals' own units
+    linear_models: (
+        Floats  # each weighted member's mean linearisation and then its draws, in the signals' own units
+    )
     stability: Stability
+    ranges: Ranges  # of the standardised signals
 
     @classmethod
     def of(cls, selection: Selection, scaling: Scaling, series: Series, feedback: Feedback) -> Self:
@@ -67,7 +66,9 @@ class ModelList:
         with np.errstate(all="ignore"):  # some members diverge
             members = [member.refitted(scaled, rows) for member in selection.members]
             deviations = [member.deviations(scaled, rows, REFIT.draws) for member in members[: len(weights)]]
-            linearised = [Linearisation.of(members[k], scaled, rows, list(each)) for k, each in enumerate(deviations)]
+            linearised = [
+                Linearisation.of(members[k], scaled, rows, list(each)) for k, each in enumerate(deviations)
+            ]
             is_bounded, reached = probe_bounds(members[0], scaled, rows)
         centres, scales = (each[: series.output_count] for each in scaling)
         reached = (centres + scales * reached).squeeze()
@@ -78,10 +79,23 @@ class ModelList:
             members=members,
             deviations=deviations[0][: REFIT.run_draws],
             linear_models=np.array([each.models(lags) for each in linearised]) * units,
-            stability=assess(linearised, weights, one_step_rate=selection.one_step_rate, rows=len(rows), feedback=feedback, bounds=(is_bounded, reached)),
+            stability=assess(
+                linearised,
+                weights,
+                one_step_rate=selection.one_step_rate,
+                rows=len(rows),
+                feedback=feedback,
+                bounds=(is_bounded, reached),
+            ),
+            ranges=Ranges.of(scaled.signals),
         )
 
-    def run(self, series: Series, running: Flags) -> Run:
+    @property
+    def reach(self) -> int:
+        """The longest past that any member uses."""
+        return max(member.structure.lags.reach for member in self.members)
+
+    def run(self, series: Series, running: Flags) -> list[StudentT]:
         """A free run over each unbroken stretch of the `running` rows, from the measured outputs before it.
 
         A member that needs a longer past than there is joins later, from what the starter has predicted.
@@ -99,9 +113,23 @@ class ModelList:
             mean, disagreement = blend(np.concatenate(runs), shares, ages)
             # The held-out errors already hold the members' usual disagreement and uncertainty.
             noise = self._noise(ages)
-            variance = np.maximum(noise, REFIT.noise_share * noise + disagreement + self._uncertainty(started, rows))
-        centres, scales = (each[: series.output_count] for each in self.scaling)
-        return Run(centres + scales * mean, np.where(np.isnan(mean), np.nan, scales * np.sqrt(variance)))
+            variance = np.maximum(
+                noise, REFIT.noise_share * noise + disagreement + self._uncertainty(started, rows)
+            )
+            started.outputs[rows] = mean
+            beyond = self._beyond(started)[rows]
+            variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)
+        degrees_of_freedom = self.selection.errors.degrees_of_freedom
+        return [
+            StudentT(centre + scale * means, scale * np.sqrt(variances), degrees_of_freedom, beyond > 0)
+            for centre, scale, means, variances in zip(*self.scaling, mean.T, variance.T, strict=False)
+        ]
+
+    def _beyond(self, series: Series) -> Floats:
+        """How far each row's signals lie outside the range learned, in half ranges."""
+        low, high = self.ranges
+        excess = np.fmax(np.fmax(low - series.signals, series.signals - high), 0.0)
+        return np.max(excess / np.where(high > low, (high - low) / 2, 1.0), axis=1)
 
     def linear_run(self, series: Series, running: Flags) -> Floats:
         """That of the best linear member alone, for comparison."""
@@ -136,28 +164,28 @@ class ModelList:
         for deviation in self.deviations:
             change = (run_errors(wiring, leader.fits[0] + NUDGE * deviation, runs) - errors) / NUDGE
             variance[is_joined] += change**2 / len(self.deviations)
-        return np.nan_to_num(variance, posinf=0.0)
+        # Where a curved model is that sensitive, the first order says only that the output may be anywhere.
+        return np.fmin(variance, ESCAPED**2 if leader.structure.is_linear else 1.0)
 
     def state(self) -> State:
         return {
-            "centres": self.scaling.centres,
-            "scales": self.scaling.scales,
             "deviations": self.deviations,
             "linear_models": self.linear_models,
-            **nested("selection", self.selection.state()),
+            **nested("ranges", self.ranges.state()),
             **numbered("members", [member.state() for member in self.members]),
             **nested("stability", self.stability.state()),
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def from_state(cls, state: State, selection: Selection, scaling: Scaling) -> Self:
         return cls(
-            selection=Selection.from_state(part("selection", state)),
-            scaling=Scaling(state["centres"], state["scales"]),
+            selection=selection,
+            scaling=scaling,
             members=[Member.from_state(each) for each in parts("members", state)],
             deviations=state["deviations"],
             linear_models=state["linear_models"],
             stability=Stability.from_state(part("stability", state)),
+            ranges=Ranges.from_state(part("ranges", state)),
         )
 
 

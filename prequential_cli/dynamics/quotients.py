@@ -37,8 +37,8 @@ class Signals(NamedTuple):
     They end with TILE + MARGIN unused rows.
     """
 
-    target: Floats  # y(t), NaN on rows that are not used
-    output: Floats  # y(t − 1), as one row
+    targets: Floats  # y(t), a row for each output; NaN on rows that are not used
+    outputs: Floats  # y(t − 1)
     inputs: Floats  # u(t − delay), a row for each input
 
 
@@ -80,12 +80,12 @@ def sweep(signals: Signals, offsets: Ints, tile: Tile, tally: Tally) -> None:
     """Add to `tally` every pair of rows that lie one of `offsets` apart."""
     for offset in offsets:
         _raise_bars(tile.bars, tally.largest)
-        for first in range(0, len(signals.target) - TILE - MARGIN - offset, TILE):
+        for first in range(0, signals.targets.shape[1] - TILE - MARGIN - offset, TILE):
             starts = np.uint64(first), np.uint64(first + offset)  # unsigned indices let the loops vectorise
-            for t in range(np.uint64(TILE)):
-                rise = signals.target[starts[0] + t] - signals.target[starts[1] + t]
-                tile.steepness[t] = np.float32(1) / np.float32(rise**2)
-            _measure(signals.output, starts, tile.squares, tile.outputs)
+            _square(signals.targets, starts, tile.steepness)
+            for t in range(TILE):
+                tile.steepness[t] = np.float32(1) / tile.steepness[t]
+            _measure(signals.outputs, starts, tile.squares, tile.outputs)
             _measure(signals.inputs, starts, tile.squares, tile.inputs)
             for shift in range(len(tile.bars)):
                 _search(signals, (first, first + offset), shift, tile, tally)
@@ -105,13 +105,18 @@ def _raise_bars(bars: Floats, largest: Floats) -> None:
 
 
 @leaf_kernel
-def _measure(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles, sums: Singles) -> None:
-    """Squared distances over 1, 2, … lags of `signals`, between the tiles that begin at `starts`."""
+def _square(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles) -> None:
     for t in range(len(squares)):
         squares[t] = 0
     for row in range(len(signals)):
         for t in range(np.uint64(len(squares))):
             squares[t] += np.float32((signals[row, starts[0] + t] - signals[row, starts[1] + t]) ** 2)
+
+
+@leaf_kernel
+def _measure(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles, sums: Singles) -> None:
+    """Squared distances over 1, 2, … lags of `signals`, between the tiles that begin at `starts`."""
+    _square(signals, starts, squares)
     for t in range(sums.shape[1]):
         sums[0, t] = squares[t]
     for lag in range(np.uint64(1), np.uint64(len(sums))):
@@ -198,13 +203,15 @@ def _next_key(tile: Tile, cell: Cell, lowest: np.uint32) -> np.uint32:
 @leaf_kernel
 def _squared_quotient(signals: Signals, i: int, j: int, cell: Cell) -> float:
     shift, ny, nu = cell
-    distance = 0.0
-    for lag in range(ny + 1):
-        distance += (signals.output[0, i + lag] - signals.output[0, j + lag]) ** 2
+    rise = distance = 0.0
+    for row in range(len(signals.outputs)):
+        rise += (signals.targets[row, i] - signals.targets[row, j]) ** 2
+        for lag in range(ny + 1):
+            distance += (signals.outputs[row, i + lag] - signals.outputs[row, j + lag]) ** 2
     for row in range(len(signals.inputs)):
         for lag in range(shift, shift + nu + 1):
             distance += (signals.inputs[row, i + lag] - signals.inputs[row, j + lag]) ** 2
-    return (signals.target[i] - signals.target[j]) ** 2 / distance if distance >= IDENTICAL else 0.0
+    return rise / distance if distance >= IDENTICAL else 0.0
 
 
 @leaf_kernel

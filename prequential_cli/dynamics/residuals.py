@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.dynamics import forecasts
 from prequential_cli.dynamics.model import DynamicModel
 from prequential_cli.dynamics.series import Lags, Series
 
@@ -19,12 +18,12 @@ class Correlations(NamedTuple):
     chance: float  # white residuals give a correlation within this 95% of the time
 
 
-def residual_correlations(model: DynamicModel) -> list[Correlations]:
+def residual_correlations(model: DynamicModel, output: int = 0) -> list[Correlations]:
     """With earlier residuals, and then with each input. No pair of rows reaches across a break."""
-    stop = int(np.flatnonzero(model.series.complete(model.lags))[-1]) + 1
+    stop = int(np.flatnonzero(model.series.complete(model.one_step_lags))[-1]) + 1
     series = model.series.part(max(stop - _MOST_ROWS, 0), stop)
-    residuals = series.output - forecasts.one_step(model, series).mean
-    scaled = Series(np.column_stack([residuals, series.signals[:, 1:]]), series.starts).standardised()
+    residuals = series.outputs[:, output] - model.one_step(series)[output].mean
+    scaled = Series(np.column_stack([residuals, series.inputs]), series.starts).standardised()
     count = int(np.count_nonzero(~np.isnan(residuals)))
     most = int(np.clip(count // 4, 1, _MOST_LAG))
     lags = Lags(most, most + 1, (0,) * series.input_count)

@@ -16,7 +16,7 @@ from prequential_cli.dynamics.estimation import memory
 from prequential_cli.dynamics.linearised import Linearisation
 from prequential_cli.dynamics.member import Member, folds
 from prequential_cli.dynamics.runs import in_stretches
-from prequential_cli.dynamics.series import LagSet, Series
+from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.structure import Recipe
 
 
@@ -38,12 +38,14 @@ class Weighing:
     """Added to the loss for each weight per row, so that the simpler of two equals prevails."""
     worst: float = 100.0
     """Errors are capped, so that one run that escapes does not outweigh all else."""
-    loop_rates: tuple[float, float] = (50.0, 4.0)
-    """Under feedback the inputs hold the noise, and a wrong model can have the better run. The one-step RMSE
-    then counts at the first rate, and the runs only at the second."""
-    loop_range: tuple[float, float] = (0.5, 3.0)
-    """There a run is set against the median linear member's, which diverges too if the plant is unstable. It
-    gains nothing from a lower ratio than the first, and over the second the member drops out."""
+    loop_size_cost: float = 1.0
+    """Under feedback the inputs hold the noise, and a wrong model can have the better run. A weight is then the
+    held-out likelihood of the one-step errors, less this much of its logarithm for each weight."""
+    loop_divergence: float = 3.0
+    """There a member drops out if its run's RMSE is this many times the median linear member's, which diverges
+    too if the plant is unstable."""
+    adequate: float = 0.25
+    """The plant's order is the smallest on which some member has this share of the best one's weight."""
     exact: float = 1e-6
     least_weight: float = 0.03
     """Of the best member's."""
@@ -71,7 +73,8 @@ class Selection(NamedTuple):
 
     members: list[Member]
     weights: Floats  # laid out (member, output)
-    starter: int  # the best member on the chosen lags, which can begin wherever a run can
+    order: Lags  # the fewest lags that the plant seems to need
+    starter: int  # the best member on those, which can begin wherever a run can
     linear: int  # the best linear member, for comparison
     tried: int
     one_step_rate: float  # the log modulus of the largest pole of the linear model that best predicts a step
@@ -79,7 +82,14 @@ class Selection(NamedTuple):
     comparison: Comparison
 
     def state(self) -> State:
-        own = {"weights": self.weights, "starter": self.starter, "linear": self.linear, "tried": self.tried, "one_step_rate": self.one_step_rate}
+        own = {
+            "weights": self.weights,
+            "order": str(self.order),
+            "starter": self.starter,
+            "linear": self.linear,
+            "tried": self.tried,
+            "one_step_rate": self.one_step_rate,
+        }
         rmse = {
             "horizon": self.comparison.horizon,
             "model": self.comparison.model,
@@ -92,9 +102,11 @@ class Selection(NamedTuple):
     @classmethod
     def from_state(cls, state: State) -> Self:
         rmse = part("rmse", state)
+        members = [Member.from_state(each) for each in parts("members", state)]
         return cls(
-            members=[Member.from_state(each) for each in parts("members", state)],
+            members=members,
             weights=state["weights"],
+            order=Lags.parse(str(state["order"]), len(members[0].structure.lags.inputs)),
             starter=int(state["starter"]),
             linear=int(state["linear"]),
             tried=int(state["tried"]),
@@ -114,7 +126,7 @@ def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> S
     with np.errstate(all="ignore"):  # some candidates diverge
         entries = [_Entry(Member.for_each_fold(recipe, series, rows), series, rows) for recipe in admitted]
         losses = _loop_losses(entries) if is_closed_loop else _open_losses(entries)
-        return _selection(entries, losses, spaces.chosen)
+        return _selection(entries, losses, spaces.orders())
 
 
 def _is_admitted(recipe: Recipe, series: Series, usable: int) -> bool:
@@ -141,16 +153,19 @@ class _Entry:
         return self.member.free_run_errors(self.held_out, horizon, phase=phase)
 
     def run_loss(self) -> Floats:
-        return np.mean([self._loss(self.errors(horizon)) for horizon in self.horizons], axis=0)
+        log_rmse = np.mean([_log_rmse(self.errors(horizon)) for horizon in self.horizons], axis=0)
+        return log_rmse + WEIGHING.size_cost * self._size()
+
+    def longest_run_loss(self) -> Floats:
+        """Of the worst fit, in one run over all the rows."""
+        errors = self.series.outputs[self.rows] - self.member.run(self.series, self.rows)
+        return np.max([_log_rmse(each) for each in errors], axis=0)
 
     def one_step_loss(self) -> Floats:
-        return self._loss(self.member.one_step_errors(self.held_out))
+        return _log_rmse(self.member.one_step_errors(self.held_out)) + WEIGHING.loop_size_cost * self._size()
 
-    def _loss(self, errors: Floats) -> Floats:
-        """For each output, the mean log RMSE over the folds, and the cost of the member's size."""
-        squares = _capped(errors) ** 2 + WEIGHING.exact**2
-        log_rmse = np.mean([np.log(squares[held].mean(axis=0)) for held in folds(len(errors))], axis=0) / 2
-        return log_rmse + WEIGHING.size_cost * self.member.structure.weight_count / errors.size
+    def _size(self) -> float:
+        return self.member.structure.weight_count / (len(self.rows) * self.series.output_count)
 
     def following_level(self, weight: Floats | float) -> "_Entry":
         return _Entry(self.member.following_level(self.series, self.rows, weight), self.series, self.rows)
@@ -167,7 +182,9 @@ def _open_losses(entries: list[_Entry]) -> Floats:
         entry = entries[position]
         if entry.series.input_count and not entry.member.structure.integrates:
             drifting = rate * entry.following_level(1.0).run_loss() - math.log(WEIGHING.drift_odds)
-            shares = weights_from_losses(np.column_stack([drifting, losses[position]]), least=WEIGHING.least_weight)
+            shares = weights_from_losses(
+                np.column_stack([drifting, losses[position]]), least=WEIGHING.least_weight
+            )
             entries[position] = entry.following_level(shares[:, 0])
             losses[position] = rate * entries[position].run_loss()
     return losses
@@ -175,19 +192,20 @@ def _open_losses(entries: list[_Entry]) -> Floats:
 
 def _loop_losses(entries: list[_Entry]) -> Floats:
     """Minus the log weights under feedback."""
-    runs = np.array([entry.run_loss() for entry in entries])
-    runs -= np.median(runs[[entry.is_linear for entry in entries]], axis=0)
-    lowest, highest = np.log(WEIGHING.loop_range)
-    one_step_rate, run_rate = WEIGHING.loop_rates
-    losses = one_step_rate * np.array([entry.one_step_loss() for entry in entries])
-    return np.where(runs > highest, np.inf, losses + run_rate * np.maximum(runs, lowest))
+    runs = np.array([entry.longest_run_loss() for entry in entries])
+    usual = np.median(runs[[entry.is_linear for entry in entries]], axis=0)
+    losses = len(entries[0].rows) * np.array([entry.one_step_loss() for entry in entries])
+    return np.where(runs > usual + math.log(WEIGHING.loop_divergence), np.inf, losses)
 
 
-def _selection(entries: list[_Entry], losses: Floats, chosen: LagSet) -> Selection:
+def _selection(entries: list[_Entry], losses: Floats, orders: list[Lags]) -> Selection:
     is_among_best = np.argsort(np.argsort(losses, axis=0), axis=0) < WEIGHING.most_members
     weights = weights_from_losses(np.where(is_among_best, losses, np.inf).T, least=WEIGHING.least_weight).T
     ranked = np.argsort(losses.mean(axis=1), kind="stable")
-    starter = next(k for k in ranked if entries[k].member.structure.lags == chosen)
+    on_each = [[k for k in ranked if entries[k].member.structure.lags == lags.as_set()] for lags in orders]
+    bar = losses.min(axis=0) - math.log(WEIGHING.adequate)
+    place = next((at for at, found in enumerate(on_each) if found and (losses[found[0]] < bar).all()), -1)
+    starter = on_each[place][0]
     linear = next(k for k in ranked if entries[k].is_linear)
     weighted = [k for k in ranked if weights[k].any()]
     kept = sorted({*weighted, starter, linear}, key=lambda k: (-weights[k].sum(), k))
@@ -201,7 +219,10 @@ def _selection(entries: list[_Entry], losses: Floats, chosen: LagSet) -> Selecti
         return series.outputs[rows] - blend(runs, weights[weighted], ages).mean, ages
 
     longest = max(len(rows) // (2 * len(constant.held_out)), 1)
-    by_phase = [blended(longest, phase) for phase in np.unique(np.arange(WEIGHING.phases) * longest // WEIGHING.phases)]
+    by_phase = [
+        blended(longest, phase)
+        for phase in np.unique(np.arange(WEIGHING.phases) * longest // WEIGHING.phases)
+    ]
     horizon = min(constant.horizons[-1], len(constant.held_out[0].targets))
     compared = [blended(horizon)[0], entries[linear].errors(horizon), constant.errors(horizon)]
     least_squares = [entry for entry in entries if entry.is_linear and entry.member.horizon == 1]
@@ -209,6 +230,7 @@ def _selection(entries: list[_Entry], losses: Floats, chosen: LagSet) -> Selecti
     return Selection(
         members=[entries[k].member for k in kept],
         weights=weights[kept],
+        order=orders[place],
         starter=kept.index(starter),
         linear=kept.index(linear),
         tried=len(entries),
@@ -216,6 +238,12 @@ def _selection(entries: list[_Entry], losses: Floats, chosen: LagSet) -> Selecti
         errors=HeldOutErrors.of(*map(np.concatenate, zip(*by_phase, strict=True)), len(rows)),
         comparison=Comparison(horizon, *np.sqrt(np.mean(_capped(np.array(compared)) ** 2, axis=1))),
     )
+
+
+def _log_rmse(errors: Floats) -> Floats:
+    """For each output, its mean over the folds."""
+    squares = _capped(errors) ** 2 + WEIGHING.exact**2
+    return np.mean([np.log(squares[held].mean(axis=0)) for held in folds(len(errors))], axis=0) / 2
 
 
 def _capped(errors: Floats) -> Floats:

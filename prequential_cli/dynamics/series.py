@@ -80,6 +80,16 @@ class Lags(NamedTuple):
             raise InputError(f"Lags go from 1 to {MAX_LAG}, and delays from 0 to {MAX_DELAY}; not '{text}'.")
         return lags
 
+    @classmethod
+    def parse_or_auto(cls, text: str, inputs: int) -> Self | None:
+        """None for auto."""
+        return None if text.strip().casefold() == "auto" else cls.parse(text, inputs)
+
+    @classmethod
+    def smallest(cls, inputs: int) -> Self:
+        """The least that a row must have for lags to be chosen on it."""
+        return cls(1, 2 if inputs else 0, (0,) * inputs)
+
     def __str__(self) -> str:
         return ",".join(map(str, (*self[:2], *self.delays) if self.delays else self[:1]))
 

@@ -159,7 +159,9 @@ def probe_bounds(member: Member, series: Series, rows: Ints) -> tuple[bool, Floa
     tests = [np.zeros((steps, len(low))), np.ones((steps, len(low))), jumps[1].round(), *jumps]
     outputs = []
     for shares, start in zip(tests, rows[np.linspace(0, len(rows) - 1, len(tests)).astype(int)], strict=True):
-        signals = np.vstack([np.nan_to_num(series.signals[start - reach : start]), low + shares * (high - low)])
+        signals = np.vstack(
+            [np.nan_to_num(series.signals[start - reach : start]), low + shares * (high - low)]
+        )
         trial = series._replace(signals=signals, starts=np.arange(len(signals)) == 0)
         outputs.append(member.run(trial, np.arange(reach, trial.rows))[0])
     runs = np.where(np.abs(outputs) < ESCAPED, outputs, np.nan)

@@ -1,70 +1,91 @@
-"""The figures of a dynamic model: its free run, the correlations of its residuals, and its poles."""
+"""The figures of a dynamic model: its free run, its residuals' correlations, its poles and its responses."""
 
+import math
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prequential_cli.arrays import Floats
-from prequential_cli.core.learner import TRACK_LEVEL
-from prequential_cli.dynamics import forecasts
+from prequential_cli.core.calibration import TRACK_LEVEL
+from prequential_cli.dynamics.forecasts import Forecasts, among, running_rows
 from prequential_cli.dynamics.model import DynamicModel
 from prequential_cli.dynamics.residuals import Correlations, residual_correlations
+from prequential_cli.dynamics.responses import frequency_response, step_response
 from prequential_cli.dynamics.stability import Stability
+from prequential_cli.figures.responses import Labels, frequency_figure, step_figure
+from prequential_cli.figures.runs import SHOWN_INPUTS, Clock, Validation, validation_figure
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, VERMILION, Drawing, panels
+from prequential_cli.jobs.dynamic import usual_step
 from prequential_cli.jobs.model import Model
 from prequential_cli.reports.dynamic import dynamic_model
 from prequential_cli.words import shortened
 
 SHOWN_ROWS = 1500
-SHOWN_INPUTS = 8
-
-
-class Run(NamedTuple):
-    rows: Floats
-    record: Floats
-    mean: Floats
-    band: tuple[Floats, Floats]
+SHOWN_CORRELATIONS = 9
+_TIME_UNITS = {"day": 86400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
 
 def drawings(model: Model) -> list[Drawing]:
-    dynamic = dynamic_model(model)
-    names = [shortened(name) for name in dynamic.tracker.signals[: 1 + SHOWN_INPUTS]]
-    run = "A free run of the final model with its 95% band, over rows that it has learned."
-    residuals = "Correlations of the one-step residuals. Chance alone stays in the band 95% of the time."
-    poles = "The poles of the free-run model, linearised along the record, and the unit circle."
-    found = [
-        Drawing("free_run", run, partial(_free_run, _last_run(dynamic), names[0])),
-        Drawing(
-            "residuals", residuals, partial(_residuals, residual_correlations(dynamic)[: len(names)], names)
-        ),
-        Drawing("poles", poles, partial(_poles, dynamic.stability)),
-    ]
-    return found if dynamic.lags.output_lags else found[:-1]
+    rows = model.rows
+    return dynamic_drawings(dynamic_model(model), rows.times, dated=rows.dated)
 
 
-def _last_run(dynamic: DynamicModel) -> Run:
+def dynamic_drawings(
+    dynamic: DynamicModel, times: np.ndarray | None = None, *, dated: bool = False
+) -> list[Drawing]:
+    """`times` are those of the rows learned."""
+    names = [shortened(name) for name in dynamic.signals]
+    outputs, inputs = names[: dynamic.series.output_count], names[dynamic.series.output_count :]
+    caption = "A free run of the final model with its 95% band, over rows that it has learned."
+    found = [Drawing("free_run", caption, partial(validation_figure, _last_run(dynamic, times, dated)))]
+    for output, target in enumerate(outputs):
+        caption = f"Correlations of {target}'s one-step residuals. Chance stays in the band 95% of the time."
+        correlations = residual_correlations(dynamic, output)[:SHOWN_CORRELATIONS]
+        draw = partial(_residuals, correlations, [target, *inputs][:SHOWN_CORRELATIONS])
+        found.append(Drawing(f"residuals_{output + 1}" if output else "residuals", caption, draw))
+    if dynamic.feedback.is_confounded:  # its poles and responses would be the loop's
+        return found
+    if dynamic.stability.mean_poles.size:
+        caption = "The leading model's poles, the unit circle and, shaded, the largest pole's 95% interval."
+        found.append(Drawing("poles", caption, partial(_poles, dynamic.stability)))
+    if inputs:
+        labels = Labels(outputs, inputs[:SHOWN_INPUTS], *_time_step(times, dated))
+        caption = "The {} response of the plant, linearised along the record, with its 95% band."
+        steps = step_response(dynamic.model_list)
+        gain, phase = frequency_response(dynamic.model_list, dynamic.series.rows)
+        found += [
+            Drawing("step_response", caption.format("step"), partial(step_figure, steps, labels)),
+            Drawing(
+                "frequency_response",
+                caption.format("frequency"),
+                partial(frequency_figure, gain, phase, labels),
+            ),
+        ]
+    return found
+
+
+def _time_step(times: np.ndarray | None, dated: bool) -> tuple[float, str]:
+    step = usual_step(times)
+    if math.isnan(step):
+        return 1.0, "step"
+    if not dated:
+        return step, "time unit"
+    unit = next((unit for unit, seconds in _TIME_UNITS.items() if step >= seconds), "second")
+    return step / _TIME_UNITS[unit], unit
+
+
+def _last_run(dynamic: DynamicModel, times: np.ndarray | None, dated: bool) -> Validation:
     stop = int(np.flatnonzero(dynamic.series.complete(dynamic.lags))[-1]) + 1
     start = max(stop - SHOWN_ROWS - dynamic.lags.reach, 0)
     series = dynamic.series.part(start, stop)
-    run = forecasts.free_run(dynamic, series)
-    return Run(np.arange(start, stop) + 1.0, series.output, run.mean, run.interval(TRACK_LEVEL))
-
-
-def _free_run(run: Run, target: str) -> Figure:
-    figure, (axes,) = panels(1, size=(4.4, 1.5))
-    axes.plot(run.rows, run.record, color="black", linewidth=0.8, label="record", zorder=3)
-    axes.plot(run.rows, run.mean, color=BLUE, linewidth=1.2, label="free run")
-    axes.fill_between(run.rows, *run.band, color=BLUE, alpha=BAND_OPACITY, linewidth=0, label="95% band")
-    low, high = np.nanmin(run.record), np.nanmax(run.record)
-    if high > low:  # a run that diverges would flatten the record
-        bottom, top = axes.get_ylim()
-        axes.set_ylim(max(bottom, float(2 * low - high)), min(top, float(2 * high - low)))
-    axes.set(xlabel="row", ylabel=target, xlim=run.rows[[0, -1]])
-    figure.legend(loc="outside upper center", ncols=3)
-    return figure
+    running = running_rows(series, dynamic.lags)
+    run = Forecasts([among(each, running) for each in dynamic.run(series, running)])
+    clock = Clock.of(None, times, dynamic.series.rows, dated=dated)
+    clock = clock._replace(times=clock.times[start:stop])
+    return Validation(
+        clock, dynamic.signals, series.signals, "free run", run.mean, *run.interval(TRACK_LEVEL), TRACK_LEVEL
+    )
 
 
 def _residuals(correlations: list[Correlations], names: list[str]) -> Figure:
@@ -83,11 +104,11 @@ def _residuals(correlations: list[Correlations], names: list[str]) -> Figure:
 
 def _poles(stability: Stability) -> Figure:
     figure, (axes,) = panels(1, size=(2.3, 2.2))
-    circle, poles, mean = (
-        np.exp(np.linspace(0, 2j * np.pi, 361)),
-        stability.poles.ravel(),
-        stability.mean_poles,
-    )
+    circle = np.exp(np.linspace(0, 2j * np.pi, 361))
+    poles = stability.poles.ravel()
+    mean = stability.mean_poles
+    ring = np.append(stability.interval[0] * circle, stability.interval[1] * circle[::-1])
+    axes.fill(ring.real, ring.imag, color=VERMILION, alpha=BAND_OPACITY, linewidth=0)
     for draw in (axes.axhline, axes.axvline):
         draw(0, color=GREY, linewidth=0.4)
     axes.plot(circle.real, circle.imag, color=GREY, linewidth=0.9)
@@ -98,7 +119,7 @@ def _poles(stability: Stability) -> Figure:
         mean.real, mean.imag, "x", color=VERMILION, markersize=7, markeredgewidth=1.5, label="of the mean"
     )
     limit = 1.1 * max(1.0, float(np.quantile(stability.pole_radii, 0.98)))
-    title = f"{stability.verdict.capitalize()}: rate {stability.rate:+.3f} a step".replace("-", "−")
+    title = f"{stability.verdict.capitalize()}: largest pole {math.exp(stability.rate):.3f}"
     axes.set(xlabel="real part", ylabel="imaginary part", title=title, aspect="equal")
     axes.set(xlim=(-limit, limit), ylim=(-limit, limit))
     for axis in (axes.xaxis, axes.yaxis):

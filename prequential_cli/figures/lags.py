@@ -25,14 +25,14 @@ def page(folder: Path) -> Page:
     manifest, outcome = read_manifest(folder, "lags"), load_outcome(folder)
     caption = "The Lipschitz index and the one-step error. Grey points are all the lag spaces tried."
     drawings = [Drawing("knee", caption, partial(_knee_plot, outcome))]
-    if len(outcome.signals) > 1:
+    if outcome.inputs:
         drawings.append(Drawing("map", "The index over output and input lags.", partial(_map, outcome)))
     summary = [*manifest["account"], *lags_report(outcome)]
     return Page(f"Lags of {manifest['name']}", manifest["settings"], summary, drawings)
 
 
 def _knee_plot(outcome: LagOutcome) -> Figure:
-    errors, chosen = outcome.opinion.errors, outcome.opinion.chosen
+    errors, chosen = outcome.recommendation.errors, outcome.recommendation.chosen
     figure, axes = panels(2 if errors else 1, size=(3.5, 2.7))
     _curve(axes[0], outcome.lipschitz.values, outcome, "Lipschitz index")
     if errors:
@@ -55,7 +55,7 @@ def _curve(axes: Axes, values: dict[Lags, float], outcome: LagOutcome, label: st
     )
     for name, lags, look in (
         ("knee", outcome.knee, _KNEE),
-        ("recommended", outcome.opinion.chosen, _CHOSEN),
+        ("recommended", outcome.recommendation.chosen, _CHOSEN),
     ):
         if lags and lags in shown:
             axes.plot(lags.size, shown[lags], label=name, **look)
@@ -74,7 +74,7 @@ def _label_plainly(axes: Axes, ratio: float) -> None:
 
 
 def _map(outcome: LagOutcome) -> Figure:
-    values, chosen = outcome.lipschitz.values, outcome.opinion.chosen
+    values, chosen = outcome.lipschitz.values, outcome.recommendation.chosen
     delays = (chosen or min(outcome.lipschitz.lowest_of_each_size(), key=values.__getitem__)).delays
     orders = range(1, max(lags.output_lags for lags in values) + 1)
     grid = np.ma.masked_invalid([[values[Lags(ny, nu, delays)] or np.nan for nu in orders] for ny in orders])

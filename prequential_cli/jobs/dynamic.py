@@ -1,141 +1,127 @@
-"""A dynamic model of users' files: where a recording goes on, and what a prediction has to say."""
+"""The engine of a plant: a dynamic model of users' files, and what its predictions have to say."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 import numpy as np
 
-from prequential_cli.arrays import Flags, Floats
-from prequential_cli.core.learner import Forecast, Learner, Track
-from prequential_cli.core.records import Arrays, from_arrays, to_arrays
-from prequential_cli.dynamics import forecasts
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.forecast import StudentT
+from prequential_cli.core.progressive import Track
+from prequential_cli.core.state import State, numbered, parts
+from prequential_cli.dynamics.forecasts import among, checked_horizon, running_rows
+from prequential_cli.dynamics.identification import Settings
+from prequential_cli.dynamics.lag_search import DEFAULT_MAX_LAG
 from prequential_cli.dynamics.model import DynamicModel
-from prequential_cli.dynamics.series import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, Series
+from prequential_cli.dynamics.series import MAX_OUTPUTS, Lags, Series
 from prequential_cli.errors import InputError
+from prequential_cli.explanation.explain import Explanation, explain
+from prequential_cli.jobs.columns import Columns
 from prequential_cli.jobs.engine import Prediction
 from prequential_cli.jobs.recordings import series_of
+from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
-from prequential_cli.words import counted
+from prequential_cli.words import amount, counted
 
 _SURPRISE = 5.0  # SDs: an error this large across a join shows that there is none
 _FAR = 10.0  # ranges of the output: a run that gets this far from it has diverged
+_STEP_TOLERANCE = 1.25  # the ratio of two sampling intervals that still counts as the same
+CONFOUNDED = (
+    "The record cannot tell the plant from the controller, so the plant cannot be identified: "
+    "predictions hold only under the same controller."
+)
 
 
-class Clock(NamedTuple):
-    """The time of the last row learned, and the usual step. NaN if there are no times."""
-
-    last: float = math.nan
-    step: float = math.nan
-
-    def after(self, record: Record, row: int) -> "Clock":
-        if record.times is None:
-            return Clock()
-        steps = _steps(record)
-        return Clock(float(record.times[row]), float(np.median(steps)) if steps.size else self.step)
-
-    def check(self, record: Record) -> None:
-        """Refuse a file that is sampled at another rate: a lag would there be another span of time."""
-        steps = _steps(record)
-        if steps.size > 2 and abs(math.log(np.median(steps) / self.step)) > math.log(1.25):
-            raise InputError(
-                f"{record.path} has a row every {np.median(steps):g} in {record.time}, but the model's rows "
-                f"are {self.step:g} apart. Resample it or, if only the units differ, give --time none."
-            )
-
-
-def _steps(record: Record) -> Floats:
-    steps = np.empty(0) if record.times is None else np.diff(record.times)
-    return steps[~np.isnan(steps)]
-
-
-@dataclass
+@dataclass(eq=False)
 class DynamicEngine:
-    kind: ClassVar[str] = "dynamic"
+    """`step` is the usual time between the rows learned, or NaN."""
+
+    kind: ClassVar[str] = "plant"
     series: ClassVar[bool] = True
 
     model: DynamicModel
-    clock: Clock
-    separate_files: int  # still to come from `fit`, which never joins them
+    explanations: list[Explanation] = field(default_factory=list)
+    step: float = math.nan
 
     @classmethod
-    def start(cls, records: Sequence[Record], settings: FitSettings) -> Self:
-        model = DynamicModel.empty(
-            [records[0].target, *records[0].inputs],
-            str(settings.lags),
-            max_lag=DEFAULT_MAX_LAG if settings.max_lag is None else settings.max_lag,
-            max_delay=DEFAULT_MAX_DELAY if settings.max_delay is None else settings.max_delay,
-            half_life=math.inf if settings.half_life is None else settings.half_life,
-        )
-        return cls(model, Clock(), len(records))
+    def start(cls, columns: Columns, settings: FitSettings) -> Self:
+        return cls(DynamicModel(_signals(columns), len(columns.targets), _settings(columns, settings)))
 
-    @property
-    def learner(self) -> Learner:
-        return self.model.learner
-
-    def learn(self, record: Record, fresh: Flags, progress: Progress) -> Track:
-        self.clock.check(record)
-        rows, whole = np.flatnonzero(fresh), series_of(record)
-        added = Series(whole.signals[rows], whole.starts[rows] | (np.diff(rows, prepend=-2) != 1))
-        if self.separate_files:
-            self.separate_files -= 1
-        else:
-            is_continued, reason = self._follows_on(record, int(rows[0]), added)
-            added.starts[0] = not is_continued
-            action = "continue the last recording" if is_continued else "start a new recording"
-            record.account.append(f"The new rows {action}: {reason}.")
-        self.clock = self.clock.after(record, int(rows[-1]))
-        track = self.model.learn(added, progress)
-        if not self.separate_files:
-            self.model.runner()  # now, so that too few rows are refused before anything is written
+    def learn(self, rows: StoredRows, start: int, earlier: Track, progress: Progress) -> Track:
+        self.step = usual_step(rows[rows.files == rows.files[0]].times)
+        for file in np.unique(rows.files[start:]):
+            self._check_step(rows[rows.files == file].times, "A later file")
+        track = self.model.learn(_series(rows), earlier, progress)
+        regressions = map(self.model.regression, range(self.model.series.output_count))
+        self.explanations = [explain(each.predictor, each.inputs, each.x) for each in regressions]
         return track
 
-    def _follows_on(self, record: Record, first: int, added: Series) -> tuple[bool, str]:
-        """Whether the row `first` comes straight after the last one learned, and how that is known."""
-        learned, whole = self.model.series, series_of(record)
-        if first:
-            is_last = np.array_equal(whole.signals[first - 1], learned.signals[-1], equal_nan=True)
-            is_next = is_last and not whole.starts[first]
-            return is_next, f"they {'come' if is_next else 'do not come'} straight after the last row learned"
-        steps = math.nan if record.times is None else (record.times[0] - self.clock.last) / self.clock.step
-        if not math.isnan(steps):
-            is_next = bool(0.5 < steps < 1.5)
-            return is_next, f"their times {'do' if is_next else 'do not'} follow on"
-        reach = self.model.lags.reach
-        join = Series.joined([learned.part(learned.rows - reach), added.part(0, reach)])
+    def continues(self, rows: StoredRows, start: int) -> bool:
+        reach = self.model.one_step_lags.reach
+        join = _series(rows[start - reach : start + reach])
         join.starts[reach : reach + 1] = False
-        ahead = forecasts.one_step(self.model, join)
-        is_smooth = not (np.abs(join.output - ahead.mean) > _SURPRISE * ahead.sd).any()
-        return is_smooth, f"there are no times, and their values {'do' if is_smooth else 'do not'} follow on"
+        forecasts = zip(join.outputs.T, self.model.one_step(join), strict=True)
+        return not any(
+            (np.abs(actual - ahead.mean) > _SURPRISE * ahead.sd).any() for actual, ahead in forecasts
+        )
 
     def predict(self, record: Record, settings: PredictSettings) -> Prediction:
-        self.clock.check(record)
+        self._check_step(record.times, str(record.path))
         series = series_of(record)
         if settings.horizon is not None:
-            series = _extended(series, forecasts.checked_horizon(settings.horizon))
+            series = _extended(series, checked_horizon(settings.horizon))
         running = self._running(series, settings)
-        if settings.free_run:
-            forecast = forecasts.run(self.model, series, running)
-        elif settings.horizon:
-            run, steps = forecasts.run(self.model, series, running), forecasts.one_step(self.model, series)
-            mean, sd = np.where(running, run[:2], steps[:2])
-            forecast = Forecast(mean, sd, run.freedom, np.where(running, run.outside, steps.outside))
-        elif np.isnan((forecast := forecasts.one_step(self.model, series)).mean).all():
-            needed = counted(self.model.lags.reach, "unbroken row")
+        notes = [CONFOUNDED] * self.model.feedback.is_confounded
+        made = _prediction(self.model.one_step(series), settings)
+        if settings.free_run or settings.horizon:
+            run = _prediction([among(each, running) for each in self.model.run(series, running)], settings)
+            made = run if settings.free_run else _where(running, run, made)
+            numbers = np.append(record.rows, np.arange(len(record.rows), series.rows)) + 1
+            means = run.prediction.reshape(series.outputs.shape)
+            notes += [*self._run_notes(means, running, numbers), *self._comparison(series, means, running)]
+        elif np.isnan(made.prediction).all():
+            needed = counted(self.model.one_step_lags.reach, "unbroken row")
             raise InputError(f"{record.path} has no row with the {needed} before it that the model needs.")
-        numbers = np.append(record.rows, np.arange(len(record.rows), series.rows)) + 1
-        notes = [*self._run_notes(forecast, running, numbers), *_advice(series, settings)]
-        return Prediction(forecast.mean, *forecast.interval(settings.level), forecast.outside, notes)
+        return made._replace(notes=[*notes, *_advice(series, settings)])
+
+    def state(self) -> State:
+        return {
+            **self.model.state(),
+            **numbered("explanations", [each.state() for each in self.explanations]),
+        }
+
+    @classmethod
+    def from_state(
+        cls, state: State, columns: Columns, settings: FitSettings, rows: Callable[[], StoredRows]
+    ) -> Self:
+        learned = rows()
+        model = DynamicModel.from_state(
+            state, _signals(columns), _settings(columns, settings), _series(learned)
+        )
+        inputs = model.predictors[0].inputs
+        explanations = [Explanation.from_state(each, inputs) for each in parts("explanations", state)]
+        return cls(model, explanations, usual_step(learned[learned.files == learned.files[0]].times))
+
+    def _check_step(self, times: Floats | None, source: str) -> None:
+        """Refuse a file that is sampled at another rate: a lag would there be another span of time."""
+        step = usual_step(times) if times is not None and len(times) > 3 else math.nan
+        if abs(math.log(step / self.step)) > math.log(_STEP_TOLERANCE):
+            raise InputError(
+                f"{source} has a row every {step:g} in time, but the model's rows are {self.step:g} apart. "
+                "Resample it or, if only the units differ, give --time none."
+            )
 
     def _running(self, series: Series, settings: PredictSettings) -> Flags:
         """The rows whose predictions are fed back."""
         if settings.free_run:
-            return forecasts.running_rows(series, self.model.lags)
-        first, horizon = series.known_rows, settings.horizon or 0
-        running = forecasts.running_rows(series, self.model.lags, first=first)
+            return running_rows(series, self.model.lags)
+        first = series.known_rows
+        horizon = settings.horizon or 0
+        running = running_rows(series, self.model.lags, first=first)
         running[first + horizon :] = False
         if series.input_count and running.sum() < horizon:
             raise InputError(
@@ -144,35 +130,107 @@ class DynamicEngine:
             )
         return running
 
-    def _run_notes(self, forecast: Forecast, running: Flags, numbers: Floats) -> Iterator[str]:
+    def _run_notes(self, means: Floats, running: Flags, numbers: Ints) -> Iterator[str]:
         firsts = np.flatnonzero(running & ~np.append(False, running[:-1]))
-        if firsts.size:
-            again = f" It starts again from the file after a gap, {counted(len(firsts) - 1, 'time')}."
-            yield f"The free run starts at row {numbers[firsts[0]]}." + again * (len(firsts) > 1)
-        output = self.model.series.output
-        low, high = np.nanmin(output), np.nanmax(output)
-        is_far = running & ~(np.abs(forecast.mean - (low + high) / 2) <= _FAR * ((high - low) or abs(high)))
-        if is_far.any():
-            lost = np.flatnonzero(running & np.isnan(forecast.mean))
+        again = f" It starts again from the file after a gap, {counted(len(firsts) - 1, 'time')}."
+        yield f"The free run starts at row {numbers[firsts[0]]}." + again * (len(firsts) > 1)
+        outputs = self.model.series.outputs
+        low, high = np.nanmin(outputs, axis=0), np.nanmax(outputs, axis=0)
+        is_near = np.abs(means - (low + high) / 2) <= _FAR * np.where(high > low, high - low, np.abs(high))
+        if (is_far := running & ~is_near.all(axis=1)).any():
+            lost = np.flatnonzero(running & np.isnan(means).any(axis=1))
             yield (
                 f"Warning: the free run diverges. At row {numbers[is_far.argmax()]} it is over {_FAR:g} "
                 "times the learned range away from the data."
                 + (f" From row {numbers[lost[0]]} it is left empty." if lost.size else "")
             )
 
-    def state(self) -> Arrays:
-        return to_arrays(self)
+    def _comparison(self, series: Series, means: Floats, running: Flags) -> Iterator[str]:
+        """The run beside a linear model's and a constant's, where the file has the outputs."""
+        linear = self.model.model_list.linear_run(series, running)
+        constants = np.nanmean(self.model.series.outputs, axis=0)
+        for output, actual in enumerate(series.outputs[running].T):
+            errors = actual - np.array(
+                [means[running, output], linear[:, output], 0 * actual + constants[output]]
+            )
+            errors = errors[:, ~np.isnan(errors).any(axis=0)].clip(-1e100, 1e100)
+            if errors.size:
+                yield compared(self.model.signals[output], *np.sqrt(np.mean(errors**2, axis=1)))
 
-    @classmethod
-    def from_state(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return from_arrays(cls, arrays)
+
+def compared(name: str, model: float, linear: float, constant: float) -> str:
+    """A free run's RMSE beside its two rivals'."""
+    figures = (
+        f"Free-run RMSE of {name}: {amount(model)}, against {amount(linear)} for a linear model and "
+        f"{amount(constant)} for a constant."
+    )
+    rival = next(
+        (
+            words
+            for words, rmse in (("constant", constant), ("linear model", linear))
+            if is_no_better(model, rmse)
+        ),
+        "",
+    )
+    return figures + (f" It is no better than the {rival}." if rival else "")
+
+
+def is_no_better(model: float, rival: float) -> bool:
+    """A gain of under a twentieth could be chance."""
+    return model > 0.95 * rival
+
+
+def _signals(columns: Columns) -> list[str]:
+    if len(columns.targets) > MAX_OUTPUTS:
+        raise InputError(f"A dynamic model takes up to {MAX_OUTPUTS} targets, not {len(columns.targets)}.")
+    return [variable.name for variable in (*columns.targets, *columns.inputs)]
+
+
+def _settings(columns: Columns, settings: FitSettings) -> Settings:
+    if isinstance(settings.half_life, str):
+        raise InputError("With --lags, --half-life takes a number of rows.")
+    return Settings(
+        lags=Lags.parse_or_auto(str(settings.lags), len(columns.inputs)),
+        max_lag=DEFAULT_MAX_LAG if settings.max_lag is None else settings.max_lag,
+        max_delay=settings.max_delay,
+        half_life=math.inf if settings.half_life is None else settings.half_life,
+    )
+
+
+def _series(rows: StoredRows) -> Series:
+    return Series(np.column_stack([rows.ys, rows.x]), rows.starts.copy(), rows.ys.shape[1])
+
+
+def usual_step(times: Floats | None) -> float:
+    steps = np.empty(0) if times is None else np.diff(times)
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else math.nan
+
+
+def _prediction(forecasts: list[StudentT], settings: PredictSettings) -> Prediction:
+    each = [Prediction.of(forecast, settings) for forecast in forecasts]
+    return each[0] if len(each) == 1 else _combined(each, lambda *columns: np.column_stack(columns))
+
+
+def _where(rows: Flags, chosen: Prediction, other: Prediction) -> Prediction:
+    return _combined([chosen, other], lambda first, second: np.where(rows, first.T, second.T).T)
+
+
+def _combined(predictions: list[Prediction], combine: Callable[..., np.ndarray]) -> Prediction:
+    prediction, lower, upper, outside, _, quantiles = zip(*predictions, strict=True)
+    return Prediction(
+        prediction=combine(*prediction),
+        lower=combine(*lower),
+        upper=combine(*upper),
+        outside=combine(*outside),
+        quantiles=[combine(*each) for each in zip(*quantiles, strict=True)],
+    )
 
 
 def _extended(series: Series, horizon: int) -> Series:
     """`series`, with empty rows added if it ends within `horizon` steps of its last known output."""
     more = max(series.known_rows + horizon - series.rows, 0)
     return Series.joined(
-        [series, Series(np.full((more, 1 + series.input_count), np.nan), np.zeros(more, bool))]
+        [series, Series(np.full((more, series.signals.shape[1]), np.nan), np.zeros(more, bool))]
     )
 
 

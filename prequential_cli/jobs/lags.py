@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from prequential_cli import __version__, files
-from prequential_cli.dynamics.choice import ErrorSearch, Opinion, both_opinions
+from prequential_cli.dynamics.choice import ErrorSearch, Recommendation, index_and_recommendation
+from prequential_cli.dynamics.lag_search import LagSearch
 from prequential_cli.dynamics.lipschitz import Candidate, IndexSearch, LipschitzIndex
-from prequential_cli.dynamics.series import Lags, LagSearch
+from prequential_cli.dynamics.series import Lags
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.fitting import default_folder
@@ -46,12 +47,12 @@ class LagJob(NamedTuple):
 
     def settings(self) -> dict[str, Any]:
         delays = [[tried[0], tried[-1]] for tried in self.search.delays]
-        target, *inputs = self.recordings.signals
-        columns = {"target": target, "inputs": inputs}
+        columns = _columns(self.recordings.signals, self.recordings.series.output_count)
         return columns | {"max_lag": self.search.max_lag, "delays": delays, "fraction": self.fraction}
 
     def digest(self) -> str:
-        data = hashlib.sha256(b"".join(part.tobytes() for part in self.recordings.series)).hexdigest()
+        series = self.recordings.series
+        data = hashlib.sha256(series.signals.tobytes() + series.starts.tobytes()).hexdigest()
         return files.short_digest([data, self.settings(), METHOD_VERSION, __version__])
 
 
@@ -59,20 +60,27 @@ class LagOutcome(NamedTuple):
     signals: Sequence[str]
     lipschitz: LipschitzIndex
     knee: Lags | None
-    opinion: Opinion
+    recommendation: Recommendation
     at_edge: bool
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        return self.signals[len(self.targets) :]
+
+    @property
+    def targets(self) -> Sequence[str]:
+        return self.signals[: len(self.signals) - len(self.lipschitz.candidates[0].lags.delays)]
 
     def as_json(self) -> dict[str, Any]:
         entries = [candidate._asdict() for candidate in self.lipschitz.candidates]
-        errors = sorted(self.opinion.errors.items())
+        errors = sorted(self.recommendation.errors.items())
         return {
-            "chosen": lags_as_json(self.opinion.chosen),
+            "chosen": lags_as_json(self.recommendation.chosen),
             "knee": lags_as_json(self.knee),
-            "least_error": lags_as_json(self.opinion.best),
-            "agree": self.knee == self.opinion.best,
+            "least_error": lags_as_json(self.recommendation.best),
+            "agree": self.knee == self.recommendation.best,
             "at_edge": self.at_edge,
-            "target": self.signals[0],
-            "inputs": list(self.signals[1:]),
+            **_columns(self.signals, len(self.targets)),
             "rows": self.lipschitz.rows,
             "quotients": self.lipschitz.quotients,
             "index": [_entry(entry.pop("lags"), **entry) for entry in entries],
@@ -90,20 +98,30 @@ class LagOutcome(NamedTuple):
         ]
         errors = {lags_from_json(entry): entry["value"] for entry in saved["errors"]}
         index = LipschitzIndex(candidates, saved["rows"], saved["quotients"])
-        opinion = Opinion(errors, lags("least_error"), lags("chosen"))
-        return cls([saved["target"], *saved["inputs"]], index, lags("knee"), opinion, saved["at_edge"])
+        recommendation = Recommendation(errors, lags("least_error"), lags("chosen"))
+        return cls(
+            [*saved.get("targets", [saved["target"]]), *saved["inputs"]],
+            index,
+            lags("knee"),
+            recommendation,
+            saved["at_edge"],
+        )
 
 
 def choose_lags(job: LagJob, *, jobs: int | None = None, progress: Progress = silent) -> LagOutcome:
     series, signals, _ = job.recordings
     indexing = IndexSearch(series, job.search, fraction=job.fraction, names=signals, jobs=jobs)
     errors = ErrorSearch(series, job.search)
-    index, knee, opinion = both_opinions(indexing, errors, progress)
-    if opinion.chosen:  # for the report and the knee plot: the search passes over what is plainly worse
-        shown = index.lowest_of_each_size(up_to=opinion.chosen.size + SHOWN_BEYOND)
-        opinion = opinion._replace(errors=opinion.errors | {lags: errors.error(lags) for lags in shown})
-    at_edge = opinion.chosen is not None and job.search.at_edge(opinion.chosen)
-    return LagOutcome(signals, index, knee, opinion, at_edge)
+    index, knee, recommendation = index_and_recommendation(indexing, errors, progress)
+    if (
+        recommendation.chosen
+    ):  # for the report and the knee plot: the search passes over what is plainly worse
+        shown = index.lowest_of_each_size(up_to=recommendation.chosen.size + SHOWN_BEYOND)
+        recommendation = recommendation._replace(
+            errors=recommendation.errors | {lags: errors.error(lags) for lags in shown}
+        )
+    at_edge = recommendation.chosen is not None and job.search.at_edge(recommendation.chosen)
+    return LagOutcome(signals, index, knee, recommendation, at_edge)
 
 
 def run_job(
@@ -149,6 +167,11 @@ def lags_from_json(entry: Mapping[str, Any]) -> Lags:
     )
 
 
+def _columns(signals: Sequence[str], outputs: int) -> dict[str, Any]:
+    several = {"targets": list(signals[:outputs])} if outputs > 1 else {}
+    return {"target": signals[0], **several, "inputs": list(signals[outputs:])}
+
+
 def _simulated(settings: "SystemSection") -> Recordings:
     system = parse_system(settings.expression)
     series = simulate(system, rows=settings.rows, noise=settings.noise, seed=settings.seed)
@@ -178,10 +201,10 @@ def _holds(folder: Path, digest: str) -> bool:
 
 
 def _write_table(path: Path, outcome: LagOutcome) -> None:
-    delays = [f"delay_{name}" for name in outcome.signals[1:]]
+    delays = [f"delay_{name}" for name in outcome.inputs]
     columns = ["output_lags", "input_lags", *delays, "index", "identical_pairs", "conflicting_pairs", "error"]
     rows = [
-        [*lags[:2], *lags.delays, value, identical, conflicting, outcome.opinion.errors.get(lags)]
+        [*lags[:2], *lags.delays, value, identical, conflicting, outcome.recommendation.errors.get(lags)]
         for lags, value, _, identical, conflicting in outcome.lipschitz.candidates
     ]
     files.write_csv(path, columns, rows)

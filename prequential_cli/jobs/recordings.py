@@ -15,7 +15,7 @@ from prequential_cli.tables.records import Record, choose
 
 class Recordings(NamedTuple):
     series: Series
-    signals: Sequence[str]  # the names of the output and the inputs
+    signals: Sequence[str]  # the names of the outputs and the inputs
     account: Sequence[str]  # where the series came from, in words
 
 
@@ -26,19 +26,21 @@ def read_recordings(
     for position, path in enumerate(paths):
         if path.resolve() in [earlier.resolve() for earlier in paths[:position]]:
             raise InputError(f"{path} is given twice.")
-    first = choose(read_table(paths[0], reading), target, inputs, series=True)
+    first = choose(read_table(paths[0], reading.expecting(target, inputs)), target, inputs, series=True)
     others = [
-        choose(read_table(path, reading), first.target, first.inputs, series=True) for path in paths[1:]
+        choose(read_table(path, reading), first.targets, first.inputs, series=True) for path in paths[1:]
     ]
     records = [first, *others]
     account = list(dict.fromkeys(line for record in records for line in record.account))
-    return Recordings(series_of(*records), [first.target, *first.inputs], account)
+    return Recordings(series_of(*records), [*first.targets, *first.inputs], account)
 
 
 def series_of(*records: Record) -> Series:
     return Series.joined(
         [
-            Series(np.column_stack([each.y, each.x]), np.diff(each.segments, prepend=-1) != 0)
+            Series(
+                np.column_stack([each.ys, each.x]), np.diff(each.segments, prepend=-1) != 0, len(each.targets)
+            )
             for each in records
         ]
     )

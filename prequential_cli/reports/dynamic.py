@@ -1,4 +1,4 @@
-"""What the report of a dynamic model adds: its lags, its free runs and its stability."""
+"""What the report of a dynamic model adds: its lags, any feedback, its free runs and its stability."""
 
 import math
 from collections.abc import Iterator
@@ -6,21 +6,16 @@ from typing import Any, cast
 
 import numpy as np
 
+from prequential_cli.dynamics.member import Member
 from prequential_cli.dynamics.model import DynamicModel
-from prequential_cli.dynamics.stability import TRIAL_STEPS, Stability
-from prequential_cli.jobs.dynamic import DynamicEngine
+from prequential_cli.dynamics.responses import steady_gain
+from prequential_cli.jobs.dynamic import CONFOUNDED, DynamicEngine, compared, is_no_better
 from prequential_cli.jobs.lags import lags_as_json
 from prequential_cli.jobs.model import Model
-from prequential_cli.reports.blocks import Block
+from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.reports.lags import lags_in_words
-from prequential_cli.words import counted, listed
-
-_VERDICTS = {
-    "stable": "stable",
-    "marginal": "marginal, on the edge of stability",
-    "unstable": "unstable",
-    "chaotic": "chaotic, that is, unstable but folded back into its range",
-}
+from prequential_cli.reports.stability import stability_json, stability_lines
+from prequential_cli.words import amount, counted, listed
 
 
 def dynamic_model(model: Model) -> DynamicModel:
@@ -28,111 +23,191 @@ def dynamic_model(model: Model) -> DynamicModel:
 
 
 def blocks(model: Model) -> list[Block]:
-    dynamic = dynamic_model(model)
-    return ["", *_lag_lines(dynamic), *_free_run_lines(dynamic), "", *_stability_lines(dynamic)]
+    return dynamic_blocks(dynamic_model(model))
 
 
 def summary(model: Model) -> dict[str, Any]:
-    dynamic = dynamic_model(model)
-    simulator, growth, stability = dynamic.runner()
+    return dynamic_summary(dynamic_model(model))
+
+
+def dynamic_blocks(dynamic: DynamicModel) -> list[Block]:
+    record = [*_lag_lines(dynamic), *_feedback_lines(dynamic)]
+    return [*record, "", *_free_run_blocks(dynamic), "", *stability_lines(dynamic), *_gain_lines(dynamic)]
+
+
+def dynamic_summary(dynamic: DynamicModel) -> dict[str, Any]:
+    """With several outputs, a figure that each has is a list."""
+    selection, feedback = dynamic.model_list.selection, dynamic.feedback
+    names = np.array(_inputs(dynamic), str)
+    own, linear, constant = _rmse(dynamic)
+    scales = dynamic.found.scaling.scales[: len(own)]
+
+    def by_output(values: Any) -> Any:
+        return values[..., 0][()] if len(own) == 1 else values
+
+    networks = [bool(member.structure.units) for member in dynamic.model_list.members]
+    levels = np.array([member.levels.mean(axis=0) for member in dynamic.model_list.members])
     return {
+        "rows_learned": np.count_nonzero(dynamic.series.complete(dynamic.one_step_lags)),
+        "noise_sd": dynamic.predictors[0].noise_sd,
         "lags": lags_as_json(dynamic.lags),
-        "lags_at_edge": _is_at_edge(dynamic),
+        "one_step_lags": lags_as_json(dynamic.one_step_lags),
+        "lags_at_edge": dynamic.found.is_at_edge,
         "starting_values": dynamic.lags.reach,
         "recordings": np.count_nonzero(dynamic.series.starts),
+        "feedback": {
+            "detected": feedback.is_closed_loop,
+            "identifiable": all(feedback.is_excited),
+            "reacting_inputs": names[np.array(feedback.reacts, bool)].tolist(),
+            "unexcited_inputs": names[~np.array(feedback.is_excited, bool)].tolist(),
+        },
         "free_run": {
-            "network_share": simulator.network_share,
-            "level": simulator.level,
-            "rmse_by_step": growth.measured,
+            "members": [
+                {
+                    "model": _kind(member),
+                    "regressors": member.structure.lags.names(dynamic.signals),
+                    "weight": by_output(weights),
+                }
+                for member, weights in _weighted(dynamic)
+            ],
+            "horizon": selection.comparison.horizon,
+            "rmse": by_output(own),
+            "linear_rmse": by_output(linear),
+            "constant_rmse": by_output(constant),
+            "beats_linear": by_output(~np.vectorize(is_no_better)(own, linear)),
+            "beats_constant": by_output(~np.vectorize(is_no_better)(own, constant)),
+            "network_share": by_output(selection.weights[networks].sum(axis=0)),
+            "level": by_output(scales * np.sum(selection.weights * levels, axis=0)),
+            "rmse_by_step": by_output(scales * np.sqrt(selection.errors.variances)),
         },
-        "stability": {
-            "verdict": stability.verdict,
-            "rate": stability.rate,
-            "factor_per_step": math.exp(stability.rate),
-            "margin": stability.margin,
-            "poles": [{"real": z.real, "imag": z.imag, "modulus": abs(z)} for z in stability.mean_poles],
-            "largest_pole": {"median": np.median(stability.pole_radii), "max": stability.pole_radii.max()},
-            "share_outside_unit_circle": np.mean(stability.pole_radii > 1),
-            "bounded": stability.bounded,
-            "output_reached": stability.reached,
-            "note": "This is evidence, not proof.",
-        },
+        "stability": stability_json(dynamic.stability),
+        "gains": _gains(dynamic),
     }
 
 
-def _is_at_edge(dynamic: DynamicModel) -> bool:
-    return dynamic.tracker.is_automatic and dynamic.tracker.search.at_edge(dynamic.lags)
+def _inputs(dynamic: DynamicModel) -> list[str]:
+    return dynamic.signals[dynamic.series.output_count :]
+
+
+def _weighted(dynamic: DynamicModel) -> list[tuple[Member, np.ndarray]]:
+    members = zip(dynamic.model_list.members, dynamic.model_list.selection.weights, strict=True)
+    return [(member, weights) for member, weights in members if weights.any()]
+
+
+def _rmse(dynamic: DynamicModel) -> np.ndarray:
+    """Of the list, a linear model and a constant, for each output, in its own units."""
+    _, *figures = dynamic.model_list.selection.comparison
+    return np.array(figures) * dynamic.found.scaling.scales[: dynamic.series.output_count]
 
 
 def _lag_lines(dynamic: DynamicModel) -> Iterator[str]:
-    how = " They were chosen from all rows; for the track record, from earlier rows only."
-    yield f"Lags: {lags_in_words(dynamic.lags)}." + how * dynamic.tracker.is_automatic
-    search = dynamic.tracker.search
-    if dynamic.tracker.is_automatic and (tried := search.narrowed(dynamic.series)) != search:
-        delays = f", and delays up to {tried.delays[0][-1]}" if tried.delays else ""
-        yield f"So few rows are unbroken that the search took only lags up to {tried.max_lag}{delays}."
-    elif _is_at_edge(dynamic):
+    how = " They were chosen from the record; for the track record, from earlier rows only."
+    yield f"Lags: {lags_in_words(dynamic.lags)}." + how * (dynamic.settings.lags is None)
+    if dynamic.one_step_lags != dynamic.lags:
+        yield f"One step ahead, older values help to average noise away: {lags_in_words(dynamic.one_step_lags)}."
+    if dynamic.found.narrowed_to:
+        lags, *delays = dynamic.found.narrowed_to
+        also = "".join(f", and delays up to {delay}" for delay in delays)
+        yield f"So few rows are unbroken that the search took only lags up to {lags}{also}."
+    elif dynamic.found.is_at_edge:
         yield "That is at the edge of the search. Raise --max-lag or --max-delay to look beyond it."
     if (stretches := np.count_nonzero(dynamic.series.starts)) > 1:
         yield f"The rows are in {stretches:,} separate recordings or stretches; no lag reaches across two."
 
 
-def _free_run_lines(dynamic: DynamicModel) -> Iterator[str]:
-    simulator, growth, _ = dynamic.runner()
-    target = dynamic.tracker.signals[0]
-    yield (
-        f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {target}. "
-        f"Expect an RMSE of about {growth.measured[-1]:.3g} after {counted(len(growth.measured), 'step')}."
-    )
-    if share := simulator.network_share:
-        rest = f", and {1 - share:.0%} to the terms above" * (share < 1)
-        yield f"Free runs give a weight of {share:.0%} to networks that were fitted for them{rest}."
-    if simulator.level:
-        yield f"The level of {target} drifts, so free runs keep its latest offset, {simulator.level:+.3g}."
-
-
-def _stability_lines(dynamic: DynamicModel) -> Iterator[str]:
-    stability = dynamic.stability
-    yield f"Stability in free run: {_VERDICTS[stability.verdict]}."
-    yield f"- {_rate_in_words(stability)}"
-    if stability.mean_poles.size:
-        radii, upper = stability.pole_radii, stability.mean_poles[stability.mean_poles.imag >= 0]
-        poles = [f"{z.real:.3f} ± {z.imag:.3f}i" if z.imag else f"{z.real:.3f}" for z in upper]
+def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
+    inputs = list(zip(_inputs(dynamic), *dynamic.feedback, dynamic.lags.delays, strict=True))
+    targets = listed(dynamic.signals[: dynamic.series.output_count])
+    if reacting := [name for name, reacts, _, _ in inputs if reacts]:
         yield (
-            f"- Linearised along the record, the largest pole has modulus {np.median(radii):.3f} (median; "
-            f"{radii.min():.3f} to {radii.max():.3f}), above 1 at {np.mean(radii > 1):.0%} of points. "
-            f"The mean linearisation has poles {listed(poles, most=6)}."
+            f"Feedback: {listed(reacting)} reacted to {targets}, as under a controller. So as not to learn the "
+            "controller, the models are fitted one step ahead, and not to their free runs."
         )
-    yield f"- {_bounds_in_words(dynamic)}"
-    yield "This is evidence, not proof: it concerns the model, within the range of the data."
+    if same_step := [name for name, reacts, _, delay in inputs if reacts and not delay]:
+        yield (
+            f"Warning: your lags include {listed(same_step)} in the same step, which learns the controller. "
+            "Unless you know that there was none, give a delay of 1 or more."
+        )
+    if dynamic.feedback.is_confounded:
+        yield (
+            f"Warning: there is too little excitation. {CONFOUNDED} Log it again with a dither or with changes "
+            "of set point. If there was no controller, give --lags with a delay of 0."
+        )
+    if still := [name for name, reacts, is_excited, _ in inputs if not (reacts or is_excited)]:
+        yield f"Warning: there is no excitation in {listed(still)}, whose effect cannot be identified."
 
 
-def _rate_in_words(stability: Stability) -> str:
-    rate, opening = stability.rate, "Two free runs from nearby starts"
-    if math.isinf(rate):
-        return f"{opening} meet at once: the model does not feed on its own past."
-    figure = f"the gap changes by a factor of {math.exp(rate):.3f} a step (rate {rate:+.4f})"
-    if stability.verdict == "marginal":
-        return f"{opening} neither meet nor part: {figure}; within {stability.margin:.2g} counts as 0."
-    steps = f"{math.log(2) / abs(rate):.3g} steps"
+def _free_run_blocks(dynamic: DynamicModel) -> Iterator[Block]:
+    selection = dynamic.model_list.selection
+    targets = dynamic.signals[: dynamic.series.output_count]
+    yield (
+        f"A free run takes {counted(dynamic.lags.reach, 'starting value')} of {listed(targets)}. It averages "
+        f"the best of {counted(selection.tried, 'model')}, weighted by their errors on held-out stretches:"
+    )
+    rows = [
+        [_kind(member), _lags_in_brief(member, dynamic.signals), *(f"{weight:.0%}" for weight in weights)]
+        for member, weights in _weighted(dynamic)
+    ]
+    yield Table(["model", "lags", *(["weight"] if len(targets) == 1 else targets)], rows, text_columns=2)
+    yield f"In held-out runs of {counted(selection.comparison.horizon, 'step')}:"
+    for target, figures in zip(targets, _rmse(dynamic).T, strict=True):
+        yield f"- {compared(target, *figures)}"
+    if dynamic.feedback.is_closed_loop:
+        yield "A run lacks the controller that held the output steady, so even the true model may do badly here."
+
+
+def _kind(member: Member) -> str:
+    structure = member.structure
+    if not member.horizon:
+        return "last value" if structure.integrates else "constant"
+    if structure.is_linear:
+        form = "ARMAX" if structure.noise_lags else "ARX" if member.horizon == 1 else "output error"
+        form = f"linear ({form})"
+    else:
+        form = f"network of {structure.units}" if structure.units else "polynomial"
     return (
-        f"{opening} meet: {figure}, halving in {steps}."
-        if rate < 0
-        else f"{opening} part: {figure}, doubling in {steps}."
+        form + ", integrating" * structure.integrates + ", drifting" * bool(np.max(member.level_weight) > 0.5)
     )
 
 
-def _bounds_in_words(dynamic: DynamicModel) -> str:
-    stability, output = dynamic.stability, dynamic.series.output
-    source = (
-        "with inputs in the observed range" if dynamic.series.input_count else "from states of the record"
+def _lags_in_brief(member: Member, signals: list[str]) -> str:
+    lags = member.structure.lags
+    outputs = len(signals) - len(lags.inputs)
+    groups = zip(
+        [", ".join(signals[:outputs]), *signals[outputs:]], [lags.outputs, *lags.inputs], strict=True
     )
-    opening = f"In test runs of {TRIAL_STEPS:,} steps {source}, the output"
-    if not stability.bounded and stability.verdict == "chaotic":
-        return f"{opening} escaped in the end, as it can where noise blurs the edge of a chaotic range."
-    if not stability.bounded:
-        return f"{opening} kept growing: it was not bounded."
-    return (
-        f"{opening} stayed bounded, from {stability.reached[0]:.4g} to {stability.reached[1]:.4g} "
-        f"(the record: {np.nanmin(output):.4g} to {np.nanmax(output):.4g})."
-    )
+    return "; ".join(f"{name} {_span(steps)}" for name, steps in groups if steps)
+
+
+def _span(steps: tuple[int, ...]) -> str:
+    is_unbroken = len(steps) > 2 and steps[-1] - steps[0] == len(steps) - 1
+    return f"{steps[0]}–{steps[-1]}" if is_unbroken else ",".join(map(str, steps))
+
+
+def _gains(dynamic: DynamicModel) -> list[dict[str, Any]]:
+    """Only a stable plant has any."""
+    if dynamic.stability.verdict != "stable":
+        return []
+    _, (value,), (lower,), (upper,) = steady_gain(dynamic.model_list)
+    return [
+        {
+            "target": dynamic.signals[at[0]],
+            "input": _inputs(dynamic)[at[1]],
+            "gain": gain,
+            "lower": lower[at],
+            "upper": upper[at],
+        }
+        for at, gain in np.ndenumerate(value)
+        if dynamic.feedback.is_excited[at[1]] and math.isfinite(upper[at])
+    ]
+
+
+def _gain_lines(dynamic: DynamicModel) -> Iterator[Block]:
+    if gains := _gains(dynamic):
+        rows = [
+            [each["input"], each["target"], *(amount(each[key]) for key in ("gain", "lower", "upper"))]
+            for each in gains
+        ]
+        yield ""
+        yield "Steady-state gains of the plant, linearised along the record, with 95% intervals:"
+        yield Table(["from", "to", "gain", "lower", "upper"], rows, text_columns=2)

@@ -30,19 +30,19 @@ def lags_and_regressors(lags: Lags, signals: Sequence[str]) -> str:
 
 
 def _table(outcome: LagOutcome) -> Table:
-    values, opinion = outcome.lipschitz.values, outcome.opinion
-    marks = {"knee": outcome.knee, "least error": opinion.best, "recommended": opinion.chosen}
+    values, recommendation = outcome.lipschitz.values, outcome.recommendation
+    marks = {"knee": outcome.knee, "least error": recommendation.best, "recommended": recommendation.chosen}
     marked = {lags for lags in marks.values() if lags}
     largest = max((lags.size + SHOWN_BEYOND for lags in marked), default=10)
     shown = marked | set(outcome.lipschitz.lowest_of_each_size(up_to=largest))
-    has_inputs = len(outcome.signals) > 1
+    has_inputs = bool(outcome.inputs)
     rows = [
         [
             ", ".join(mark for mark, which in marks.items() if which == lags),
             str(lags.output_lags),
             *([str(lags.input_lags), ", ".join(map(str, lags.delays))] if has_inputs else []),
             f"{values[lags]:#.4g}" if values.get(lags, -1) >= 0 else "",
-            f"{opinion.errors[lags]:#.3g}" if lags in opinion.errors else "",
+            f"{recommendation.errors[lags]:#.3g}" if lags in recommendation.errors else "",
         ]
         for lags in sorted(shown, key=lambda lags: (lags.size, lags))
     ]
@@ -52,7 +52,7 @@ def _table(outcome: LagOutcome) -> Table:
 
 
 def _verdict(outcome: LagOutcome) -> Iterator[str]:
-    knee, (errors, best, chosen) = outcome.knee, outcome.opinion
+    knee, (errors, best, chosen) = outcome.knee, outcome.recommendation
     if knee and knee == best:
         yield "The knee of the index and the one-step error agree."
     else:
@@ -61,7 +61,7 @@ def _verdict(outcome: LagOutcome) -> Iterator[str]:
             yield "There are too few rows to recommend lags. Lower --max-lag or --max-delay, or give more."
             return
         if best is None:
-            yield f"No lags that were tried predict {outcome.signals[0]} better than its mean does."
+            yield f"No lags that were tried predict {listed(outcome.targets)} better than the mean does."
         elif knee is None:
             yield "The recommendation rests on the one-step error alone."
         else:
@@ -83,7 +83,7 @@ def _cautions(outcome: LagOutcome) -> Iterator[str]:
     if most := max(candidate.identical_pairs for candidate in candidates):
         yield f"Pairs of rows with identical regressors were left out: up to {most:,} in one lag space."
     for candidate in candidates:
-        if candidate.lags == outcome.opinion.chosen and candidate.conflicting_pairs:
+        if candidate.lags == outcome.recommendation.chosen and candidate.conflicting_pairs:
             yield (
                 f"At the recommended lags, {counted(candidate.conflicting_pairs, 'such pair')} had different "
                 "outputs, which points to noise or to a missing lag."
