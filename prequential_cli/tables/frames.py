@@ -76,6 +76,15 @@ def numbers_of(column: Any, name: str) -> Floats:
     return numbers
 
 
+def without_dates(array: Any) -> Any:
+    """An array with any dates in it as `numbers_of` gives them. Anything else is returned as it is."""
+    values = np.asarray(array) if isinstance(array, list) else array
+    kind = values.dtype.kind if isinstance(values, np.ndarray) else ""
+    if kind == "O" and any(isinstance(value, date | np.datetime64) for value in values.flat):
+        return np.vectorize(_number, otypes=[float])(values)
+    return in_seconds(values) if kind in ("M", "m") else array
+
+
 def in_seconds(times: np.ndarray) -> Floats:
     """NumPy's dates as seconds since 1970, or its durations as seconds; NaN for NaT."""
     whole = times.astype(f"{times.dtype.kind}8[s]")
@@ -132,6 +141,8 @@ def _holds_labels(column: Any) -> bool:
 
 
 def _number(value: Any) -> float:
+    if value is None or value != value:  # NaT, like NaN, is unequal to itself
+        return np.nan
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(in_seconds(np.array(value)))
     if isinstance(value, timedelta):

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from prequential_cli import PrequentialRegressor, average_models
 from prequential_cli.core.inputs import UNSEEN, Input
 from prequential_cli.errors import InputError
 from prequential_cli.tables.frames import inputs_of, time_columns, to_matrix
@@ -58,3 +59,29 @@ def test_labels_gaps_and_names(make):
 def test_neither_library_is_imported():
     code = "import sys, prequential_cli.tables.frames; print({'pandas', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_estimator_takes_one_instant_in_any_form():
+    days = pd.Series(pd.date_range("2024-01-01", periods=60, unit="ns"), name="day")
+    y = np.arange(60) + np.random.default_rng(0).normal(0, 0.1, 60)
+    day = days[[40]]
+    forms = [day.dt.as_unit("us"), day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"), day.dt.date]
+    model = PrequentialRegressor().fit(days.to_frame(), y)
+    expected = model.predict(day.to_frame())
+    assert expected == pytest.approx(40, abs=0.3)
+    for frame in [*(form.to_frame() for form in forms), pl.DataFrame({"day": [date(2024, 2, 10)]})]:
+        assert model.predict(frame) == expected
+    model = PrequentialRegressor().fit(days.to_numpy()[:, None], y)
+    for array in (np.array([["2024-02-10"]], "datetime64[D]"), [[date(2024, 2, 10)]]):
+        assert model.predict(array) == expected
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_an_average_of_models_matches_columns_by_name(make):
+    a, b = np.random.default_rng(0).normal(size=(2, 50))
+    average = average_models(make({"a": a, "b": b}), 3 * a - b + 0.01 * a * b)
+    expected = average.predict(np.column_stack([a, b]))
+    np.testing.assert_allclose(expected, 3 * a - b, atol=0.3)
+    np.testing.assert_allclose(average.predict(make({"b": b, "note": ["x"] * 50, "a": a})), expected)
+    with pytest.raises(InputError, match="no column 'b'"):
+        average.predict(make({"a": a, "c": b}))

@@ -83,6 +83,13 @@ def test_many_series_in_one_file(table):
     assert parts == {"007": [1.5, 2.5, 3.5], "7": [1.5, 2.5, 3.5]}
 
 
+def test_one_series_with_a_repeated_time_need_not_stop_the_others(table):
+    many = table("t,shop,y\n1,a,1.5\n2,a,2.5\n1,b,3.5\n1,b,4.5\n2,b,5.5\n")
+    with pytest.raises(InputError, match=r"line 5.*repeats"):
+        choose(many, "y", series=True, id="shop")
+    assert choose(many, "y", series=True, id="shop", repeats=True).times.tolist() == [1, 2, 1, 1, 2]
+
+
 def test_columns_are_carried_as_they_were_written(table):
     first = table("key,day,x,y\n007,31/01/2024,1.50,2\n\n010,01/02/2024,2.50,3\n")
     carried = saved(first, choose(first, "y", "x")).carried(first, "KEY,x")

@@ -48,9 +48,20 @@ class ModelAverage:
     noise_variance: float  # the mean over models of their estimates
     top_models: list[RankedModel]
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """Columns are taken in the order in which they were learned."""
-        return self.intercept + np.asarray(X, dtype=float) @ self.coefficients
+    def predict(self, X: Any) -> Floats:
+        """A data frame's columns are matched by name, if names were learned; otherwise they go in order."""
+        given = [str(name) for name in getattr(X, "columns", [])]
+        has_names = any(isinstance(name, str) for name in getattr(X, "columns", []))
+        is_unnamed = self.names in ([f"{x}{n}" for n in range(len(self.names))] for x in ("x", ""))
+        lacking = [name for name in self.names if name not in given]
+        if given and not lacking and given != self.names:
+            X = X[[X.columns[given.index(name)] for name in self.names]]
+        elif lacking and has_names and not is_unnamed:
+            raise InputError(f"X has no column '{lacking[0]}'. {suggestion(lacking[0], given)}")
+        x = np.asarray(X, dtype=float)
+        if x.shape[-1:] != (len(self.names),):
+            raise InputError(f"X must have {len(self.names)} columns, but its shape is {x.shape}.")
+        return self.intercept + x @ self.coefficients
 
 
 class Moments(NamedTuple):
