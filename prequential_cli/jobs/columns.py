@@ -90,6 +90,7 @@ class Columns(NamedTuple):
             "found_dates": habits.dates,
             "zone": habits.zone,
             "zone_offset": habits.zone_offset,
+            "periods": habits.periods,
             "has_offset": habits.has_offset,
         }
 
@@ -115,10 +116,11 @@ class Columns(NamedTuple):
             time_columns=saved.get("time_columns"),
             time_format=saved.get("time_format"),
             habits=Habits(
-                saved.get("found_dates"),
-                saved.get("zone"),
-                saved.get("zone_offset", 0.0),
-                saved.get("has_offset", False),
+                dates=saved.get("found_dates"),
+                zone=saved.get("zone"),
+                zone_offset=saved.get("zone_offset", 0.0),
+                periods=tuple(saved["periods"]) if saved.get("periods") else None,
+                has_offset=saved.get("has_offset", False),
             ),
             time_units=saved.get("time_units"),
         )

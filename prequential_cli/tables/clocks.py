@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -49,20 +50,21 @@ def find_clock(table: Table, free: list[Column], *, series: bool, id: Column | N
     for kind in ("date", "clock") if series else ("date",):
         stamps = {column: _sample(column).n_unique() for column in free if column.kind == kind}
         best = max(stamps, key=lambda column: stamps[column] if series else stamps[column] > 1, default=None)
-        if best and (len(clock := _completed({kind: best}, free, series=series)) > 1 or stamps[best] > 1):
-            return clock
-        if best and len(table) == 1:
+        clock = _completed({kind: best}, free, series=series) if best else {}
+        if best and (len(clock) > 1 or stamps[best] > 1 or len(table) == 1):  # a constant stamp is no time
             return clock
     for unit in ("year", "month", "day", "hour") if series else ():
         if (start := _part(free, unit)) and len(clock := _completed({unit: start}, free, series=True)) > 1:
             return clock
     numeric = [column for column in free if column.kind == "number"]
-    numeric.sort(
-        key=lambda column: not (_TIME_NAME.fullmatch(column.heading) or _TIME_WORD.search(column.heading))
-    )
+    numeric.sort(key=lambda each: not (_TIME_NAME.fullmatch(each.heading) or _TIME_WORD.search(each.heading)))
     # With several series, a count runs one way only within each: the longest is looked at.
-    rows = (id.written == id.written.mode().min()).fill_null(False).to_numpy() if id and numeric else None
-    if found := next((column for column in numeric if _counts_time(column, rows, series=series)), None):
+    rows = (
+        id.written.is_in(id.written.mode().sort().tail(1).implode()).fill_null(False).to_numpy()
+        if id and numeric
+        else None
+    )
+    if found := next((column for column in numeric if _counts_time(column, free, rows, series=series)), None):
         return {"number": found}
     for column in free if series else []:
         _refuse_unread(column)
@@ -90,22 +92,42 @@ def compose(clock: Clock, dates: Floats | None = None) -> tuple[Floats, bool]:
         return _past_midnight(clock["clock"].seconds), False
     parts = {unit: _values(column) for unit, column in clock.items() if unit in UNITS}
     ones = np.ones(len(next(iter(clock.values())).fields))
-    period = parts.get("period", ones)
-    share = (period - np.nanmin(period)) / (np.nanmax(period) - np.nanmin(period) + 1)
+    first, last = periods_of(clock) or (1, 1)
+    share = (parts.get("period", ones) - first) / (last - first + 1)
     if "date" in clock:
         times = (clock["date"].seconds if dates is None else dates) + DAY * share
     else:
-        month = parts.get("month", 3 * parts.get("quarter", ones) - 2 + np.floor(12 * share + 1e-9))
+        month: Any = parts.get("month", 3 * parts.get("quarter", ones) - 2 + np.floor(12 * share + 1e-9))
         times = calendar_seconds(parts.get("year", 2001 * ones), month, ones)
         if "week" in parts:  # the first is that of 4 January, and 5 January 1970 was a Monday
             times += DAY * (7 * parts["week"] - 4 - (times / DAY - 1) % 7)
         times += DAY * (parts.get("day", parts.get("yearday", 1)) - 1)
     hours = parts.get("hour", 0 * ones)
-    if np.nanmax(hours) > 25:  # written as 1430 or 143005
+    if (hours > 25).any():  # written as 1430 or 143005
         digits: Floats = hours * (100 if np.nanmax(hours) <= 2400 else 1)
         hours = np.asarray(digits // 10_000 + digits // 100 % 100 / 60 + digits % 100 / HOUR, np.float64)
     times = times + np.round(HOUR * hours) + 60 * parts.get("minute", 0) + parts.get("second", 0)
     return times + (clock["clock"].seconds if "clock" in clock else 0), bool({"date", "year"} & set(clock))
+
+
+def likely_id(columns: list[Column], times: Floats) -> Column | None:
+    """A column of few values that parts nearly all the repeats among `times`, if they are many."""
+    repeats = len(times) - len(np.unique(times))
+    for column in (
+        sorted(columns, key=lambda column: column.kind != "text") if 10 * repeats > len(times) else []
+    ):
+        rows = pl.DataFrame({"id": column.written, "time": times})
+        if 2 * rows["id"].n_unique() <= len(times) and 10 * (len(times) - rows.n_unique()) <= repeats:
+            return column
+    return None
+
+
+def periods_of(clock: Clock) -> tuple[float, float] | None:
+    """The first and last of the periods that divide the day or year, as the first file had them."""
+    if column := clock.get("period"):
+        values = _values(column)
+        return column.source.options.habits.periods or (np.fmin.reduce(values), np.fmax.reduce(values))
+    return None
 
 
 def known_numbers(column: Column) -> Floats:
@@ -132,9 +154,7 @@ def _completed(clock: Clock, free: list[Column], *, series: bool) -> Clock:
     unit, first = next(iter(clock.items()))
     if unit == "number" and series and _part([first], "year"):
         unit, clock = "year", {"year": first}
-    if unit == "date" and any(
-        np.nanmax(times[:10_000] % DAY, initial=0) > 0 for times in first.times.readings.values()
-    ):
+    if unit == "date" and any((times[:10_000] % DAY > 0).any() for times in first.times.readings.values()):
         return extended(clock, ["second"] * series)
     after = [column for column in free if column.number == first.number + 1 and column.kind == "clock"]
     if unit == "date" and after:
@@ -173,7 +193,7 @@ def _values(column: Column) -> Floats:
     return counts.fill_null(text.replace_strict(months, default=None, return_dtype=pl.Float64)).to_numpy()
 
 
-def _counts_time(column: Column, rows: Flags | None, *, series: bool) -> bool:
+def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, series: bool) -> bool:
     """In a plain table, only if so named and strictly ordered: a year that many rows share is an input."""
     name = column.heading
     is_named = _TIME_NAME.fullmatch(name) is not None
@@ -190,7 +210,11 @@ def _counts_time(column: Column, rows: Flags | None, *, series: bool) -> bool:
     is_ordered = bool(abs(np.sign(steps).sum()) > 0.8 * turns)
     if is_named:
         distinct = np.unique(values)
-        is_cycle = 3 * len(distinct) < len(values) and not _TIME_WORD.search(name) and name != "t"
+        # An hour or a month may come round again and again, unless that is once for each of many series.
+        is_cycle = 3 * len(distinct) < len(values) and not re.search(
+            rf"{_TIME_WORD.pattern}|^t$|year|jahr", name
+        )
+        is_cycle = is_cycle and not runs_one_way(values) and not likely_id(others, column.numbers)
         return not is_cycle and (
             is_ordered or (2 * len(distinct) > len(values) and _evenness(distinct) > 0.7)
         )
@@ -198,13 +222,8 @@ def _counts_time(column: Column, rows: Flags | None, *, series: bool) -> bool:
         return is_strict or (is_ordered and turns >= 10)
     if ROW_NAME.fullmatch(name) or re.fullmatch(r"(?i)[ikn]|step|tick|frame", name):
         return is_strict and _evenness(values) > 0.7
-    return (
-        is_strict
-        and steps[0] > 0
-        and len(steps) >= 10
-        and _evenness(values) > 0.9
-        and not re.match(r"u\d*$", name)
-    )
+    is_input = re.fullmatch(r"u\d*", name)  # a plant's input may be a ramp
+    return is_strict and steps[0] > 0 and len(steps) >= 10 and _evenness(values) > 0.9 and not is_input
 
 
 def _sample(column: Column) -> pl.Series:

@@ -20,7 +20,7 @@ from prequential_cli.words import shortened
 Kind = Literal["number", "date", "clock", "text", "empty"]
 _KIND_SAMPLE = 200
 _WHOLE = r"^(\d+)\.0$"
-_DATE_NAME = re.compile(r"(?i)dat[eu]|time|day|month|period|yy|ym")
+_DATE_NAME = re.compile(r"(?i)dat[eu]|time|stamp|epoch|day|month|period|yy|ym")
 
 
 class Source(NamedTuple):
@@ -57,10 +57,10 @@ class Column:
         """By majority, so that a stray word among numbers is a fault, and does not turn them into labels."""
         if self.fields.dtype in (pl.Categorical, pl.Enum):
             return "text"
-        options = self.source.options
-        if self.fields.dtype.is_float() and (self.fields[0] or 1e9) < 1e5 and not options.time_format:
+        form = self._time_format
+        if self.fields.dtype.is_float() and (self.fields[0] or 1e9) < 1e5 and not form:
             return "number"  # too small for a date such as 202401
-        present = (self.written if options.time_format else self.fields).drop_nulls()
+        present = (self.written if form else self.fields).drop_nulls()
         sample = self.text(present.gather_every(len(present) // _KIND_SAMPLE + 1)).drop_nulls()
         sample = self.text(present).drop_nulls().head(_KIND_SAMPLE) if sample.is_empty() else sample
         if sample.is_empty():
@@ -69,12 +69,12 @@ class Column:
         is_number = _bare(sample).str.contains(f"^(?:{NUMBER['point']}|{NUMBER['comma']})$").sum() >= half
         if self.fields.dtype.is_temporal():
             return "date" if self.times.dated else "clock"
-        if is_number and not options.time_format:
+        if is_number and not form:
             more = r"(\d\d){2,6}" if _DATE_NAME.search(self.heading) else r"\d{6}"  # as in 20240131
             if not sample.str.contains(rf"^(19|20){more}(\.0)?$").all():
                 return "number"
         if sample.str.contains(r"\d").sum() >= half:
-            times = read_times(sample.str.replace(_WHOLE, "${1}"), None, options.time_format)
+            times = read_times(sample.str.replace(_WHOLE, "${1}"), None, form)
             count = np.isfinite(next(iter(times.readings.values()))).sum()
             if count >= (len(sample) if is_number else half):
                 return "date" if times.dated else "clock"
@@ -113,7 +113,7 @@ class Column:
             return known[0]
         text = self.text(spelled[0] if known else self.written)
         text = text.str.replace(_WHOLE, "${1}") if text.str.ends_with(".0").any() else text
-        readings, dated = read_times(text, options.dates, options.time_format)
+        readings, dated = read_times(text, options.dates, self._time_format)
         if options.habits.dates in readings:
             readings = {options.habits.dates: readings[options.habits.dates]}
         advice = "Correct it; or give its --time-format, or --time none to ignore the times."
@@ -140,6 +140,18 @@ class Column:
             place = f"{self.source.path}, line {self.source.lines[row]}, {column}"
             field = self.written[row]
             raise InputError(f"{place}: '{'' if field is None else str(field).strip()[:60]}' {fault}")
+
+    @property
+    def _time_format(self) -> str | None:
+        """A format of digits alone, such as %s, could read any count, so it is only for a likely time."""
+        options = self.source.options
+        is_named = {self.heading.lower(), str(self.number)} & set((options.time or "").lower().split(","))
+        is_likely = is_named if options.time else not self.heading or _DATE_NAME.search(self.heading)
+        return (
+            None
+            if re.fullmatch(r"(%[YymdjHMSs])*", options.time_format or "") and not is_likely
+            else options.time_format
+        )
 
     def _cells(self, is_wanted: Callable[[pl.DataType], bool]) -> tuple[list[pl.Series], list[pl.Series]]:
         """The cells that have a wanted type, and the others: each as one series, if there are any."""

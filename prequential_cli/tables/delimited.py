@@ -51,7 +51,7 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
         body, start = _singly_spaced(body, start)
     if has_quotes := body.find(b'"', start) >= 0:
         body, start = _strictly_quoted(body, start, separator, skipped)
-    width = max(shape.width, len(form.names))
+    width = form.width
     height = _count(body, start, _NEWLINE)
     check_size(height, width)
 
@@ -122,7 +122,11 @@ def _singly_spaced(body: bytes, start: int) -> tuple[bytes, int]:
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         pieces = list(pool.map(squeezed, _pieces(body, start)))
-    return (b"".join(pieces), 0) if any(piece.base is None for piece in pieces) else (body, start)
+    return (
+        (b"".join(piece.data for piece in pieces), 0)
+        if any(piece.base is None for piece in pieces)
+        else (body, start)
+    )
 
 
 def _strictly_quoted(body: bytes, start: int, separator: str, skipped: int) -> tuple[bytes, int]:

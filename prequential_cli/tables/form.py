@@ -16,13 +16,18 @@ _AVERAGE = re.compile(r"(?i)(averages?|avg|mean):?")
 
 
 class Form(NamedTuple):
-    """`names` and `header_line` are empty and 0 with no header. `above` and `below` are no rows' lines."""
+    """`names` and `header_line` are empty and 0 with no header. `above` and `below` surround the rows."""
 
     shape: Shape
     names: list[str]
     header_line: int
     above: list[str]
     below: list[str]
+
+    @property
+    def width(self) -> int:
+        """The header may name last columns that the rows leave unfilled."""
+        return max(self.shape.width, len(self.names))
 
 
 def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_ended: bool) -> Form:

@@ -9,13 +9,16 @@ NO_TIME = NO_CODES = "none"
 
 
 class Habits(NamedTuple):
-    """What earlier files showed: their order of dates, a zone whose summer time their clock kept, and
-    whether their times state an offset from UTC.
+    """What earlier files showed of their times.
+
+    That is their order of `dates`; a `zone` whose summer time their clock kept, and its first offset; the
+    first and last of their numbered `periods`; and whether they state an offset from UTC.
     """
 
     dates: DateOrder | None = None
     zone: str | None = None
     zone_offset: float = 0.0
+    periods: tuple[float, float] | None = None
     has_offset: bool = False
 
 

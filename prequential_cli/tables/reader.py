@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from prequential_cli.errors import InputError, suggestion
 from prequential_cli.tables import delimited, typed
 from prequential_cli.tables.column import Column, Source
 from prequential_cli.tables.form import Form, find_form
+from prequential_cli.tables.header import SAMPLE_LINES
 from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
 from prequential_cli.tables.rows import Grid, only_rows
 from prequential_cli.tables.shape import ONE_COLUMN, SEPARATORS
@@ -85,89 +87,104 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     If `open_ended`, the empty lines that end a single column are rows: values that are yet to be predicted.
     """
     options = options or TableOptions()
-    data, guessed = read_bytes(path), None
-    is_text = not typed.is_typed(data)
-    if is_text:
-        data, guessed = as_utf8(data, path, options.encoding)
+    data, encoding = read_bytes(path), None
+    if is_text := not typed.is_typed(data):
+        data, encoding = as_utf8(data, path, options.encoding)
     try:
-        if is_text or data.startswith(typed.WORKBOOKS):
-            grid, form, decimal, remarks = (_read_text if is_text else _read_sheet)(data, options, open_ended)
-            grid, dropped = only_rows(grid, form)
-            names, remarks = form.names, remarks + _remarks(form, dropped, options.decimal or decimal)
+        if is_text:
+            parsed = _read_text(data, options, open_ended=open_ended)
+        elif data.startswith(typed.WORKBOOKS):
+            parsed = _read_sheet(data, options, open_ended=open_ended)
         else:
             frame = typed.read_frame(data)
-            grid, form, decimal = Grid(frame, np.arange(frame.height) + 1, lambda: frame), None, None
-            names, remarks = list(map(tidy, frame.columns)), []
-        if grid.fields.is_empty():
+            grid = Grid(frame, np.arange(frame.height) + 1, lambda: frame)
+            parsed = _Parsed(grid, list(map(tidy, frame.columns)), [])
+        if parsed.grid.fields.is_empty():
             raise InputError("found no rows of numbers in it.")
     except (InputError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: {error}") from None
-    advice = ""
-    if guessed:
-        remarks.append(f"read as {guessed} (or give --encoding)")
-        advice += f" The file was read as {guessed}; if its names look garbled, give --encoding."
-    if form and form.header_line != 1:
-        found = f"Line {form.header_line} was taken for the header" if form.names else "No header was found"
-        advice += f" {found}; if that is wrong, give --header or --header-line."
-    declared = _declared_codes(form.above) if form and NO_CODES not in options.missing else []
-    remarks += [f"{' and '.join(declared)} taken as missing, as the file says"] * bool(declared)
-    source = Source(path, grid.lines, options, (*options.missing, *declared), decimal, cache(grid.written))
-    counts = Counter(names)
-    headings = [f"{name} ({n})" if name and counts[name] > 1 else name for n, name in enumerate(names, 1)]
-    headings += [""] * grid.fields.width
-    columns = [
-        Column(headings[n], n + 1, fields, source, None if grid.typed is None else grid.typed[:, n])
-        for n, fields in enumerate(grid.fields.rechunk())
-    ]
-    while columns[1:] and not columns[-1].heading and columns[-1].kind == "empty":
-        columns.pop()
-    return Table(path, columns, options, remarks, advice)
+    remarks, advice = parsed.remarks, parsed.advice
+    if encoding:
+        remarks.append(f"read as {encoding} (or give --encoding)")
+        advice += f" The file was read as {encoding}; if its names look garbled, give --encoding."
+    return Table(path, _columns(parsed, path, options), options, remarks, advice)
 
 
-Parsed = tuple[Grid, Form, Decimal | None, list[str]]
+class _Parsed(NamedTuple):
+    grid: Grid
+    names: list[str]
+    remarks: list[str]
+    advice: str = ""
+    decimal: Decimal | None = None
+    codes: Sequence[str] = ()
 
 
-def _read_text(text: bytes, options: TableOptions, open_ended: bool) -> Parsed:
+def _read_text(text: bytes, options: TableOptions, *, open_ended: bool) -> _Parsed:
     if options.separator:
         marks = {name: mark for mark, name in SEPARATORS.items()} | {r"\t": "\t"}
         mark = marks.get(options.separator.lower(), options.separator)
-        if len(mark.encode()) != 1 or mark in '"\n':
+        if len(mark.encode()) != 1 or mark in '"\r\n':
             raise InputError(f"--separator must be one ASCII character, or {', '.join(SEPARATORS.values())}.")
         options = options._replace(separator=mark)
     form = find_form(*delimited.ends(text), options, open_ended=open_ended)
     mark, decimal = form.shape.separator, form.shape.decimal
     remarks = [] if mark == ONE_COLUMN else [f"{SEPARATORS.get(mark, repr(mark))}-separated"]
-    return delimited.parse(text, form, options.decimal or decimal), form, decimal, remarks
+    return _accounted(
+        delimited.parse(text, form, options.decimal or decimal), form, decimal, remarks, options
+    )
 
 
-def _read_sheet(data: bytes, options: TableOptions, open_ended: bool) -> Parsed:
+def _read_sheet(data: bytes, options: TableOptions, *, open_ended: bool) -> _Parsed:
     rows, remarks = typed.read_sheet(data, options.sheet)
-    head, tail = typed.ends(rows)
     mark = "\t" if rows and len(rows[0]) > 1 else ONE_COLUMN
-    form = find_form(head, tail, options._replace(separator=mark), open_ended=open_ended)
-    grid = typed.sheet_grid(rows[len(form.above) : len(rows) - len(form.below)], len(form.above) + 1)
-    spelled = [
-        [cell if isinstance(cell, str) else "" for cell in row] for row in rows[len(form.above) :][:200]
+    form = find_form(*typed.ends(rows), options._replace(separator=mark), open_ended=open_ended)
+    rows = rows[len(form.above) : len(rows) - len(form.below)]
+    # Only cells of text show how numbers are spelled.
+    spelled = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows[:SAMPLE_LINES]]
+    decimal = form.shape._replace(rows=spelled).decimal
+    return _accounted(typed.sheet_grid(rows, len(form.above) + 1), form, decimal, remarks, options)
+
+
+def _accounted(
+    grid: Grid, form: Form, decimal: Decimal | None, remarks: list[str], options: TableOptions
+) -> _Parsed:
+    """The rows alone, with a remark on each guess and on all that was skipped."""
+    grid, dropped = only_rows(grid, form)
+    above, below = (sum(bool(line.strip(' \t\r,;|"')) for line in part) for part in (form.above, form.below))
+    counts = {"above": above - bool(form.names), "below": below}
+    skipped = [f"{counted(count, 'line')} {where}" for where, count in counts.items() if count] + dropped
+    header = f"header on line {form.header_line}" if form.names else "no header"
+    codes = [] if NO_CODES in options.missing else _declared_codes(form.above)
+    said = {
+        header: form.header_line != 1,
+        "decimal commas": (options.decimal or decimal) == "comma",
+        f"skipped {', '.join(skipped)}": bool(skipped),
+        f"{' and '.join(codes)} taken as missing, as the file says": bool(codes),
+    }
+    advice = (
+        f" The reader found {'the ' * bool(form.names)}{header}; see --header and --header-line."
+        if said[header]
+        else ""
+    )
+    return _Parsed(grid, form.names, [*remarks, *filter(said.get, said)], advice, decimal, codes)
+
+
+def _columns(parsed: _Parsed, path: Path, options: TableOptions) -> list[Column]:
+    grid, counts = parsed.grid, Counter(parsed.names)
+    missing = (*options.missing, *parsed.codes)
+    source = Source(path, grid.lines, options, missing, parsed.decimal, cache(grid.written))
+    names = [f"{name} ({n})" if name and counts[name] > 1 else name for n, name in enumerate(parsed.names, 1)]
+    names += [""] * grid.fields.width
+    columns = [
+        Column(names[n], n + 1, fields, source, None if grid.typed is None else grid.typed[:, n])
+        for n, fields in enumerate(grid.fields.rechunk())
     ]
-    return grid, form, form.shape._replace(rows=spelled).decimal, remarks
+    while len(columns) > 1 and not columns[-1].heading and columns[-1].kind == "empty":
+        columns.pop()
+    return columns
 
 
 def _declared_codes(above: list[str]) -> list[str]:
     """Codes such as -99.99 that the text above the table gives for missing values."""
     text = "\n".join(line for line in above if "missing" in line.lower())
     return list(dict.fromkeys(re.findall(r"(?<![\w.])(?:-99+|9999*)(?:\.(?:9+|0+))?(?![.,]?\d)", text)))
-
-
-def _remarks(form: Form, dropped: list[str], decimal: Decimal | None) -> list[str]:
-    above, below = (
-        sum(bool(line.strip(' \t\r,;|"')) for line in lines) for lines in (form.above, form.below)
-    )
-    counts = {"above": above - bool(form.names), "below": below}
-    skipped = [f"{counted(count, 'line')} {where}" for where, count in counts.items() if count] + dropped
-    remarks = {
-        "no header": not form.names,
-        f"header on line {form.header_line}": form.header_line > 1,
-        "decimal commas": decimal == "comma",
-        f"skipped {', '.join(skipped)}": bool(skipped),
-    }
-    return list(filter(remarks.get, remarks))

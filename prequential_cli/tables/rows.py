@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,9 @@ MAX_LINES_ABOVE = 10_000
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
+
+# A "title" is a row with only a label, unless a header follows it.
+LineKind = Literal["row", "empty row", "comment", "repeated heading", "header", "title", "ragged"]
 
 
 class Grid(NamedTuple):
@@ -38,47 +41,50 @@ def check_size(rows: int, columns: int) -> None:
 
 def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
     """The grid less its empty lines, comments and repeats of the header, and a count of each in words."""
-    shape, width = form.shape, max(form.shape.width, len(form.names))
-    above = {tuple(filter(None, split(line.strip("\r\ufeff"), shape.separator))) for line in form.above}
-    odd = _odd_lines(grid, form, width)
-    kinds: dict[int, str] = {}
-    for row, cells in zip(odd.tolist(), grid.written()[odd].iter_rows() if odd.size else [], strict=True):
-        count = width if grid.widths is None else int(grid.widths[row])
-        fields = [tidy(cell or "") for cell in cells[:count]]
-        filled = tuple(filter(None, fields))
-        is_worded = not any(is_value(field) or is_missing(field) for field in filled)
-        if not filled:
-            kinds[row] = "empty row" if width > 1 else ""
-        elif filled in above or shape.is_comment(fields):
-            kinds[row] = "repeat of a line above" if filled in above else "comment"
-        elif is_worded and len(set(filled)) > 1 and shape.valued[1:] and not shape.has_label(fields):
-            kinds[row] = "header"
-        elif count <= max(shape.valued, default=0) or any(fields[width:]):
-            kinds[row] = f"{count}"
-        elif is_worded and len(filled) == 1 < width:
-            kinds[row] = "title"
+    above = {tuple(filter(None, split(line.strip("\r\ufeff"), form.shape.separator))) for line in form.above}
+    odd = _odd_lines(grid, form)
+    widths = np.full(len(grid.lines), form.width) if grid.widths is None else grid.widths
+    kinds = {
+        row: _kind([tidy(cell or "") for cell in cells[: widths[row]]], form, above)
+        for row, cells in zip(odd.tolist(), grid.written()[odd].iter_rows() if odd.size else [], strict=True)
+    }
     for row, kind in kinds.items():
-        heads_table = {kinds.get(row + 1), kinds.get(row + 2)} & {"header", "repeat of a line above"}
-        if kind == "header" or (heads_table and (kind == "title" or kind.isdecimal())):
+        heads_table = {kinds.get(row + 1), kinds.get(row + 2)} & {"header", "repeated heading"}
+        if kind == "header" or (heads_table and kind in ("title", "ragged")):
             advice = "Save each table as a file of its own, or choose the last with --header-line."
             raise InputError(f"a second table starts on line {grid.lines[row]}. {advice}")
-        if kind.isdecimal():
-            fault = f"column {width + 1} is one too many" if int(kind) > width else ""
-            raise InputError(
-                f"line {grid.lines[row]} has {counted(int(kind), 'field')} where the other rows have "
-                f"{shape.width}: {fault or f'column {int(kind) + 1} is lacking'}."
-            )
-    dropped = {row: kind for row, kind in kinds.items() if kind not in ("", "title")}
+        if kind == "ragged":
+            count = int(widths[row])
+            fault = f"{form.width + 1} is one too many" if count > form.width else f"{count + 1} is lacking"
+            size = f"{counted(count, 'field')} where the other rows have {form.shape.width}"
+            raise InputError(f"line {grid.lines[row]} has {size}: column {fault}.")
+    dropped = {row: kind for row, kind in kinds.items() if kind not in ("row", "title")}
     kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
     typed = None if grid.typed is None else grid.typed[kept]
-    rows = Grid(grid.fields[kept][:, :width], grid.lines[kept], lambda: grid.written()[kept], typed)
-    return rows, [counted(count, kind.split(" of ")[0]) for kind, count in Counter(dropped.values()).items()]
+    rows = Grid(grid.fields[kept][:, : form.width], grid.lines[kept], lambda: grid.written()[kept], typed)
+    return rows, [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
 
 
-def _odd_lines(grid: Grid, form: Form, width: int) -> Ints:
+def _kind(fields: list[str], form: Form, above: set[tuple[str, ...]]) -> LineKind:
+    shape, filled = form.shape, tuple(filter(None, fields))
+    if not filled:
+        return "empty row" if form.width > 1 else "row"
+    if shape.is_comment(fields):
+        return "comment"
+    if filled in above:
+        return "repeated heading"
+    is_worded = not any(is_value(field) or is_missing(field) for field in filled)
+    if is_worded and len(set(filled)) > 1 and len(shape.valued) > 1 and not shape.has_label(fields):
+        return "header"
+    if len(fields) <= max(shape.valued, default=0) or any(fields[form.width :]):
+        return "ragged"
+    return "title" if is_worded and len(filled) == 1 < form.width else "row"
+
+
+def _odd_lines(grid: Grid, form: Form) -> Ints:
     """The few lines that need a closer look: those with no value, an odd width or an odd beginning."""
     is_odd = np.ones(len(grid.lines), bool)
-    for column in form.shape.valued or range(width):
+    for column in form.shape.valued or range(form.width):
         if is_odd.any():
             fields = grid.fields[:, column]
             is_filled = fields.str.contains(r"^\W*\d") if fields.dtype == pl.String else fields.is_not_null()
@@ -88,6 +94,6 @@ def _odd_lines(grid: Grid, form: Form, width: int) -> Ints:
         is_odd |= is_marked.fill_null(False).to_numpy()
     if grid.widths is not None:
         is_odd |= grid.widths <= max(form.shape.valued, default=0)
-    for extra in grid.fields[:, width:]:
+    for extra in grid.fields[:, form.width :]:
         is_odd |= extra.is_not_null().to_numpy()
     return np.flatnonzero(is_odd)

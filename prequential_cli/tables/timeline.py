@@ -1,12 +1,13 @@
 """The order of a table's rows in time, and the stretches between its gaps."""
 
+from shlex import quote
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.tables.clocks import Clock, compose
+from prequential_cli.tables.clocks import Clock, compose, likely_id, periods_of
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import Habits
 from prequential_cli.tables.reader import Table
@@ -47,7 +48,7 @@ def find_timeline(
         if all(np.array_equal(order, other) for other in others):
             return Timeline(order, None, ids, [f"time: {name}"], habits)
     times, dated = compose(clock)
-    habits = habits._replace(dates=next(iter(readings), None) or habits.dates)
+    habits = habits._replace(dates=next(iter(readings), None) or habits.dates, periods=periods_of(clock))
     remarks = [f"time: {name}" + "".join(f", {order}" for order in readings if order)]
     is_new = np.diff(ids[grouped]) != 0
     if series and dated:
@@ -66,7 +67,11 @@ def find_timeline(
         _refuse_restarts(first, times, grouped, is_new)
     steps = np.where(is_new, np.nan, _steps_between(times[order], dated=dated))
     frame = pl.DataFrame({"step": steps, "id": ids[order][1:]}, nan_to_null=True)
-    usual = frame.select(pl.col("step").quantile(0.5, "lower").over("id")).to_series().to_numpy()
+    usual = (
+        frame.select(pl.when(pl.col("step") > 0).then("step").quantile(0.5, "lower").over("id"))
+        .to_series()
+        .to_numpy()
+    )
     segments = np.append(0, np.cumsum(~(steps <= GAP * usual)))  # an unknown step is a gap too
     if gaps := int(segments[-1] - is_new.sum()):
         remarks.append(f"{counted(gaps, 'gap')} in {first.name}")
@@ -98,14 +103,12 @@ def _without_summer_time(times: Floats, ids: Ints, grouped: Ints, habits: Habits
         return int((~(np.abs(np.diff(times[grouped]) - usual) < abs(usual) / 2)).sum())
 
     rows = pl.DataFrame({"id": ids, "local": pl.Series(times * 1e6, nan_to_null=True).cast(pl.Int64)})
-    is_summer = (
-        pl.struct(pl.all()).is_last_distinct() if usual < 0 else pl.struct(pl.all()).is_first_distinct()
-    )
+    moment = pl.struct("id", "local")
+    is_summer = moment.is_last_distinct() if usual < 0 else moment.is_first_distinct()
+    local = pl.col("local").cast(pl.Datetime).dt
     which = pl.when(is_summer).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
     for zone in [habits.zone] if habits.zone else _ZONES:
-        zoned = (
-            pl.col("local").cast(pl.Datetime).dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
-        )
+        zoned = local.replace_time_zone(zone, ambiguous=which, non_existent="null")
         universal = rows.select(zoned.dt.epoch("us") / 1e6).to_series().to_numpy()
         offset = habits.zone_offset if habits.zone else round(np.nanmin(times) - np.nanmin(universal))
         is_possible = np.isnan(universal).sum() == np.isnan(times).sum()
@@ -117,17 +120,11 @@ def _without_summer_time(times: Floats, ids: Ints, grouped: Ints, habits: Habits
 def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_new: Flags) -> None:
     if not (repeats := np.flatnonzero((np.diff(times[order]) == 0) & ~is_new)).size:
         return
-    advice = (
-        "A series needs one row for each time: remove the repeats, or name the time's columns with --time"
-    )
-    advice += "." if is_new.any() else ", or give --time none to take the rows as they come."
-    for column in [] if is_new.any() else sorted(table.columns, key=lambda column: column.kind != "text"):
-        rows = pl.DataFrame({"id": column.written, "time": times})
-        # An id parts nearly all the repeats, and has far fewer values than the rows.
-        if 2 * rows["id"].n_unique() <= len(table) and len(table) - rows.n_unique() <= repeats.size / 10:
-            if repeats.size > 0.1 * len(table):
-                advice = f"The file seems to hold a series for each {column.name}: give --id {column.name}."
-            break
+    advice = "A series needs one row for each time: remove the repeats, or give its columns with --time."
+    if not is_new.any() and (column := likely_id(table.columns, times)):
+        advice = f"The file seems to hold a series for each {column.name}: give --id {quote(column.name)}."
+    elif not is_new.any():
+        advice += " Or give --time none to take the rows as they come."
     first, second = np.sort(order[repeats[0] : repeats[0] + 2])
     fault = f"repeats the time on line {time.source.lines[first]} ({counted(repeats.size, 'repeat')} in all)."
     time.refuse(np.arange(len(times)) == second, f"{fault} {advice}")
@@ -139,9 +136,7 @@ def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags) 
     steps *= np.sign(np.sign(steps).sum())
     if np.sum(steps < 0) < 0.1 * np.sum(steps > 0):
         leaps = np.append(False, steps < (np.nanmin(times) - np.nanmax(times)) / 2)[np.argsort(grouped)]
-        advice = (
-            f"Give --time '{time.name}' to sort the rows by it, or --time none to take them as they come."
-        )
+        advice = f"Give --time {quote(time.name)} to sort the rows by it, or --time none to keep their order."
         time.refuse(leaps, f"leaps back in time. {advice}")
 
 

@@ -53,8 +53,8 @@ def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> 
     """From typed values, or text. `form`, such as %d.%m.%Y, is used if it reads any of the text."""
     if values.dtype == pl.String:
         with suppress(pl.exceptions.PolarsError):  # nearly all long logs are in ISO form throughout
-            if form and values.head(200).str.to_datetime(form, strict=False).count():
-                values = values.str.to_datetime(form, strict=False)
+            if form and _formatted(values.head(200), form).count():
+                values = _formatted(values, form)
             elif values.str.contains(_ISO).all():
                 values = values.str.to_datetime(time_unit="us", time_zone="UTC", cache=False)
     if values.dtype != pl.String:
@@ -98,6 +98,11 @@ def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
 def runs_one_way(times: Floats) -> bool:
     steps = np.diff(times[~np.isnan(times)])
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _formatted(text: pl.Series, form: str) -> pl.Series:
+    has_date = re.search("%[^HIMSTRpf.]", form)
+    return text.str.strptime(pl.Datetime if has_date else pl.Time, form.replace(".%f", "%.f"), strict=False)
 
 
 def _likely(readings: dict[Any, Floats]) -> dict[DateOrder | None, Floats]:

@@ -244,7 +244,7 @@ def test_a_time_that_is_not_understood_stops_a_series(read, name, times, option)
 @pytest.mark.parametrize("form", ["%d %Y~%m", "%d%m%Y", "%y%m%d", "%s"])
 def test_a_time_format(read, form):
     times = [int(day.timestamp()) if form == "%s" else day.strftime(form) for day in DAYS]
-    record = read(log(times[::-1]), series=True, time_format=form)
+    record = read(log(times[::-1]), series=True, time="when", time_format=form)
     assert record.times.tolist() == [day.timestamp() for day in DAYS]
 
 
@@ -259,3 +259,32 @@ def test_a_rising_column_is_the_time_of_a_series(read, name):
 def test_a_duration_that_varies_is_an_input(read):
     content = "residence_time,y" + "".join(f"\n{n * 7 % 31 + 0.5},{n % 3}" for n in range(30))
     assert read(content, series=True).inputs == ("residence_time",)
+
+
+def test_a_format_of_digits_leaves_counts_alone(read):
+    content = "u,epoch,y" + "".join(
+        f"\n{n * n + 3},{int(day.timestamp())},{n}" for n, day in enumerate(DAYS[:5])
+    )
+    record = read(content, series=True, time_format="%s")
+    assert (record.time, record.dated, record.inputs) == ("epoch", True, ("u",))
+    clock = log(f"{time:%H%M}" for time in QUARTER_HOURS[60:130])
+    assert unbroken(read(clock, series=True, time_format="%H%M"), 70)
+
+
+@pytest.mark.parametrize("name", ["year", "week"])
+@pytest.mark.parametrize("stacked", [True, False])
+def test_many_series_with_a_counted_time_are_never_joined(read, name, stacked):
+    pairs = [(shop, time) for time in range(2001, 2021) for shop in "ABCDE"]
+    rows = sorted(pairs) if stacked else pairs
+    content = f"shop,{name},y" + "".join(f"\n{shop},{time},1.5" for shop, time in rows)
+    with pytest.raises(InputError, match="--id shop"):
+        read(content, series=True)
+    assert read(content, series=True, id="shop").segments[-1] == 4
+
+
+def test_periods_keep_their_length_in_a_later_file(tmp_path):
+    rows = [f"2024-03-0{n // 48 + 1},{n % 48 + 1},1.5\n" for n in range(110)]
+    (first := tmp_path / "first").write_text("date,period,y\n" + "".join(rows[:100]))
+    (second := tmp_path / "second").write_text("date,period,y\n" + "".join(rows[100:]))
+    times = np.append(*(later(first, file, "y", series=True).times for file in (first, second)))
+    assert set(np.diff(times)) == {1800}
