@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PREQUENTIAL := $(BIN)/prequential
 
-.PHONY: demo test lint paper-figures bench schema
+.PHONY: demo test lint floors paper-figures bench schema
 
 demo: $(VENV)/.base
 	$(PREQUENTIAL) run configs/hill_sine.yaml
@@ -19,6 +19,13 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The tests, with each dependency at the oldest version that pyproject.toml allows.
+floors:
+	$(PYTHON) -m venv --clear $(VENV)-floors
+	sed -n '/^dependencies/,/^cluster/p' pyproject.toml | grep -oE '[a-z-]+>=[0-9.]+' | sed 's/>=/==/' > $(VENV)-floors/floors.txt
+	$(VENV)-floors/bin/python -m pip install --quiet --constraint $(VENV)-floors/floors.txt --editable '.[test]'
+	$(VENV)-floors/bin/pytest -q -n auto
 
 paper-figures: $(VENV)/.base
 	@for config in configs/paper/*.yaml; do \

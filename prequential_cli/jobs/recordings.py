@@ -28,7 +28,13 @@ def read_recordings(
             raise InputError(f"{path} is given twice.")
     first = choose(read_table(paths[0], reading.expecting(target, inputs)), target, inputs, series=True)
     others = [
-        choose(read_table(path, reading), first.targets, first.inputs, series=True) for path in paths[1:]
+        choose(
+            read_table(path, reading.expecting(first.targets, first.inputs)),
+            first.targets,
+            first.inputs,
+            series=True,
+        )
+        for path in paths[1:]
     ]
     records = [first, *others]
     account = list(dict.fromkeys(line for record in records for line in record.account))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -95,9 +94,9 @@ def compose(clock: Clock, dates: Floats | None = None) -> tuple[Floats, bool]:
     first, last = periods_of(clock) or (1, 1)
     share = (parts.get("period", ones) - first) / (last - first + 1)
     if "date" in clock:
-        times = (clock["date"].seconds if dates is None else dates) + DAY * share
+        times: np.ndarray = (clock["date"].seconds if dates is None else dates) + DAY * share
     else:
-        month: Any = parts.get("month", 3 * parts.get("quarter", ones) - 2 + np.floor(12 * share + 1e-9))
+        month = parts.get("month", 3 * parts.get("quarter", ones) - 2 + np.floor(12 * share + 1e-9))
         times = calendar_seconds(parts.get("year", 2001 * ones), month, ones)
         if "week" in parts:  # the first is that of 4 January, and 5 January 1970 was a Monday
             times += DAY * (7 * parts["week"] - 4 - (times / DAY - 1) % 7)
