@@ -78,7 +78,7 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
         Recipe(LagSet((), no_inputs), ()),
         *(Recipe(lags, one_step) for lags in (chosen, second, short, spread, long, longest)),
         *(Recipe(lags, one_step, noise_lags=c.noise_lags) for lags in (chosen, low[0], second, short)),
-        *(Recipe(lags, c.linear_horizons) for lags in (chosen, *low, short, spread, long)),
+        *(Recipe(lags, c.linear_horizons) for lags in (chosen, *low, short, medium, spread, long)),
         Recipe(LagSet((1,), no_inputs), (), integrates=True),
         *(Recipe(lags, c.linear_horizons, integrates=True) for lags in (chosen, short)),
         *(Recipe(lags, one_step, products=c.products) for lags in (chosen, spread)),

@@ -5,15 +5,16 @@ outputs do help (Granger, 1969; Caines and Chan, 1975), the input reacts to them
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from enum import StrEnum
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
 from prequential_cli.arrays import Floats
-from prequential_cli.core.state import State
 from prequential_cli.dynamics.runs import in_stretches
-from prequential_cli.dynamics.series import Lags, Series
+from prequential_cli.dynamics.series import Delays, Lags, Series
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class FeedbackTest:
     """An input that its own past foretells to within this is a sweep or a few tones, with no noise in it."""
     recent_lags: int = 2
     """These are also tested alone, which finds a simple controller in fewer rows."""
+    orders: tuple[int, ...] = (0, 1, 2, 3, 4, 6, 12)
+    evidence: float = 2.0
+    """The orders among which Schwarz's criterion chooses, and the margin by which it must prefer an account."""
     white: float = 0.9
     """An input is white if its own past leaves this share of its SD."""
     least_excitation: float = 4.0
@@ -40,6 +44,8 @@ class FeedbackTest:
     statistic with which the plant's gain could be told from the controller's."""
     ample_excitation: float = 0.2
     """That share is enough in a record of any length."""
+    computed: float = 0.005
+    """Under that share, the input was computed from the outputs: no plant has so little noise."""
     rounding: float = 1e-6
     """Smaller SDs count as zero."""
 
@@ -47,11 +53,32 @@ class FeedbackTest:
 TEST = FeedbackTest()
 
 
-class Feedback(NamedTuple):
-    """What was found of each input."""
+class Finding(StrEnum):
+    """What the record shows of one input."""
 
-    reacts: tuple[bool, ...]  # to the outputs
-    is_excited: tuple[bool, ...]  # it also moves by itself, enough for its effect to be learned
+    FREE = "free"
+    """It is set from outside."""
+    REACTS = "reacts"
+    """It reacts to the outputs, but also moves by itself, enough for its effect to be learned."""
+    CONFOUNDED = "confounded"
+    """It does little but react."""
+    AMBIGUOUS = "ambiguous"
+    """It moves closely with the outputs in the same step, and either might be following the other."""
+    CONSTANT = "constant"
+
+
+class Feedback(NamedTuple):
+    """A finding for each input."""
+
+    findings: tuple[Finding, ...]
+
+    @property
+    def reacts(self) -> list[bool]:
+        return [finding in (Finding.REACTS, Finding.CONFOUNDED) for finding in self.findings]
+
+    @property
+    def is_excited(self) -> list[bool]:
+        return [finding in (Finding.FREE, Finding.REACTS) for finding in self.findings]
 
     @property
     def is_closed_loop(self) -> bool:
@@ -59,15 +86,16 @@ class Feedback(NamedTuple):
 
     @property
     def is_confounded(self) -> bool:
-        """Whether some input follows the outputs so closely that the plant cannot be identified."""
-        return any(reacts and not excited for reacts, excited in zip(*self, strict=True))
+        """Whether the record cannot tell the plant from a controller."""
+        return Finding.CONFOUNDED in self.findings or Finding.AMBIGUOUS in self.findings
 
-    def state(self) -> State:
-        return {"reacts": np.array(self.reacts, bool), "is_excited": np.array(self.is_excited, bool)}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(tuple(state["reacts"].tolist()), tuple(state["is_excited"].tolist()))
+    def given(self, delays: Delays) -> "Feedback":
+        """With a user's delays. One of 0 says that it is the outputs that follow the input."""
+        in_doubt = Finding.CONFOUNDED, Finding.AMBIGUOUS
+        each = zip(self.findings, delays, strict=True)
+        return Feedback(
+            tuple(Finding.FREE if found in in_doubt and not delay else found for found, delay in each)
+        )
 
 
 def detect_feedback(series: Series) -> Feedback:
@@ -80,28 +108,28 @@ def detect_feedback(series: Series) -> Feedback:
     >>> for t in range(1, 500):
     ...     y[t] = 0.9 * y[t - 1] + 0.5 * u[t - 1] + random.normal()
     ...     u[t] = -0.8 * y[t] + random.normal()
-    >>> detect_feedback(Series.of(y, u))
-    Feedback(reacts=(True,), is_excited=(True,))
+    >>> detect_feedback(Series.of(y, u)).is_closed_loop
+    True
     """
     scaled = series.standardised()
-    moves = tuple(np.nan_to_num(scaled.inputs).any(axis=0).tolist())
+    findings = [
+        Finding.FREE if moves else Finding.CONSTANT for moves in np.nan_to_num(scaled.inputs).any(axis=0)
+    ]
     for order in range(TEST.most_order, 0, -1):
         lags = Lags(order, order, (1,) * series.input_count)
         rows = in_stretches(np.flatnonzero(scaled.complete(lags)), TEST.most_rows)
         if series.input_count and len(rows) >= TEST.rows_per_regressor * order * series.signals.shape[1]:
             past = scaled.regressors(lags, rows).reshape(len(rows), -1, order)
-            signals = range(series.output_count, past.shape[1])
-            found = [_test(past, scaled.signals[rows], signal, series.output_count) for signal in signals]
-            reacts, is_excited = (np.array(found) & np.array(moves)[:, None]).T.tolist()
-            return Feedback(tuple(reacts), tuple(is_excited))
-    return Feedback((False,) * series.input_count, moves)
+            for at in np.flatnonzero(np.array(findings) == Finding.FREE):
+                findings[at] = _test(
+                    past, scaled.signals[rows], series.output_count + at, series.output_count
+                )
+            break
+    return Feedback(tuple(findings))
 
 
-def _test(past: Floats, present: Floats, signal: int, outputs: int) -> tuple[bool, bool]:
-    """Whether an input reacts to the outputs, and whether it is excited.
-
-    `past` is laid out (row, signal, lag). What an input's own past leaves of it is its *news*.
-    """
+def _test(past: Floats, present: Floats, signal: int, outputs: int) -> Finding:
+    """`past` is laid out (row, signal, lag). What an input's own past leaves of it is its *news*."""
     rows, values = len(present), present[:, signal]
     # A sweep's autoregression changes with time, and the outputs could stand in for the clock.
     clock = np.linspace(-1, 1, rows)[:, None]
@@ -111,20 +139,56 @@ def _test(past: Floats, present: Floats, signal: int, outputs: int) -> tuple[boo
     left = _residuals(own_past, others)
     news, past_outputs = left[:, 0], left[:, 1 + outputs :].reshape(rows, outputs, -1)
     if news.std() < TEST.smooth:
-        return False, True
+        return Finding.FREE
 
     # An output that follows its input at once looks like an input that follows its output. But the plant's
     # memory would show in the input of a loop, and no linear controller holds still under noise.
-    is_set_from_outside = news.std() > TEST.white * values.std() or np.median(np.abs(np.diff(values))) == 0
+    is_held = np.median(np.abs(np.diff(values))) == 0
+    is_set_from_outside = is_held or news.std() > TEST.white * values.std()
     own_part = _residuals(left[:, 1:], news).std() / news.std()
-    if own_part < min(TEST.least_excitation / rows**0.5, TEST.ample_excitation) and not is_set_from_outside:
-        return True, False
+    is_excited = is_set_from_outside or own_part > min(
+        TEST.least_excitation / rows**0.5, TEST.ample_excitation
+    )
+    reacting = Finding.REACTS if is_excited else Finding.CONFOUNDED
     for lags in (TEST.recent_lags, None):
         is_sure = _p_value(past_outputs[:, :, :lags].reshape(rows, -1), news) < TEST.significance / 2
         joint_past = np.hstack([own_past, past[:, :outputs, :lags].reshape(rows, -1)])
         if is_sure and _held_out(joint_past, values) < (1 - TEST.least_share) * _held_out(own_past, values):
-            return True, True
-    return False, True
+            return reacting
+    if not is_held and _is_reaction_simpler(past, present, signal, outputs):
+        return reacting
+    return (
+        Finding.FREE if is_excited else Finding.CONFOUNDED if own_part < TEST.computed else Finding.AMBIGUOUS
+    )
+
+
+def _is_reaction_simpler(past: Floats, present: Floats, signal: int, outputs: int) -> bool:
+    """Whether a link within the same step is explained better by a simple controller than by the plant.
+
+    Both accounts describe the outputs and the input together, and are judged by Schwarz's criterion.
+    """
+    rows, signals, order = past.shape
+    data = np.column_stack([present, past.reshape(rows, -1)])
+    gram = np.cov(data.T) + TEST.rounding**2 * np.eye(data.shape[1])
+    places = signals + np.arange(signals * order).reshape(signals, order)
+    targets = list(range(outputs))
+    other_inputs = [other for other in range(outputs, signals) if other != signal]
+
+    def criterion(explained: list[int], given: list[int], *, output_lags: int = order) -> float:
+        """The least, over the lags of the outputs and of the inputs."""
+        values = []
+        for own, driving in product(TEST.orders, repeat=2):
+            if own <= output_lags:
+                used = [*other_inputs, *given, *places[:outputs, :own].flat, *places[outputs:, :driving].flat]
+                joint, alone = (np.linalg.slogdet(gram[np.ix_(at, at)])[1] for at in (used + explained, used))
+                values.append(rows * (joint - alone) + np.log(rows) * len(used) * len(explained))
+        return min(values)
+
+    strictly_causal, at_once = criterion(targets, []), criterion(targets, [signal])
+    if at_once > strictly_causal - TEST.evidence:
+        return False
+    as_controller = strictly_causal + criterion([signal], targets, output_lags=TEST.recent_lags)
+    return as_controller < at_once + criterion([signal], [], output_lags=0) - TEST.evidence
 
 
 def _p_value(x: Floats, y: Floats) -> float:

@@ -11,7 +11,7 @@ from prequential_cli.core.state import State, nested, numbered, part, parts
 from prequential_cli.dynamics.candidates import Spaces
 from prequential_cli.dynamics.choice import ErrorSearch, recommended_lags
 from prequential_cli.dynamics.dead_time import SCAN, late_responses
-from prequential_cli.dynamics.feedback import Feedback, detect_feedback
+from prequential_cli.dynamics.feedback import Feedback, Finding, detect_feedback
 from prequential_cli.dynamics.lag_search import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, MIN_ROWS, LagSearch
 from prequential_cli.dynamics.lagged import LaggedLearner, lagged_inputs
 from prequential_cli.dynamics.selection import Selection, select_members
@@ -87,6 +87,7 @@ class Identification(NamedTuple):
         is_at_edge = False
         narrowed_to: tuple[int, ...] = ()
         if lags := settings.lags:
+            feedback = feedback.given(lags.delays)
             spaces = Spaces.only(lags)
         else:
             grid = settings.grid(series, feedback)
@@ -115,14 +116,14 @@ class Identification(NamedTuple):
             "narrowed_to": np.array(self.narrowed_to, np.int64),
             "centres": self.scaling.centres,
             "scales": self.scaling.scales,
-            **nested("feedback", self.feedback.state()),
+            "feedback": np.array(self.feedback.findings, str),
             **numbered("one_step", [posterior.state() for posterior in self.posteriors]),
             **nested("selection", self.selection.state()),
         }
 
     @classmethod
     def from_state(cls, state: State, signals: Sequence[str]) -> Self:
-        feedback = Feedback.from_state(part("feedback", state))
+        feedback = Feedback(tuple(map(Finding, state["feedback"].tolist())))
         lags = Lags.parse(str(state["lags"]), len(feedback.reacts))
         return cls(
             rows=int(state["rows"]),

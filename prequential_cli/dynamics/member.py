@@ -44,13 +44,15 @@ class Member:
     level_weight: Floats | float = 0.0  # the share of each output's recent mean error that is its level
 
     @classmethod
-    def for_each_fold(cls, recipe: Recipe, series: Series, rows: Ints) -> Self:
-        """With one set of weights for each fold of `rows`, fitted to the other folds."""
+    def for_each_fold(cls, recipe: Recipe, series: Series, rows: Ints) -> Self | None:
+        """With weights for each fold of `rows`, fitted to the other folds. None if no product is of use."""
         structure = Structure.of(recipe, series, rows)
         runs = structure.runs(series, rows)
         if recipe.products:
             sample = runs.taken(in_stretches(np.arange(len(rows)), TRIAL.product_rows))
             structure = structure.with_products(sample, recipe.products)
+            if structure.is_linear:
+                return None
         fits = np.zeros((len(held_out := folds(len(rows))), structure.weight_count))
         for fold, held in enumerate(held_out if recipe.horizons else []):
             kept = runs.taken(np.delete(np.arange(len(rows)), held))

@@ -70,6 +70,7 @@ def fit_dynamic(
     lags: str | int | Sequence[int] | Lags = "auto",
     max_lag: int = DEFAULT_MAX_LAG,
     max_delay: int | None = None,
+    names: Sequence[str] | None = None,
 ) -> "DynamicModel":
     """Model `y` on its own past and that of the inputs `u`.
 
@@ -81,6 +82,8 @@ def fit_dynamic(
         (output lags, input lags, delay), with one delay or one for each input.
     max_lag, max_delay : int
         Limits of the search. Without `max_delay`, a long dead time is looked for too.
+    names : list of str
+        Of the outputs and then the inputs, for the terms. By default y and u, numbered if there are several.
 
     Examples
     --------
@@ -94,9 +97,11 @@ def fit_dynamic(
     """
     series = Series.of(y, u)
     signals = [*_numbered("y", series.output_count), *_numbered("u", series.input_count)]
+    if names is not None and len(names) != len(signals):
+        raise InputError(f"There are {len(signals)} outputs and inputs, but {counted(len(names), 'name')}.")
     text = str(lags) if isinstance(lags, Lags) else ",".join(map(str, np.ravel(lags)))
     settings = Settings(Lags.parse_or_auto(text, series.input_count), max_lag, max_delay)
-    model = DynamicModel(signals, series.output_count, settings)
+    model = DynamicModel(signals if names is None else names, series.output_count, settings)
     model.learn(series, Track.blank(series.rows))
     return model
 

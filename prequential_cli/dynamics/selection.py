@@ -36,6 +36,8 @@ class Weighing:
     rate_limits: tuple[float, float] = (12.0, 50.0)
     size_cost: float = 0.25
     """Added to the loss for each weight per row, so that the simpler of two equals prevails."""
+    integrator_size: float = 4.0
+    """An integrator counts as this many weights: where a slow pole fits as well, a ramp is the worse mistake."""
     worst: float = 100.0
     """Errors are capped, so that one run that escapes does not outweigh all else."""
     loop_size_cost: float = 1.0
@@ -124,7 +126,8 @@ def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> S
     rows = np.flatnonzero(series.complete(*{recipe.lags for recipe in admitted}))
     rows = in_stretches(rows, WEIGHING.most_rows)
     with np.errstate(all="ignore"):  # some candidates diverge
-        entries = [_Entry(Member.for_each_fold(recipe, series, rows), series, rows) for recipe in admitted]
+        members = [Member.for_each_fold(recipe, series, rows) for recipe in admitted]
+        entries = [_Entry(member, series, rows) for member in members if member]
         losses = _loop_losses(entries) if is_closed_loop else _open_losses(entries)
         return _selection(entries, losses, spaces.orders())
 
@@ -165,7 +168,9 @@ class _Entry:
         return _log_rmse(self.member.one_step_errors(self.held_out)) + WEIGHING.loop_size_cost * self._size()
 
     def _size(self) -> float:
-        return self.member.structure.weight_count / (len(self.rows) * self.series.output_count)
+        structure = self.member.structure
+        weights = structure.weight_count / self.series.output_count
+        return (weights + WEIGHING.integrator_size * structure.integrates) / len(self.rows)
 
     def following_level(self, weight: Floats | float) -> "_Entry":
         return _Entry(self.member.following_level(self.series, self.rows, weight), self.series, self.rows)

@@ -1,17 +1,17 @@
 """The engine of a plant: a dynamic model of users' files, and what its predictions have to say."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.core.forecast import StudentT
+from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.progressive import Track
 from prequential_cli.core.state import State, numbered, parts
-from prequential_cli.dynamics.forecasts import among, checked_horizon, running_rows
+from prequential_cli.dynamics.forecasts import Forecasts, among, checked_horizon, running_rows
 from prequential_cli.dynamics.identification import Settings
 from prequential_cli.dynamics.lag_search import DEFAULT_MAX_LAG
 from prequential_cli.dynamics.model import DynamicModel
@@ -87,6 +87,13 @@ class DynamicEngine:
             needed = counted(self.model.one_step_lags.reach, "unbroken row")
             raise InputError(f"{record.path} has no row with the {needed} before it that the model needs.")
         return made._replace(notes=[*notes, *_advice(series, settings)])
+
+    def ahead(self, settings: PredictSettings) -> Prediction:
+        """The steps after the last row learned."""
+        if self.model.series.input_count:
+            raise InputError("Give a FILE with the inputs for those steps, and the target left empty.")
+        made = self.model.forecast(settings.horizon or 0)
+        return _prediction(made.outputs if isinstance(made, Forecasts) else [made], settings)
 
     def state(self) -> State:
         return {
@@ -206,7 +213,7 @@ def usual_step(times: Floats | None) -> float:
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else math.nan
 
 
-def _prediction(forecasts: list[StudentT], settings: PredictSettings) -> Prediction:
+def _prediction(forecasts: Sequence[Forecast], settings: PredictSettings) -> Prediction:
     each = [Prediction.of(forecast, settings) for forecast in forecasts]
     return each[0] if len(each) == 1 else _combined(each, lambda *columns: np.column_stack(columns))
 

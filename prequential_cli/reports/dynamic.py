@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from prequential_cli.dynamics.feedback import Finding
 from prequential_cli.dynamics.member import Member
 from prequential_cli.dynamics.model import DynamicModel
 from prequential_cli.dynamics.responses import steady_gain
@@ -116,25 +117,35 @@ def _lag_lines(dynamic: DynamicModel) -> Iterator[str]:
 
 
 def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
-    inputs = list(zip(_inputs(dynamic), *dynamic.feedback, dynamic.lags.delays, strict=True))
+    feedback, inputs = dynamic.feedback, np.array(_inputs(dynamic), str)
     targets = listed(dynamic.signals[: dynamic.series.output_count])
-    if reacting := [name for name, reacts, _, _ in inputs if reacts]:
+
+    def those(flags: Any) -> str:
+        return listed(inputs[np.array(flags, bool)].tolist()) if any(flags) else ""
+
+    def found(finding: Finding) -> str:
+        return those([each == finding for each in feedback.findings])
+
+    if names := those(feedback.reacts):
         yield (
-            f"Feedback: {listed(reacting)} reacted to {targets}, as under a controller. So as not to learn the "
+            f"Feedback: {names} reacted to {targets}, as under a controller. So as not to learn the "
             "controller, the models are fitted one step ahead, and not to their free runs."
         )
-    if same_step := [name for name, reacts, _, delay in inputs if reacts and not delay]:
+    if names := those(np.logical_and(feedback.reacts, np.equal(dynamic.lags.delays, 0))):
+        yield f"Warning: your lags take {names} in the same step, which learns the controller. Give a delay of 1."
+    if names := found(Finding.CONFOUNDED):
         yield (
-            f"Warning: your lags include {listed(same_step)} in the same step, which learns the controller. "
-            "Unless you know that there was none, give a delay of 1 or more."
+            f"Warning: there is too little excitation in {names}. {CONFOUNDED} Log it again with a dither or "
+            "with changes of set point. If there was no controller, give --lags with a delay of 0."
         )
-    if dynamic.feedback.is_confounded:
+    if names := found(Finding.AMBIGUOUS):
         yield (
-            f"Warning: there is too little excitation. {CONFOUNDED} Log it again with a dither or with changes "
-            "of set point. If there was no controller, give --lags with a delay of 0."
+            f"Warning: {targets} and {names} move closely together in the same step, which is taken to be the "
+            f"plant's doing. Feedback with too little excitation would look the same. {CONFOUNDED} If there "
+            "was no controller, give --lags with a delay of 0."
         )
-    if still := [name for name, reacts, is_excited, _ in inputs if not (reacts or is_excited)]:
-        yield f"Warning: there is no excitation in {listed(still)}, whose effect cannot be identified."
+    if names := found(Finding.CONSTANT):
+        yield f"Warning: there is no excitation in {names}, whose effect cannot be identified."
 
 
 def _free_run_blocks(dynamic: DynamicModel) -> Iterator[Block]:
