@@ -68,13 +68,13 @@ def process_predictions(x: Floats, y: Floats, grid: Floats) -> Floats:
 
 def scores(target: Target) -> Floats:
     """Mean excess error of ours and of each peer, and then our coverage."""
-    ensemble, rows = build_ensemble(("fourier", "chebyshev"), 20, target[1:]), []
+    ensemble, rows = build_ensemble(("fourier", "chebyshev"), 20, (target[1:],)), []
     for x, y, grid, truth in samples(target, RUNS):
         ours = PrequentialRegressor().fit(x[:, None], y)
         predictions = [ours.predict(grid[:, None]), process_predictions(x, y, grid)]
         predictions.append(gaussian_process().fit(x[:, None], y).predict(grid[:, None]))
         for peer in (LassoCV(alphas=30), ARDRegression(), OrthogonalMatchingPursuitCV(max_iter=15)):
-            predictions.append(peer.fit(ensemble.design(x)[:, 1:], y).predict(ensemble.design(grid)[:, 1:]))
+            predictions.append(peer.fit(ensemble.design(x[:, None])[:, 1:], y).predict(ensemble.design(grid[:, None])[:, 1:]))
         below = norm.cdf(ours.predict_interval(grid[:, None]), truth[:, None], NOISE_SD)
         rows.append([*np.mean((np.array(predictions) - truth) ** 2, axis=1), np.diff(below).mean()])
     return np.mean(rows, axis=0)

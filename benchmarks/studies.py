@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.measure import Usage, best_time, command_usage, print_table, scratch
 from benchmarks.numpy_sweep import sweep
 from prequential_cli import load_results, run_study
-from prequential_cli.studies.cells import Cell, expand
+from prequential_cli.studies.cells import Cell
+from prequential_cli.studies.grid import expand
 from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.pieces import Task, compute_piece
 

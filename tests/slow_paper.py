@@ -22,6 +22,7 @@ def add_sums(elements, sums, settings, key, step):
     tf, order = settings["tf"], np.array(elements)
     wanted = min(len(elements), math.ceil(Fraction(str(settings["nu"])) * math.comb(len(elements), tf)))
     draw = draws.first_draw(key, draws.SUMS, step)
+    del sums[wanted:]  # pruning can leave too many
     while tf > 1 and len(sums) < wanted:
         draw = draws.shuffle_front(draw, order, tf)
         if sorted(order[:tf]) not in sums:
@@ -86,3 +87,9 @@ def run(design, y, tau, settings, key):
         evidence, each = fit_each(design[:n], y[:n], terms, models, settings)
         coefficients = softmax(evidence) @ each
         yield coefficients, terms, models
+        inclusion = {
+            j: softmax(evidence) @ [any(j in terms[t] for t in model) for model in models] for j in elements
+        }
+        least = min(settings["prune"], max(inclusion.values()) * (1 - 1e-9))
+        elements = [j for j in elements if inclusion[j] >= least]
+        sums = [parts for parts in sums if set(parts) <= set(elements)]

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from prequential_cli.studies.cells import expand
 from prequential_cli.studies.config import StudyConfig
+from prequential_cli.studies.grid import expand
+from prequential_cli.studies.pieces import Task, compute_piece
 
 
 def cell_of(**settings):
-    config = StudyConfig.model_validate(settings)
-    (cell,) = expand(config, config.tau)
+    (cell,) = expand(StudyConfig.model_validate({key.rstrip("_"): value for key, value in settings.items()}))
     return cell
+
+
+def piece_of(runs, **settings):
+    return compute_piece(Task(cell_of(**settings), range(runs)))
 
 
 def contents(folder):

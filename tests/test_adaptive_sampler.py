@@ -15,7 +15,7 @@ from prequential_cli.methods.shapes.smooth import stacked
 from prequential_cli.methods.shapes.term_moves import draw_term, log_bayes_factor
 from scipy.special import logsumexp
 
-from prequential_cli.methods.paper.ensembles import FAMILIES
+from prequential_cli.methods.paper.families import FAMILIES
 from prequential_cli.methods.terms import cholesky, shapes
 
 ROWS, CANDIDATES = 21, 4

@@ -1,4 +1,6 @@
 import csv
+import itertools
+import json
 
 import numpy as np
 import pytest
@@ -10,18 +12,48 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from prequential_cli import InputError, run_study
 from prequential_cli.numerics.draws import RunKey
-from prequential_cli.studies import pieces
-from prequential_cli.studies.fits import draw_batches
-from prequential_cli.studies.methods import METHODS
+from prequential_cli.methods.paper.comparators import COMPARATORS
+from prequential_cli.studies.fast_paths import fit_runs
 from tests import slow_paper
-from tests.studies import cell_of
+from tests.conftest import ROOT
+from tests.studies import cell_of, piece_of
 
 
 def last_fit(method, **settings):
     """The method's last coefficients in run 0, and the data that they rest on."""
     cell = cell_of(method=method, target="tooth", ensemble="chebyshev", **settings)
-    batches = draw_batches(cell, range(1))
-    return cell, cell.method.fit(cell, batches).predictors[-1], batches.design[0, :50], batches.y[0, :50]
+    runs = cell.source.draw(range(1))
+    fits = fit_runs(cell, runs, RunKey(0, 0, 0))
+    return cell, fits.predictors[-1], cell.scorer.ensemble.design(runs.x[0, :50]), runs.y[0, :50]
+
+
+PINNED = json.loads((ROOT / "tests" / "fixtures" / "study_numbers_0.1.0.json").read_text())
+
+
+@pytest.mark.parametrize("pinned", PINNED, ids=lambda pinned: pinned["config"].get("method", "paper"))
+def test_the_numbers_are_those_of_release_0_1_0(pinned):
+    for intervals in (True, False):
+        piece = piece_of(**pinned["config"], intervals=intervals)
+        for name in ("ape", "pmse"):
+            np.testing.assert_allclose(piece[name].ravel(), pinned[name], rtol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["mcmc", "occam"])
+def test_a_long_chain_gives_the_average_of_all_the_models_or_of_occams_window(method):
+    cell, ours, design, y = last_fit(method, ensemble_size=7, chain_length=20_000, noise_sd=0.3)
+    models = [set(model) for size in range(8) for model in itertools.combinations(range(7), size)]
+    evidence, each = slow_paper.fit_each(design, y, [[j] for j in range(1, 8)], models, cell.settings)
+    if method == "occam":
+        kept = [
+            own >= evidence.max() - np.log(20)
+            and not any(
+                other < model and theirs > own for other, theirs in zip(models, evidence, strict=True)
+            )
+            for model, own in zip(models, evidence, strict=True)
+        ]
+        assert 1 < sum(kept) < 10
+        evidence[~np.array(kept)] = -np.inf
+    np.testing.assert_allclose(ours, softmax(evidence) @ each, atol=1e-3 if method == "mcmc" else 1e-9)
 
 
 @pytest.mark.parametrize("method", ["best_model", "median_model", "stacking"])
@@ -78,30 +110,27 @@ def test_least_squares_with_a_penalty_is_scikit_learns_ridge():
     np.testing.assert_allclose(ours, [theirs.intercept_, *theirs.coef_], atol=1e-9)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["paper", *COMPARATORS, "gaussian_process", "adaptive"])
 def test_every_method_learns_and_its_parts_add_up(tmp_path, method):
     config = {"method": method, "target": "valley", "runs": 4, "steps": 2, "batch_size": 25, "signed": False}
     last = run_study(config, out=tmp_path, jobs=1).summary[-1]
     assert 0.04 < last["pmse"] < 0.45  # the mean of y alone scores 0.67
-    assert last["bias2"] > 0
     assert last["variance"] > 0
     assert 0.04 + last["bias2"] + last["variance"] == pytest.approx(last["pmse"], rel=1e-12)
 
 
-def test_the_decomposition_matches_the_closed_form_on_a_fixed_design(tmp_path, monkeypatch):
-    x = np.tile(np.linspace(-0.9, 0.9, 12), 2)
-
-    def on_fixed_design(cell, runs):
-        drawn = draw_batches(cell, runs)
-        fixed = np.tile(x, (len(runs), 1))
-        y = drawn.y - cell.target(drawn.x) + cell.target(fixed)
-        return drawn._replace(x=fixed, y=y, design=cell.scorer.ensemble.design(fixed))
-
-    monkeypatch.setattr(pieces, "draw_batches", on_fixed_design)
+def test_the_decomposition_matches_the_closed_form_on_a_fixed_design(tmp_path):
     config = {"method": "least_squares", "target": "hill", "ensemble": "legendre", "ensemble_size": 2}
-    (row,) = run_study(config, steps=1, batch_size=12, runs=20_000, out=tmp_path, jobs=1).summary
-    hill, design = cell_of(**config).target, np.vander(x[:12], 3)
-    mean_fit, covariance = np.linalg.lstsq(design, hill(x[:12]))[0], 0.04 * np.linalg.inv(design.T @ design)
+    (row,) = run_study(
+        config, design="grid", steps=1, batch_size=12, runs=20_000, out=tmp_path, jobs=1
+    ).summary
+
+    def hill(at):
+        return 2 + 2 * np.sin(at) + 1.25 * np.sin(2 * at) + np.sin(7 * at)
+
+    x = np.linspace(-11, 11, 12) / 12
+    design = np.vander(x, 3)
+    mean_fit, covariance = np.linalg.lstsq(design, hill(x))[0], 0.04 * np.linalg.inv(design.T @ design)
     bias2 = quad(lambda at: (np.polyval(mean_fit, at) - hill(at)) ** 2 / 2, -1, 1)[0]
     variance = quad(lambda at: at ** np.arange(3)[::-1] @ covariance @ at ** np.arange(3)[::-1] / 2, -1, 1)[0]
     assert row["bias2"] == pytest.approx(bias2, rel=0.002)
@@ -111,17 +140,20 @@ def test_the_decomposition_matches_the_closed_form_on_a_fixed_design(tmp_path, m
 def test_summary_and_variance_split_follow_their_definitions(tmp_path):
     config = {"target": "valley", "tau": 1.2, "min_models": 1, "list_replicates": 3}
     results, cell = run_study(config, runs=260, out=tmp_path), cell_of(**config)
-    batches, (nodes, weights) = draw_batches(cell, range(260)), cell.scorer.quadrature
-    fits = [cell.method.fit(cell, batches._replace(key=RunKey(0, 0, replicate))) for replicate in range(3)]
+    runs, (nodes, weights, (truth,), _) = cell.source.draw(range(260)), cell.scorer.truth
+    fits = [fit_runs(cell, runs, RunKey(0, 0, replicate)) for replicate in range(3)]
     curves = (
         np.array([fit.predictors[fit.which[:, -1, 0]] for fit in fits]) @ cell.scorer.ensemble.design(nodes).T
     )
-    errors = 0.04 + ((curves - cell.target(nodes)) ** 2 @ weights).mean(axis=0)
+    errors = 0.04 + ((curves - truth) ** 2 @ weights).mean(axis=0)
+    misses = curves.mean(axis=0) - truth
+    bias2 = ((misses * weights) @ misses.T)[~np.eye(260, dtype=bool)].mean()  # over pairs of different runs
     expected = {
         "pmse": errors.mean(),
         "pmse_se": errors.std(ddof=1) / np.sqrt(260),
-        "bias2": (curves.mean(axis=(0, 1)) - cell.target(nodes)) ** 2 @ weights,
-        "variance": curves.var(axis=(0, 1)) @ weights,
+        "pmse_median": np.median(errors),
+        "bias2": bias2,
+        "variance": errors.mean() - 0.04 - bias2,
         "list_variance": curves.var(axis=0, ddof=1).mean(axis=0) @ weights,
     }
     last = results.summary[-1]

@@ -110,6 +110,30 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" fo
         ("#" * 300_000, "larger than the limit"),
         (f"steps: {list(range(1, 60))}\nbatch_size: {list(range(1, 60))}", "3,481 cells"),
         ("steps: 1000\nbatch_size: 1000", "100,000 points"),
+        ("noise: t2", "noise: t needs more than 2"),
+        ("noise: cauchy", "noise: 'cauchy' is not known"),
+        ("noise: bernoulli", "mean of bernoulli noise it must lie from 0 to 1"),
+        ("noise_sd: x", "line 1: noise_sd: x is negative"),
+        ("noise_sd: 1 + x2", "noise_sd: .*'x2' is not known"),
+        ("noise_sd: 0*x", "noise_sd: .*positive"),
+        ("target: friedman1\ncorrelation: -0.5", "line 2: correlation: 10 inputs cannot"),
+        ("target: {expression: x3, inputs: 2, domain: [0, 1]}", "target.inputs: .*at least 3"),
+        ("target: {expression: x3, domain: [[0, 1], [0, 2]]}", "target.domain: .*each of the 3"),
+        ("target: friedman1\nensemble: x*x2", "line 2: ensemble: .*mixes"),
+        ("data: houses.csv", "data: a table needs a `target`"),
+        ("data: nowhere.csv\ntarget: y", "line 1: data: .*nowhere.csv"),
+        ("lags: known", "lags: this key does not go with `target`"),
+        ("system: y[t-1]/2\ndesign: grid", "line 2: design: this key does not go with `system`"),
+        ("system: 3*y[t-1] + u[t-1]", "system: .*diverges"),
+        ("system: y[t-1]/2\nmethod: oracle", "the oracle needs"),
+        ("method: {regressor: Rige}", "method: .*Did you mean 'Ridge'"),
+        ("method: {regressor: Ridge, alfa: 1}", "Ridge has no parameter 'alfa'. Did you mean 'alpha'"),
+        ("method: {regressor: json.JSONDecoder}", "give --import json"),
+        ("method: {regressor: sklearn.datasets.load_iris}", "scikit-learn has no regressor"),
+        ("method: {alpha: 1}", "needs a `method` or a `regressor`"),
+        ("method: {name: paper, prune: 2}", "method: .*from 0 to 1"),
+        ("method: {name: adaptive, half_life: 1}", "adaptive refuses its parameters"),
+        ("precision: 2", "precision: .*to 1"),
     ],
     ids=lambda value: value[:30],
 )
@@ -137,8 +161,8 @@ def test_overrides_survive_saving_and_loading(tmp_path):
     assert again.key == study.key
     assert again.config.delta == [1e-5]
     assert again.cells[0].taus == (0, 0.5, 1, 1.5, 2)
-    assert again.cells[0].target(3.0) == 9
-    assert again.cells[0].target.domain == (0, 2 * np.pi)
+    assert again.cells[0].source.target(np.array([3.0])) == 9
+    assert again.cells[0].source.domain == ((0, 2 * np.pi),)
     with pytest.raises(InputError, match=r"--set tua=1: tua: .*'tau'"):
         study_from(tmp_path, "tf: 1", "tua=1")
 
@@ -165,9 +189,9 @@ def test_the_schema_file_is_current():
 
 
 def test_a_function_that_two_families_share_counts_once():
-    assert build_ensemble(("chebyshev", "legendre"), 2, (0.0, 1.0)).names == ["T1(v)", "T2(v)", "P2(v)"]
-    assert len(build_ensemble(("sine", "fourier"), 20, (-np.pi, np.pi))) == 30
-    assert len(build_ensemble(("x^(j - 1)",), 3, (0.0, 1.0))) == 2  # the constant is in no ensemble
+    assert build_ensemble(("chebyshev", "legendre"), 2, ((0.0, 1.0),)).names == ["T1(v)", "T2(v)", "P2(v)"]
+    assert len(build_ensemble(("sine", "fourier"), 20, ((-np.pi, np.pi),))) == 30
+    assert len(build_ensemble(("x^(j - 1)",), 3, ((0.0, 1.0),))) == 2  # the constant is in no ensemble
 
 
 @pytest.mark.parametrize(

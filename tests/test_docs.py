@@ -4,7 +4,6 @@ import pytest
 
 from prequential_cli.methods import registry
 from prequential_cli.studies.config import StudyConfig
-from prequential_cli.studies.methods import METHODS
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,7 +29,7 @@ def test_the_example_study_runs(cli, tmp_path):
 
 def test_every_key_and_method_is_documented():
     keys = [field.alias or name for name, field in StudyConfig.model_fields.items()]
-    for page, names in (("configs.md", keys), ("choosing.md", METHODS)):
+    for page, names in (("configs.md", keys), ("choosing.md", registry.METHODS)):
         text = (ROOT / "docs" / page).read_text()
         assert [name for name in names if f"`{name}`" not in text] == []
 

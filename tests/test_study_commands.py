@@ -157,19 +157,23 @@ def test_a_folder_written_by_format_1_opens_whole(cli, tmp_path):
     results, stored = load_results(folder), (folder / "summary.csv").read_text().splitlines()
     assert results.is_complete
     for row, old in zip(results.summary, csv.DictReader(stored), strict=True):
-        assert [row[name] for name in ("ape", "pmse_se", "bias2")] == pytest.approx(
-            [float(old[name]) for name in ("ape", "pmse_se", "bias2")]
-        )
+        for name in ("ape", "ape_se", "pmse", "pmse_se", "basis_size", "list_size"):
+            assert row[name] == pytest.approx(float(old[name]))
+        within_runs = float(old["list_variance"] or 0) / 2  # of two replicates
+        excess_in_bias = (float(old["variance"]) - within_runs) / 3  # of four runs
+        assert row["bias2"] == pytest.approx(float(old["bias2"]) - excess_in_bias)
+        assert row["variance"] == pytest.approx(float(old["variance"]) + excess_in_bias)
+    assert results.cells[0].told == ["σ"]
+    assert cli.json("export", folder, "--out", "runs.csv")["rows"] == 4 * 4 * 2
     assert results.cells[0].ape.shape == (4, 3, 2)
     assert len(cli.json("plot", folder)["figures"]) == 6
 
 
-def test_numbers_change_only_with_a_method_version(tmp_path):
-    """If this fails, raise the version of the method that changed, so that old results are not reused."""
+def test_the_config_in_an_old_manifest_runs_the_same_study(tmp_path):
     old = load_results(Path(__file__).parent / "fixtures" / "study_v1")
     new = run_study(old.manifest["config"], sweep=True, out=tmp_path)
     for before, now in zip(old.cells, new.cells, strict=True):
-        assert before.record["key"] != now.record["key"] or np.allclose(before.pmse, now.pmse, rtol=1e-9)
+        assert np.allclose(before.pmse, now.pmse, rtol=1e-9)
 
 
 def test_the_wheel_runs_a_bundled_config_read_only_and_with_no_home(tmp_path):

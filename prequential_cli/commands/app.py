@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from prequential_cli import __version__
+from prequential_cli.commands.export import export
 from prequential_cli.commands.fit import fit
 from prequential_cli.commands.forecast import forecast
 from prequential_cli.commands.formula import formula
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": run,
     "sweep-tau": sweep_tau,
     "plot": plot,
+    "export": export,
     "lags": lags,
     "fit": fit,
     "predict": predict,

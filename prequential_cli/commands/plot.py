@@ -9,12 +9,7 @@ from typer import Argument, Option
 from prequential_cli.commands import recent, terminal
 from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs
-from prequential_cli.errors import InputError
-
-
-class Metric(StrEnum):
-    pmse = "pmse"
-    ape = "ape"
+from prequential_cli.commands.studies import PMSE, Metric
 
 
 class Format(StrEnum):
@@ -31,8 +26,19 @@ def plot(
         ),
     ] = None,
     metric: Annotated[
-        Metric, Option(case_sensitive=False, help="The error that a study's curves show.")
-    ] = Metric.pmse,
+        Metric, Option(case_sensitive=False, help="The outcome that a study's curves show.")
+    ] = PMSE,
+    x: Annotated[
+        str | None,
+        Option("--x", metavar="AXIS", help="Also draw a study against this setting, or step, n or tau."),
+    ] = None,
+    colour: Annotated[
+        str | None,
+        Option("--colour", "--color", metavar="AXIS", help="The setting that has a line for each value."),
+    ] = None,
+    facet: Annotated[
+        str | None, Option(metavar="AXIS", help="The setting that has a panel for each value.")
+    ] = None,
     formats: Annotated[
         list[Format] | None, Option("--format", case_sensitive=False, help="May be repeated. [default: png]")
     ] = None,
@@ -43,18 +49,20 @@ def plot(
 ) -> None:
     """Draw the figures of a study, a choice of lags or a model, and write an HTML page of them."""
     import_modules(imports)
-    if results is None:
-        if "results" not in (last := recent.recall()):
-            raise InputError(
-                "There are no results yet. Make some, as with `prequential run hill_sine`, or name a folder."
-            )
-        results = Path(last["results"])
-        terminal.tell(f"Using the results used last, {results}", as_json=as_json)
+    results = results or recent.last_results(as_json=as_json)
     from prequential_cli.figures.publish import publish
 
     with terminal.progress_bar("Drawing") as progress:
         kinds = [chosen.value for chosen in formats or [Format.png]]
-        written = publish(results, out, metric=metric.value, formats=kinds, jobs=jobs, progress=progress)
+        written = publish(
+            results,
+            out,
+            metric=metric.value,
+            axes=(x, colour, facet),
+            formats=kinds,
+            jobs=jobs,
+            progress=progress,
+        )
     if as_json:
         terminal.show_json(written._asdict())
     else:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from prequential_cli.commands import fit, lags
+from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs, Out, Overrides
 from prequential_cli.commands.studies import DryRun, Scheduler, StudyOptions, carry_out
 from prequential_cli.errors import InputError
@@ -15,6 +16,7 @@ def run(
     config: Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or the name of a bundled config.")],
     overrides: Overrides = None,
     out: Out = None,
+    imports: Imports = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
@@ -25,10 +27,13 @@ def run(
 
     document = open_config(config, overrides or ())
     kind = kind_of(document)
+    modules = import_modules(imports)
     base = Path(document.source).parent
     if kind == "study":
         carry_out(
-            document, StudyOptions(overrides or [], out, jobs, scheduler, dry_run, as_json), sweep=False
+            document,
+            StudyOptions(overrides or [], modules, out, jobs, scheduler, dry_run, as_json),
+            sweep=False,
         )
     elif scheduler or dry_run:
         raise InputError(f"--scheduler and --dry-run are for studies, but {config} is of kind {kind}.")

@@ -1,11 +1,13 @@
-"""What `run` and `sweep-tau` share."""
+"""What the commands of studies share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
 from prequential_cli.commands import recent, terminal
+from prequential_cli.studies.outcomes import LABELS
 from prequential_cli.words import counted
 
 if TYPE_CHECKING:
@@ -16,10 +18,13 @@ Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Only print the cells, runs, disk and time needed.")]
+Metric = StrEnum("Metric", list(LABELS))  # type: ignore[misc]
+PMSE = Metric("pmse")
 
 
 class StudyOptions(NamedTuple):
     overrides: list[str]
+    imports: list[str]
     out: Path | None
     jobs: int | None
     scheduler: str | None
@@ -33,7 +38,7 @@ def carry_out(document: "Document", options: StudyOptions, *, sweep: bool) -> No
     config = document.typed(StudyConfig)
     from prequential_cli.studies.study import Study
 
-    study = Study.of(config, document, sweep=sweep)
+    study = Study.of(config, document, sweep=sweep, imports=options.imports)
     if options.dry_run:
         _show_estimate(study, options)
         return
@@ -66,8 +71,10 @@ def _show_estimate(study: "Study", options: StudyOptions) -> None:
     from prequential_cli.numerics.cores import core_count
     from prequential_cli.studies.estimate import estimate
 
-    found, cores = estimate(study, options.out), core_count(options.jobs)
-    seconds, folder = found.core_seconds / cores, study.folder(options.out)
+    found = estimate(study, options.out)
+    cores = core_count(options.jobs)
+    seconds = found.core_seconds / cores
+    folder = study.folder(options.out)
     if options.as_json:
         sizes = {"cells": len(study.cells), "runs": study.config.runs, **found._asdict()}
         terminal.show_json({**sizes, "cores": cores, "seconds": seconds, "folder": folder})
@@ -78,8 +85,9 @@ def _show_estimate(study: "Study", options: StudyOptions) -> None:
     taus = max(len(cell.taus) for cell in study.cells)
     terminal.show(
         [
-            f"{study.name}: {counted(len(study.cells), 'cell')} of {counted(study.config.runs, 'run')}, at "
-            f"{counted(taus, 'value')} of τ.",
+            f"{study.name}: {counted(len(study.cells), 'cell')} of {counted(study.config.runs, 'run')}"
+            + (f", at {counted(taus, 'value')} of τ." if taus else ".")
+            + " With `precision`, these figures are upper bounds." * bool(study.config.precision),
             f"Work: {counted(found.runs_to_compute, 'run')} still to compute.",
             f"Disk: about {found.disk_bytes / 1e6:,.1f} MB, in {folder}.",
             f"Time: about {seconds / length:,.1f} {unit} on {counted(cores, 'core')} of this machine.",

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from prequential_cli.commands import recent, terminal
+from prequential_cli.commands.imports import Imports, import_modules
 from prequential_cli.commands.options import AsJson, Jobs, Out, Overrides
 from prequential_cli.commands.studies import DryRun, Scheduler, StudyOptions, carry_out
 from prequential_cli.errors import InputError
@@ -19,6 +20,7 @@ def sweep_tau(
     ] = None,
     overrides: Overrides = None,
     out: Out = None,
+    imports: Imports = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
@@ -36,4 +38,5 @@ def sweep_tau(
     document = open_config(config, overrides)
     if (kind := kind_of(document)) != "study":
         raise InputError(f"{config} is of kind {kind}, which has no τ to sweep. Use `prequential run`.")
-    carry_out(document, StudyOptions(overrides, out, jobs, scheduler, dry_run, as_json), sweep=True)
+    options = StudyOptions(overrides, import_modules(imports), out, jobs, scheduler, dry_run, as_json)
+    carry_out(document, options, sweep=True)

@@ -38,14 +38,15 @@ def simulate(system: Expression, *, rows: int, noise: float = 0.0, seed: int = 0
     input_stream, noise_stream = np.random.default_rng(seed).spawn(2)
     u, shocks = input_stream.uniform(-1, 1, total), noise * noise_stream.standard_normal(total)
     if noise and lags.delays:
-        shocks *= _respond(system, u, np.zeros(total))[-rows:].std()
-    return Series.of(_respond(system, u, shocks)[-rows:], u[-rows:] if lags.delays else None)
+        shocks *= respond(system, u, np.zeros(total))[-rows:].std()
+    return Series.of(respond(system, u, shocks)[-rows:], u[-rows:] if lags.delays else None)
 
 
-def _respond(system: Expression, u: Floats, shocks: Floats) -> Floats:
-    y = np.full(len(u), _START)
+def respond(system: Expression, u: Floats, shocks: Floats) -> Floats:
+    """The output under this input and equation noise. Time is their first axis, and any other is of records."""
+    y = np.full(u.shape, _START)
     for t in range(true_lags(system).reach, len(u)):
         y[t] = system.evaluate(y=y, u=u, t=t) + shocks[t]
-        if not abs(y[t]) < _ESCAPED:
+        if not np.abs(y[t]).max() < _ESCAPED:
             raise InputError(f"The system '{system.text}' diverges, or is undefined, at step {t}.")
     return y

@@ -1,4 +1,7 @@
-"""The panels of a study's figures. Each function draws one cell on one pair of axes."""
+"""The panels of a study's figures. Most of these draw one cell on one pair of axes."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,31 +21,80 @@ from prequential_cli.figures.style import (
     log_scale,
 )
 from prequential_cli.studies.cell_results import CellResults
+from prequential_cli.studies.fits import LEVEL
+from prequential_cli.studies.outcomes import LABELS
 
 Z_95 = 1.96
-METRIC_NAMES = {"pmse": "predictive error (pmse)", "ape": "next-batch error (ape)"}
-_PARTS = {
-    "pmse": ("pmse = σ² + bias² + variance", "black", "-"),
-    "bias2": ("bias²", BLUE, "-"),
-    "variance": ("variance", ORANGE, "-"),
-    "data_variance": ("from the data", GREEN, "--"),
-    "list_variance": ("from the list", PURPLE, "--"),
+PART_STYLES: dict[str, dict[str, Any]] = {
+    "pmse": {"label": "pmse = σ² + bias² + variance", "color": "black"},
+    "bias2": {"label": "bias²", "color": BLUE},
+    "variance": {"label": "variance", "color": ORANGE},
+    "data_variance": {"label": "from the data", "color": GREEN, "linestyle": "--"},
+    "list_variance": {"label": "from the list", "color": PURPLE, "linestyle": "--"},
 }
+_LINEAR = ("coverage", "lag_recovery", "log_score")
+_MOST_DECADES = 4  # a wild first step, or a part that is zero, must not flatten the rest
+_FEWEST_UNMARKED = 9
 
 
-def error_curve(axes: Axes, x: Floats, cell: CellResults, metric: str, where: tuple, **style: object) -> None:
-    """The mean error at `where` in the (τ, step) table, with its 95% Monte Carlo band."""
-    mean, reach = cell.statistics[metric][where], Z_95 * cell.statistics[f"{metric}_se"][where]
-    (line,) = axes.plot(x, mean, **({"marker": "o"} if len(x) == 1 else {}) | style)  # type: ignore[arg-type]
-    lower = np.maximum(mean - reach, mean / 10)  # a log axis has no place for a band that passes zero
-    axes.fill_between(x, lower, mean + reach, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
+def band(
+    axes: Axes, x: Floats, mean: Floats, error: Floats, failures: Floats, metric: str, **style: Any
+) -> None:
+    """A mean with its 95% Monte Carlo band."""
+    (line,) = axes.plot(
+        x, mean, **({"marker": "o", "markersize": 2.5} if len(x) < _FEWEST_UNMARKED else {}) | style
+    )
+    lower, upper = mean - Z_95 * error, mean + Z_95 * error
+    if metric not in _LINEAR:  # a log axis has no place for a band that passes zero
+        lower = np.maximum(lower, upper / 100)
+    limits = axes.dataLim.frozen()
+    axes.fill_between(x, lower, upper, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
+    if metric not in _LINEAR:
+        axes.dataLim.y0 = max(axes.dataLim.y0, limits.minposy / 1.5 if limits.y0 <= 0 else limits.y0 / 1.5)
+    mark_failures(axes, x, mean, failures)
 
 
-def finish_error_axes(axes: Axes, cell: CellResults, metric: str, *, against: str) -> None:
-    axes.axhline(cell.noise_floor, color=GREY, linestyle=":", linewidth=1, label="noise floor σ²")
-    axes.set_ylabel(METRIC_NAMES[metric])
-    _label_x(axes, cell, against)
+def mark_failures(axes: Axes, x: Floats, mean: Floats, failures: Floats) -> None:
+    if (is_marked := (failures > 0) & ~np.isnan(mean)).any():
+        axes.plot(x[is_marked], mean[is_marked], "x", color="black", markersize=5, label="some fits failed")
+
+
+def error_curve(axes: Axes, x: Floats, cell: CellResults, metric: str, where: tuple, **style: Any) -> None:
+    """The mean at `where` in the (τ, step) table."""
+    statistics = cell.statistics
+    mean = statistics[metric][where]
+    error = statistics[f"{metric}_se"][where] if f"{metric}_se" in statistics else np.full(len(x), np.nan)
+    band(axes, x, mean, error, statistics["failures"][where], metric, **style)
+
+
+def finish_error_axes(axes: Axes, cells: Sequence[CellResults], metric: str, *, against: str) -> None:
+    floors = np.array([cell.noise_floor for cell in cells])
+    if metric in ("pmse", "ape", "pmse_median") and np.allclose(floors, floors[0], rtol=1e-6, atol=0):
+        axes.axhline(floors[0], color=GREY, linestyle=":", linewidth=1, label="noise floor σ²")
+        axes.update_datalim([(0, floors[0])], updatex=False)
+    if metric == "coverage":
+        axes.axhline(LEVEL, color=GREY, linestyle=":", linewidth=1, label="nominal")
+    axes.set_ylabel(LABELS[metric])
+    _label_x(axes, cells, against)
+    if metric in _LINEAR or not axes.dataLim.y1 > 0:
+        return
+    high = axes.dataLim.y1
+    low = axes.dataLim.y0 if axes.dataLim.y0 > 0 else axes.dataLim.minposy
+    if metric in ("bias2", "variance"):
+        low = max(low, high / 10**_MOST_DECADES)
+    last = np.nan_to_num([cell.statistics[metric][:, -1].max() for cell in cells]).max()
+    high = min(high, max(last, low) * 10 ** (_MOST_DECADES - 1))
+    margin = max((high / low) ** 0.05, 1.01)
+    axes.set_ylim(low / margin, high * margin)
     log_scale(axes)
+
+
+def share_y(grid: list[Axes]) -> None:
+    lows, highs = zip(*(axes.get_ylim() for axes in grid), strict=True)
+    for axes in grid if len({axes.get_yscale() for axes in grid}) == 1 else ():
+        axes.set_ylim(min(lows), max(highs))
+        if axes.get_yscale() == "log":
+            log_scale(axes)
 
 
 def steps_of(cell: CellResults) -> Floats:
@@ -52,7 +104,8 @@ def steps_of(cell: CellResults) -> Floats:
 def first_kind(axes: Axes, cell: CellResults, metric: str) -> None:
     """Error against step, at the best τ, the knee and the worst. The title says which τ those are."""
     styles = [("best τ", BLUE, "-"), ("knee", GREEN, "--"), ("worst τ", VERMILION, "-")]
-    is_swept, values = len(cell.taus) > 1, []
+    is_swept = len(cell.taus) > 1
+    values = []
     for position, (label, colour, dashes) in zip(
         cell.choice, styles if is_swept else styles[:1], strict=False
     ):
@@ -63,7 +116,7 @@ def first_kind(axes: Axes, cell: CellResults, metric: str) -> None:
                 f"{label if is_swept else 'τ'} = {tau:g}" for tau in cell.taus[position : position + 1]
             ]
     axes.set_title(", ".join(values))
-    finish_error_axes(axes, cell, metric, against="step")
+    finish_error_axes(axes, [cell], metric, against="step")
 
 
 def second_kind(axes: Axes, cell: CellResults, metric: str) -> None:
@@ -75,11 +128,11 @@ def second_kind(axes: Axes, cell: CellResults, metric: str) -> None:
             height = cell.statistics[metric][position, -1]
             axes.plot(interval, [height, height], color=colour, linewidth=0.9, marker="|")
             axes.plot(cell.taus[position], height, marker, color=colour, label=f"{label} (95%)")
-    finish_error_axes(axes, cell, metric, against="τ")
+    finish_error_axes(axes, [cell], metric, against="tau")
 
 
 def parts_against_tau(axes: Axes, cell: CellResults) -> None:
-    _draw_parts(axes, cell.taus, cell, np.s_[:, -1], against="τ")
+    _draw_parts(axes, cell.taus, cell, np.s_[:, -1], against="tau")
 
 
 def parts_against_step(axes: Axes, cell: CellResults) -> None:
@@ -88,36 +141,42 @@ def parts_against_step(axes: Axes, cell: CellResults) -> None:
 
 def _draw_parts(axes: Axes, x: Floats, cell: CellResults, where: tuple, *, against: str) -> None:
     """On a log scale, so that the trade-off can be seen near the minimum too."""
-    for part, (label, colour, dashes) in _PARTS.items():
+    for part, style in PART_STYLES.items():
         if part in cell.statistics:
-            style = {"color": colour, "linestyle": dashes, "marker": "o" * (len(x) == 1)}
-            axes.plot(x, cell.statistics[part][where], label=label, **style)  # type: ignore[arg-type]
-    lowest = np.clip(axes.dataLim.y0, cell.noise_floor / 100, cell.noise_floor)  # a part can be zero
-    axes.set_ylim(lowest / 1.3, axes.dataLim.y1 * 1.3)
-    finish_error_axes(axes, cell, "pmse", against=against)
+            error_curve(axes, x, cell, part, where, **style)
+    finish_parts(axes, [cell], against=against)
+
+
+def finish_parts(axes: Axes, cells: Sequence[CellResults], *, against: str) -> None:
+    floor = np.nan_to_num(min(cell.noise_floor for cell in cells))
+    axes.dataLim.y0 = max(axes.dataLim.y0, floor / 100)  # a part can be zero
+    finish_error_axes(axes, cells, "pmse", against=against)
     axes.set_ylabel("pmse and its parts")
 
 
 def fitted_curves(axes: Axes, cell: CellResults, position: int) -> None:
-    x, truth, examples = cell.example_curves()
+    x, _, examples = cell.example_curves()
     axes.plot(x, examples[:, position].T, color=SKY, linewidth=0.5, alpha=0.8)[0].set_label("single runs")
     axes.plot(x, cell.mean_curves[position], color=BLUE, label="mean fit")
+    finish_fits(axes, cell)
+
+
+def finish_fits(axes: Axes, cell: CellResults) -> None:
+    x, truth, _ = cell.example_curves()
     axes.plot(x, truth, color="black", linestyle="--", linewidth=1, label="truth")
     # A run that extrapolates wildly must not flatten the rest.
-    margin, (low, high) = np.ptp(truth) + 2 * cell.settings["noise_sd"], axes.get_ylim()
-    axes.set(
-        xlabel="x",
-        ylabel="y",
-        xmargin=0,
-        ylim=(max(low, truth.min() - margin), min(high, truth.max() + margin)),
-    )
+    margin = np.ptp(truth) + 2 * cell.noise_floor**0.5
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, truth.min() - margin), min(high, truth.max() + margin))
+    axes.set(xlabel="x", ylabel="y", xmargin=0)
 
 
 def target_curve(axes: Axes, cell: CellResults) -> None:
-    (x, truth, _), reach = cell.example_curves(), Z_95 * cell.settings["noise_sd"]
+    x, truth, _ = cell.example_curves()
+    reach = 2 * cell.noise_floor**0.5
     axes.plot(x, truth, color="black", label="f(x)")
     axes.fill_between(
-        x, truth - reach, truth + reach, color=GREY, alpha=BAND_OPACITY, linewidth=0, label="95% of the data"
+        x, truth - reach, truth + reach, color=GREY, alpha=BAND_OPACITY, linewidth=0, label="± 2σ"
     )
     axes.set(xlabel="x", ylabel="y", xmargin=0)
 
@@ -146,10 +205,12 @@ def variance_law(axes: Axes, cells: list[CellResults]) -> None:
     log_scale(axes)
 
 
-def _label_x(axes: Axes, cell: CellResults, against: str) -> None:
-    if against == "step":
-        axes.set_xlabel(f"step (batches of {cell.settings['batch_size']})")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    else:
+def _label_x(axes: Axes, cells: Sequence[CellResults], against: str) -> None:
+    if against == "tau":
         axes.set_xlabel("threshold τ")
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    elif against in ("step", "n"):
+        sizes = {cell.settings["batch_size"] for cell in cells}
+        batches = f" (batches of {sizes.pop()})" if len(sizes) == 1 else ""
+        axes.set_xlabel("points learned" if against == "n" else f"step{batches}")
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

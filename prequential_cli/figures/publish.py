@@ -14,6 +14,9 @@ from prequential_cli.reports.html import Image, html_page
 from prequential_cli.storage.drawn import FIGURES, PAGE, check_figures, results_digest, write_figures
 from prequential_cli.storage.folders import KINDS, MANIFEST, read_manifest
 
+Axes = tuple[str | None, str | None, str | None]
+"""The settings of a study to put along x, in colour and in panels."""
+
 
 class Written(NamedTuple):
     figures: list[Path]
@@ -28,11 +31,12 @@ def publish(
     formats: Sequence[str],
     jobs: int | None,
     progress: Progress,
+    axes: Axes = (None, None, None),
 ) -> Written:
     """Write figures/ and the page of each results folder at or below `results`."""
     folders = _folders(results)
     sources = [results_digest(folder) for folder in folders]
-    pages = [_page(folder, metric) for folder in folders]
+    pages = [_page(folder, metric, axes) for folder in folders]
     places = [(out or results) / folder.relative_to(results) for folder in folders]
     for place, page in zip(places, pages, strict=True):
         check_figures(place, [PAGE, *(_name(each, kind) for each in page.drawings for kind in formats)])
@@ -67,12 +71,14 @@ def _folders(results: Path) -> list[Path]:
     return sorted(below) or [results]
 
 
-def _page(folder: Path, metric: str) -> Page:
+def _page(folder: Path, metric: str, axes: Axes) -> Page:
     kind = read_manifest(folder)["kind"]
     if kind == "study":
         from prequential_cli.figures import study
 
-        return study.page(folder, metric=metric)
+        return study.page(folder, metric, *axes)
+    if any(axes):
+        raise InputError(f"--x, --colour and --facet are for studies, but {folder} holds no study.")
     if kind == "lags":
         from prequential_cli.figures import lags
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from prequential_cli.figures import curves
 from prequential_cli.figures.style import COLOURS
-from prequential_cli.reports.study import describe
+from prequential_cli.reports.labels import describe
 from prequential_cli.studies.cell_results import CellResults
 from prequential_cli.studies.published import PublishedCurve, published_curves
 from prequential_cli.studies.results import StudyResults
@@ -59,4 +59,6 @@ def _draw(
             curves.error_curve(axes, curves.steps_of(cell), cell, metric, np.s_[position, :], **style)
     x = curve.steps if curve.kind == 1 else curve.taus
     axes.plot(x, curve.ape, "o-", color="black", linewidth=0.6, markersize=2.5, label="published (ape)")
-    curves.finish_error_axes(axes, lines[0][0], metric, against="step" if curve.kind == 1 else "τ")
+    curves.finish_error_axes(
+        axes, [cell for cell, _, _ in lines], metric, against="step" if curve.kind == 1 else "tau"
+    )

@@ -178,6 +178,28 @@ def _predictor(learner: State, engine: TableEngine, rows: StoredRows, pending: R
     if not (step := part("step", learner)):
         fresh.learn(*pending)
         return cast(Predictor, fresh.conclude())
-    given = {"families": learner["ensemble"], "domain": learner["domain"], "noise_sd": learner["noise_sd"]}
-    stepped = predictor.from_state(ranges | given | step | {"steps": step["number"]}, engine.inputs)
+    stepped = predictor.from_state(ranges | _paper_state(learner, step), engine.inputs)
     return cast(Predictor, fresh.continued(stepped, pending) if len(pending.y) else stepped)
+
+
+def _paper_state(learner: State, step: State) -> dict[str, Any]:
+    """Version 1 kept R of the QR factorisation of [design, y], where the sums are kept now."""
+    products = step["triangle"].T @ step["triangle"]
+    columns = step["basis"][:, 0]
+    variance = float(learner["noise_sd"]) ** 2
+    return {
+        **{key: step[key] for key in ("coefficients", "inclusion", "covariance")},
+        "families": learner["ensemble"],
+        "ensemble_size": 20,
+        "domain": [learner["domain"]],
+        "two_valued": [],
+        "steps": step["number"],
+        "gram": products[:-1, :-1].copy(),
+        "moment": products[-1, :-1].copy(),
+        "y_square": products[-1, -1:].copy(),
+        "noise_variance": variance,
+        "degrees_of_freedom": np.inf,
+        "columns": columns,
+        "centre": products[0, columns] / products[0, 0],
+        "centre_variance": variance / products[0, 0],
+    }

@@ -84,7 +84,8 @@ class FitSettings(NamedTuple):
             raise InputError(f"--half-life takes a number of rows, or auto, not '{self.half_life}'.")
         for method, names in _OWNERS.items():
             for name in names:
-                if method != self.method and getattr(self, name) is not None:
+                is_taken = method == self.method or name in METHODS[self.method].settings
+                if not is_taken and getattr(self, name) is not None:
                     raise InputError(f"--{name.replace('_', '-')} is a setting of --method {method} only.")
         for name, value in self._asdict().items():
             if isinstance(value, float) and not math.isfinite(value):
@@ -100,6 +101,8 @@ class FitSettings(NamedTuple):
                 "--method paper needs the input's range and the SD of the noise, such as "
                 "--domain=-1,1 --noise-sd 0.2. The default method, adaptive, needs neither."
             )
+        if "domain" in METHODS[self.method].settings and self.domain is None:
+            raise InputError(f"--method {self.method} needs the input's range, such as --domain=-1,1.")
 
 
 class PredictSettings(NamedTuple):

@@ -1,6 +1,7 @@
 """The one table of methods, for `fit`, studies and Python. It imports nothing heavy, so configs check at once."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from prequential_cli.errors import InputError, suggestion
@@ -21,6 +22,8 @@ class Method(NamedTuple):
     """The keywords that the class takes."""
     version: str = "1"
     """Raise it with any change to the method's numbers, so that stored results are not reused."""
+    library: str | None = None
+    """A module whose version also determines those numbers."""
 
 
 def _adaptive() -> "type[Learner]":
@@ -41,10 +44,22 @@ def _paper() -> "type[Learner]":
     return PaperLearner
 
 
-def _paper_predictor() -> "type[Predictor]":
-    from prequential_cli.methods.paper.learner import PaperPredictor
+def _ensemble_predictor() -> "type[Predictor]":
+    from prequential_cli.methods.paper.predictor import EnsemblePredictor
 
-    return PaperPredictor
+    return EnsemblePredictor
+
+
+def _comparator(name: str) -> "type[Learner]":
+    from prequential_cli.methods.paper.comparators import COMPARATORS
+
+    return COMPARATORS[name]
+
+
+def _gaussian_process() -> "type[Learner]":
+    from prequential_cli.methods.regressors import GaussianProcess
+
+    return GaussianProcess
 
 
 def _subsets() -> "type[Learner]":
@@ -65,13 +80,37 @@ def _smoothing() -> "type[Learner]":
     return SmoothingLearner
 
 
+_ENSEMBLE = ("domain", "two_valued", "batch_size", "ensemble", "ensemble_size")
+_BAYESIAN = (*_ENSEMBLE, "noise_sd", "delta", "key")
+_LIST = (*_BAYESIAN, "strategy", "mu", "min_models", "max_models")
+_GROWING_LIST = (*_LIST, "tau", "tf", "nu", "signed", "norm", "init", "admit", "residuals", "prune")
+_CHAIN = (*_BAYESIAN, "chain_length", "max_models")
+
+
+def _on_ensemble(name: str, settings: tuple[str, ...], library: str | None = None) -> Method:
+    return Method(name, partial(_comparator, name), _ensemble_predictor, settings, library=library)
+
+
 METHODS = {
     method.name: method
     for method in (
         Method("adaptive", _adaptive, _adaptive_predictor, ("response", "half_life", "timed"), version="2"),
-        Method("paper", _paper, _paper_predictor, ("domain", "noise_sd", "ensemble", "tau")),
+        Method("paper", _paper, _ensemble_predictor, _GROWING_LIST),
         Method("all-subsets", _subsets, _subsets_predictor, ("forced", "max_size", "models", "top")),
         Method("smoothing", _smoothing, _smoothing, ("seasons",)),
+        _on_ensemble("best_model", _GROWING_LIST),
+        _on_ensemble("median_model", _GROWING_LIST),
+        _on_ensemble("stacking", _GROWING_LIST),
+        _on_ensemble("fixed_list", _LIST),
+        _on_ensemble("mcmc", _CHAIN),
+        _on_ensemble("occam", (*_CHAIN, "window")),
+        _on_ensemble("aic", _BAYESIAN),
+        _on_ensemble("bic", _BAYESIAN),
+        _on_ensemble("mdl", _BAYESIAN),
+        _on_ensemble("least_squares", (*_ENSEMBLE, "penalty")),
+        _on_ensemble("ridge", _ENSEMBLE, library="sklearn"),
+        _on_ensemble("lasso", _ENSEMBLE, library="sklearn"),
+        Method("gaussian_process", _gaussian_process, settings=("domain",), library="sklearn"),
     )
 }
 

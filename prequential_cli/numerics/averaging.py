@@ -1,7 +1,7 @@
 """Solving a list of linear models from one Gram matrix, and averaging them.
 
 A model S is a subset of the columns of X. With A = XᵀX plus any ridge and b = Xᵀy, every prior needs only
-log det A_SS and the explained sum of squares b_Sᵀ A_SS⁻¹ b_S; `priors` turns those into evidence.
+log det A_SS and the explained sum of squares b_Sᵀ A_SS⁻¹ b_S; `evidence` turns those into evidence.
 """
 
 import math
@@ -39,13 +39,13 @@ def solve_models(gram: Floats, moment: Floats, models: Models) -> Solutions:
     widest = 0
     for size in models.sizes:
         widest = max(widest, size)
-    solutions, work = room_to_solve(len(models.sizes), widest)
+    solutions, work = solver_workspace(len(models.sizes), widest)
     solve_into(solutions, gram, moment, models, work)
     return solutions
 
 
 @kernel
-def room_to_solve(count: int, widest: int) -> tuple[Solutions, Floats]:
+def solver_workspace(count: int, widest: int) -> tuple[Solutions, Floats]:
     """The arrays that `solve_into` needs, for up to `count` models of up to `widest` terms."""
     solutions = Solutions(
         np.empty(count), np.empty(count), np.empty(count, np.int64), np.empty((count, widest))
@@ -55,11 +55,15 @@ def room_to_solve(count: int, widest: int) -> tuple[Solutions, Floats]:
 
 @leaf_kernel
 def solve_into(solutions: Solutions, gram: Floats, moment: Floats, models: Models, work: Floats) -> None:
-    count, widest = len(models.sizes), solutions.coefficients.shape[1]
-    floors, reciprocals = work[:widest], work[widest : 2 * widest]
-    scratch, factor = work[2 * widest : 3 * widest], work[3 * widest :]
+    count = len(models.sizes)
+    widest = solutions.coefficients.shape[1]
+    floors = work[:widest]
+    reciprocals = work[widest : 2 * widest]
+    scratch = work[2 * widest : 3 * widest]
+    factor = work[3 * widest :]
     for first in range(0, count, LANES):
-        used, width = min(LANES, count - first), 0
+        used = min(LANES, count - first)
+        width = 0
         for lane in range(used):
             width = max(width, models.sizes[first + lane])
         _gather(gram, moment, models, first, width, factor, floors, scratch)
@@ -89,7 +93,8 @@ def _gather(
     """Copy each lane's A_SS, with b_S as one more row. An infinite floor switches off spare terms."""
     terms = scratch.view(np.uint64)  # unsigned indices spare numba its test for negative ones
     for row in range(np.uint64(width)):
-        start, last = np.uint64(_packed(int(np.int64(row)), 0)), np.uint64(_packed(width, 0))
+        start = np.uint64(_packed(int(np.int64(row)), 0))
+        last = np.uint64(_packed(width, 0))
         for lane in range(LANES):
             model = np.uint64(min(first + lane, len(models.sizes) - 1))
             is_used = row < np.uint64(models.sizes[model])
@@ -137,7 +142,9 @@ def _read_lane(
     out: Solutions,
     model: int,
 ) -> None:
-    log_product, product, explained, rank = 0.0, 1.0, 0.0, 0
+    log_product = explained = 0.0
+    product = 1.0
+    rank = 0
     for term in range(width):
         out.coefficients[model, term] = coefficients[term, lane]
         reciprocal = reciprocals[term, lane]
@@ -145,8 +152,9 @@ def _read_lane(
             rank += 1
             explained += factor[_packed(width, term), lane] ** 2 * reciprocal
             product *= reciprocal
-            if not 1e-100 < product < 1e100:  # logarithms are dear, so take one only to stay in range
-                log_product, product = log_product + math.log(product), 1.0
+            if not 1e-100 < product < 1e100:  # logarithms are slow, so take one only to stay in range
+                log_product += math.log(product)
+                product = 1.0
     out.log_determinants[model] = -log_product - math.log(product)
     out.explained[model] = explained
     out.ranks[model] = rank
@@ -161,7 +169,8 @@ def posterior_weights(log_evidence: Floats) -> Floats:
 @leaf_kernel
 def normalise(values: Floats) -> None:
     """Turn log evidence into weights that sum to 1, safe against overflow and underflow."""
-    largest, total = -np.inf, 0.0
+    largest = -np.inf
+    total = 0.0
     for value in values:
         largest = max(largest, value)
     for model, value in enumerate(values):
@@ -194,7 +203,8 @@ def sum_into(total: Floats, models: Models, values: Floats, weights: Floats) -> 
 @kernel
 def invert(gram: Floats) -> Floats:
     """The inverse of a positive definite matrix, by Gauss-Jordan elimination."""
-    inverse, size = gram.copy(), len(gram)
+    inverse = gram.copy()
+    size = len(gram)
     pivot_row = np.empty(size)
     for pivot in range(size):
         reciprocal = 1.0 / inverse[pivot, pivot]
@@ -202,7 +212,8 @@ def invert(gram: Floats) -> Floats:
         for column in range(size):
             pivot_row[column] = inverse[pivot, column] * reciprocal
         for row in range(size):
-            multiple, inverse[row, pivot] = inverse[row, pivot], 0.0
+            multiple = inverse[row, pivot]
+            inverse[row, pivot] = 0.0
             for column in range(size):
                 inverse[row, column] -= multiple * pivot_row[column]
         for column in range(size):

@@ -5,7 +5,6 @@ stream is just the number of its first draw: opening one costs a few multiplicat
 NumPy's would take longer than a whole step of the method.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.numerics.compiled import kernel, leaf_kernel
 
-DATA, FIRST_ELEMENT, SUMS, LIST = range(4)  # purposes
+DATA, FIRST_ELEMENT, SUMS, LIST, CHAIN, NOISE_SCALE, ORDER = range(7)  # purposes
 
 
 class RunKey(NamedTuple):
@@ -55,15 +54,18 @@ def shuffle_front(draw: int, order: Ints, count: int) -> int:
     return draw + count
 
 
+def uniforms(
+    seed: int, runs: range, points: int, *, purpose: int = DATA, stream: int = 0, slot: int = 0
+) -> Floats:
+    """[run, point]: numbers in [0, 1). A stream has three slots for each point, and more points extend it."""
+    return _uniforms(RunKey(seed, runs.start, 0), len(runs), points, purpose, stream, slot)
+
+
 @kernel
-def draw_points(seed: int, runs: Ints, count: int) -> tuple[Floats, Floats]:
-    """The first `count` points of each run: positions uniform on [0, 1), and standard normal noise."""
-    positions, noise = np.empty((len(runs), count)), np.empty((len(runs), count))
-    for row, run in enumerate(runs):
-        first = first_draw(RunKey(seed, run, 0), DATA, 0)
-        for point in range(count):
-            draw = first + 3 * point
-            positions[row, point] = uniform(draw)
-            radius = math.sqrt(-2.0 * math.log(1.0 - uniform(draw + 1)))  # Box and Muller
-            noise[row, point] = radius * math.cos(2.0 * math.pi * uniform(draw + 2))
-    return positions, noise
+def _uniforms(key: RunKey, runs: int, points: int, purpose: int, stream: int, slot: int) -> Floats:
+    values = np.empty((runs, points))
+    for row in range(runs):
+        first = first_draw(RunKey(key.seed, key.run + row, 0), purpose, stream) + slot
+        for point in range(points):
+            values[row, point] = uniform(first + 3 * point)
+    return values

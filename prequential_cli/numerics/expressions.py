@@ -62,6 +62,7 @@ class Expression:
     """A checked expression. `lags` has a (signal, lag) pair for each term such as y[t-1]."""
 
     text: str
+    variables: frozenset[str]  # those that it uses
     lags: frozenset[tuple[str, int]]
     _root: _Node
 
@@ -88,7 +89,13 @@ def _varies(node: _Node) -> bool:
 
 
 def parse(text: str, variables: Collection[str] = (), lagged: Collection[str] = ()) -> Expression:
-    """Check `text`, which may use `variables`, and each `lagged` signal as y[t-1] or y(t-1)."""
+    """Check `text`, which may use `variables`, and each `lagged` signal as y[t-1] or y(t-1).
+
+    Examples
+    --------
+    >>> float(parse("2^x + 1", ["x"]).evaluate(x=3.0))
+    9.0
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"an expression has {len(text)} characters, and the limit is {MAX_LENGTH}.")
     checker = _Checker({name: name for name in variables} | _CONSTANTS, lagged)
@@ -103,14 +110,16 @@ def parse(text: str, variables: Collection[str] = (), lagged: Collection[str] = 
             f"the expression '{text[:80]}' is not plain arithmetic within {MAX_DEPTH} levels of nesting. "
             "Check its brackets, and write a product as 2*x."
         ) from None
-    return Expression(text, frozenset(checker.lags), root)
+    return Expression(text, frozenset(checker.used & set(variables)), frozenset(checker.lags), root)
 
 
 class _Checker:
     """Turns Python's syntax tree into ours, and refuses all that is not arithmetic."""
 
     def __init__(self, names: Mapping[str, _Node], lagged: Collection[str]) -> None:
-        self.names, self.lagged = names, lagged
+        self.names = names
+        self.lagged = lagged
+        self.used: set[str] = set()
         self.lags: set[tuple[str, int]] = set()
 
     def check(self, node: ast.expr, depth: int) -> _Node:
@@ -123,6 +132,7 @@ class _Checker:
             case ast.Constant(int() | float() as number) if not isinstance(number, bool):
                 return float(number)
             case ast.Name(name) if name in self.names:
+                self.used.add(name)
                 return self.names[name]
             case ast.Name(name):
                 known = [*self.names, *(f"{signal}[t-1]" for signal in self.lagged)]

@@ -1,168 +1,160 @@
-"""A study's cells: one for each combination of the settings that its method depends on."""
+"""A cell of a study: one method, with one value of each setting, on one source."""
 
-import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from prequential_cli.config.fields import KeyProblem
-from prequential_cli.errors import InputError
+from prequential_cli.core.inputs import Input
+from prequential_cli.core.learner import Learner
 from prequential_cli.files import short_digest
-from prequential_cli.methods.paper.ensembles import build_ensemble, split_families
-from prequential_cli.studies.config import Axes, StudyConfig
-from prequential_cli.studies.methods import Method, as_method
-from prequential_cli.studies.scoring import Scorer, build_scorer
-from prequential_cli.studies.targets import TARGETS, Target
+from prequential_cli.methods.paper.ensembles import Domain
+from prequential_cli.numerics.draws import RunKey
+from prequential_cli.studies.entries import Entry
+from prequential_cli.studies.outcomes import OF_FORECASTS, OF_SYSTEMS
+from prequential_cli.studies.scoring import Scorer, TruthScorer
+from prequential_cli.studies.sources import Source
 
-MAX_CELLS = 2000
-MAX_POINTS = 100_000
-MAX_NUMBERS_PER_RUN = 20_000_000
-
-DATA_SETTINGS = ("target", "noise_sd", "batch_size", "steps")
-SIMULATION_VERSION = 1
+SIMULATION_VERSION = 2
 """Raise this with any change to the draws or the scores, so that stored results are not reused."""
 
 _PIECE_SIZES = (250, 50, 25, 10, 5, 1)  # each divides the first, so the pieces of any two cells line up
-_SCORES_PER_PIECE = 250_000
+_SCORES_PER_PIECE = 1_000_000
+_COMPILED = ("paper", "least_squares")  # whole runs of these need no Python
+_SEARCHING = ("adaptive", "gaussian_process")  # a run of these takes about a second
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
     """All that determines the numbers of a cell's runs, and so all that a worker needs."""
 
-    method: Method
-    target: Target
-    settings: dict[str, Any]
-    taus: tuple[float, ...]  # ascending; empty if the method has no τ
-    seed: int
-    replicates: int
+    entry: Entry
+    source: Source
     scorer: Scorer
+    settings: dict[str, Any]
+    families: tuple[str, ...]  # of the ensemble, if the method has one
+    taus: tuple[float, ...]  # ascending; empty if the method has no τ
+    replicates: int
+    intervals: bool  # whether whole forecasts are scored
 
     def __getitem__(self, setting: str) -> Any:
         return self.settings[setting]
 
     @property
-    def delta(self) -> float:
-        return 1 / (self.scorer.mean_square or 1.0) if self["delta"] == "auto" else self["delta"]
+    def is_dynamic(self) -> bool:
+        return "lags" in self.settings
+
+    @property
+    def is_compiled(self) -> bool:
+        """Then it cannot fail, and runs free of the GIL."""
+        return self.entry.registered_name in _COMPILED and not self.is_dynamic
+
+    @property
+    def noise_sd(self) -> float | None:
+        """What the method is told. Where the noise is uneven, it is the root of the mean variance."""
+        if self.settings.get("sigma") != "known":
+            return None
+        given = self.settings.get("noise_sd")
+        return given if isinstance(given, float) else math.sqrt(self.scorer.floors.mean())
+
+    @property
+    def delta(self) -> float | None:
+        """With None, the method takes it from the rows."""
+        if self.settings.get("delta") != "auto":
+            return self.settings.get("delta")
+        if self.noise_sd is None or not isinstance(self.scorer, TruthScorer):
+            return None
+        return 1 / (self.scorer.mean_square or 1.0)
+
+    @property
+    def told(self) -> list[str]:
+        """What the method is told of the truth."""
+        facts = {
+            "everything": self.entry.method is None,
+            "σ": self.noise_sd,
+            "mean(f²)": self.settings.get("delta") == "auto" and self.delta,
+            "the lags": self.settings.get("lags") == "known",
+        }
+        return [fact for fact, is_told in facts.items() if is_told]
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        """The settings, as the method's learner takes them."""
+        supplied = self.settings | {
+            "strategy": self.settings.get("as"),
+            "ensemble": self.families,
+            "noise_sd": self.noise_sd,
+            "delta": self.delta,
+            "two_valued": self.source.two_valued,
+            "timed": self.is_in_time_order,
+        }
+        return {
+            name: supplied[name] for name in self.entry.settings if name in supplied
+        } | self.entry.keywords
+
+    @property
+    def is_in_time_order(self) -> bool:
+        """A simulation's rows are, as `fit` takes those of a table with dates. A permuted table's are not."""
+        return "data" not in self.settings
+
+    def new_learner(
+        self, key: RunKey, tau: float | None, names: list[str] | None = None, domain: Domain | None = None
+    ) -> Learner:
+        """On the source's inputs, unless others are named."""
+        assert self.entry.method
+        labels = self.source.labels
+        inputs = [
+            Input(name, name in labels, list(labels.get(name, ())))
+            for name in names or self.source.input_names
+        ]
+        of_run = {"key": key, "tau": tau, "domain": domain or self.source.domain}
+        chosen = {name: value for name, value in of_run.items() if name in self.entry.settings}
+        return self.entry.method.learner()(inputs, **self.keywords, **chosen)
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """Those that are kept for every run, τ and step."""
+        optional = [*OF_FORECASTS * self.intervals, *OF_SYSTEMS * self.is_dynamic]
+        return ("ape", "pmse", *optional, *(() if self.is_compiled else ("failed",)))
 
     @property
     def score_shape(self) -> tuple[int, int]:
-        return max(len(self.taus), 1), self["steps"]
+        return max(len(self.taus), 1), self.source.steps
 
     @property
     def numbers_per_run(self) -> int:
         """A bound on the size of the arrays that one run needs."""
-        points = (self["steps"] + 1) * self["batch_size"]
-        design = points * (self.scorer.width if self.scorer.ensemble else 1)
-        return max(math.prod(self.score_shape) * self.scorer.width * self.replicates, design)
+        columns = self.scorer.width if self.scorer.ensemble else len(self.source.domain)
+        fits = math.prod(self.score_shape) * self.replicates
+        return max(fits * self.scorer.width, self.source.points * columns)
 
     @property
     def piece_size(self) -> int:
-        most = min(_SCORES_PER_PIECE // math.prod(self.score_shape), 250 if self.method.threaded else 25)
+        is_slow = self.entry.registered_name in _SEARCHING or self.is_dynamic
+        most = 250 if self.is_compiled else 5 if is_slow else 25
+        most = min(most, _SCORES_PER_PIECE // math.prod(self.score_shape))
         return next(size for size in _PIECE_SIZES if size <= max(most, 1))
 
+    @cached_property
     def record(self) -> dict[str, Any]:
         """The cell as the manifest holds it. Its key names its pieces, and does not depend on `runs`."""
         identity = {
             "settings": self.settings,
-            "expression": self.target.expression,
-            "domain": list(self.target.domain),
+            "source": self.source.identity(),
+            "families": list(self.families),
             "taus": list(self.taus),
-            "seed": self.seed,
+            "seed": self.source.seed,
             "list_replicates": self.replicates,
+            "outcomes": list(self.outcomes),
             "piece_size": self.piece_size,
-            "version": f"{SIMULATION_VERSION}.{self.method.full_version()}",
+            "version": f"{SIMULATION_VERSION}, {self.entry.registered_name or 'own'} {self.entry.version}",
         }
-        found = {"delta": self.delta} if "delta" in self.settings else {}
-        return {"key": short_digest(identity), **identity, **found}
-
-
-def expand(config: StudyConfig, taus: list[float]) -> list[Cell]:
-    """Every distinct cell, checked in full."""
-    grids = list(_grids(config))
-    count = sum(math.prod(map(len, grid.values())) for _, grid in grids)
-    if count > MAX_CELLS:
-        raise InputError(f"The grid has {count:,} cells, and the limit is {MAX_CELLS:,}. Split the study.")
-    cells = {}
-    for method, grid in grids:
-        cell_taus = tuple(sorted(set(taus))) if "tau" in method.settings else ()
-        replicates = config.list_replicates if "as" in method.settings else 1
-        for target, settings in _combinations(method, grid):
-            cell = Cell(
-                method, target, settings, cell_taus, config.seed, replicates, _scorer(target, settings)
-            )
-            _check(cell)
-            cells[method, target, short_digest(settings)] = cell
-    return _named_apart(list(cells.values()))
-
-
-def _grids(config: StudyConfig) -> Iterator[tuple[Method, dict[str, list[Any]]]]:
-    """For each case and method, the values of the axes that the method depends on."""
-    methods: dict[tuple[str, str], Method] = {}
-    for case in config.cases or [config]:
-        axes = {
-            field.alias or name: getattr(case if name in case.model_fields_set else config, name) or [None]
-            for name, field in Axes.model_fields.items()
+        floor = float(self.scorer.floors[-1])
+        derived: dict[str, Any] = {
+            "noise_floor": None if math.isnan(floor) else floor,
+            "delta": self.delta,
+            "told": self.told,
         }
-        axes["target"] = [_target(given) for given in axes["target"]]
-        axes["ensemble"] = ["+".join(split_families(given)) for given in axes["ensemble"]]
-        for given in map(as_method, axes["method"]):
-            method = methods.setdefault((given.name, given.version), given)
-            yield method, {key: axes[key] for key in axes if key in (*DATA_SETTINGS, *method.settings)}
-
-
-def _target(given: Any) -> Target:
-    if isinstance(given, str):
-        return TARGETS[given]
-    return Target(given["name"] or given["expression"], given["expression"], tuple(given["domain"]))
-
-
-def _named_apart(cells: list[Cell]) -> list[Cell]:
-    """Number the different methods, or targets, that go by one name."""
-    for setting in ("method", "target"):
-        distinct = list(dict.fromkeys(getattr(cell, setting) for cell in cells))
-        for cell in cells:
-            namesakes = [other for other in distinct if other.name == cell[setting]]
-            if len(namesakes) > 1:
-                cell.settings[setting] += f" ({namesakes.index(getattr(cell, setting)) + 1})"
-    return cells
-
-
-def _combinations(method: Method, grid: dict[str, list[Any]]) -> Iterator[tuple[Target, dict[str, Any]]]:
-    for values in itertools.product(*grid.values()):
-        settings = {"method": method.name, **dict(zip(grid, values, strict=True))}
-        target = settings["target"]
-        # The paper's distance and prior suit its own targets, but not every sign and scale.
-        is_papers = target in TARGETS.values()
-        defaults = {"signed": is_papers, "delta": 1.0 if is_papers else "auto"}
-        settings = {key: defaults[key] if value is None else value for key, value in settings.items()}
-        yield target, settings | {"target": target.name}
-
-
-def _scorer(target: Target, settings: dict[str, Any]) -> Scorer:
-    if "ensemble" not in settings:
-        return build_scorer(target, None)
-    try:
-        families = split_families(settings["ensemble"])
-        return build_scorer(target, build_ensemble(families, settings["ensemble_size"], target.domain))
-    except KeyProblem:
-        raise
-    except InputError as error:
-        raise KeyProblem("ensemble", str(error)) from None
-
-
-def _check(cell: Cell) -> None:
-    if cell.settings.get("residuals") == "batch" and cell["batch_size"] == 1:
-        raise KeyProblem("residuals", "batch needs a batch_size of 2 or more: one point has no direction.")
-    if cell.settings.get("mu") == "auto" and not cell.taus:
-        raise KeyProblem("mu", f"auto follows tau, which {cell.method.name} does not have. Give a number.")
-    if cell["steps"] * cell["batch_size"] > MAX_POINTS:
-        raise KeyProblem(
-            "batch_size", f"steps × batch_size is past the limit of {MAX_POINTS:,} points in a run."
-        )
-    if cell.numbers_per_run > MAX_NUMBERS_PER_RUN:
-        raise InputError(
-            f"One run needs {cell.numbers_per_run:,} numbers, and the limit is {MAX_NUMBERS_PER_RUN:,}. "
-            "Use fewer τ values, steps, points, replicates or ensemble elements."
-        )
+        own_axes = self.entry.axes.model_dump(by_alias=True, exclude_unset=True) if self.entry.axes else {}
+        derived["parameters"] = [*own_axes, *self.entry.parameters]
+        return {"key": short_digest(identity), **identity, **derived}

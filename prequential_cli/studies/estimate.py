@@ -1,17 +1,19 @@
-"""What completing a study would take, from a few trial runs. Nothing is written."""
+"""What completing a study would take. Nothing is written."""
 
-import math
+import shutil
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from prequential_cli.errors import InputError
 from prequential_cli.studies.cells import Cell
-from prequential_cli.studies.pieces import Task, compute_piece
+from prequential_cli.studies.pieces import Task, compute_piece, piece_bytes
 from prequential_cli.studies.store import CellStore
 from prequential_cli.studies.study import Study
 
 # One trial stands for all the cells that are alike in these.
-_COST_DRIVERS = ("method", "as", "tf", "admit", "steps", "batch_size", "ensemble_size", "min_models")
+_COST_DRIVERS = ("method", "as", "tf", "admit", "steps", "batch_size", "ensemble_size", "min_models", "lags")
 
 
 class Estimate(NamedTuple):
@@ -20,34 +22,48 @@ class Estimate(NamedTuple):
     core_seconds: float
 
 
-class _Cost(NamedTuple):
-    seconds_per_run: float
-    bytes_per_run: int
-    bytes_per_piece: int
+def store_of(cell: Cell, folder: Path) -> CellStore:
+    return CellStore(folder, cell.record["key"], cell.piece_size)
+
+
+def check_disk(wanted: Mapping[Cell, int], folder: Path) -> None:
+    """Refuse to bring each cell to its `wanted` runs, if they would not fit on the disk."""
+    needed = sum(
+        piece_bytes(cell, runs) - store_of(cell, folder).stored_bytes() for cell, runs in wanted.items()
+    )
+    free = shutil.disk_usage(
+        next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    ).free
+    if needed > free:
+        raise InputError(
+            f"The study needs about {needed / 1e9:,.1f} GB more, but the disk of {folder} has {free / 1e9:,.1f} GB "
+            "free. Lower `runs`, stop sooner with `precision`, or give an --out on another disk."
+        )
 
 
 def estimate(study: Study, out: Path | None) -> Estimate:
-    folder, runs = study.folder(out), study.config.runs
-    to_compute, disk, seconds = 0, 0, 0.0
-    costs: dict[tuple[Any, ...], _Cost] = {}
-    for cell, record in zip(study.cells, study.records, strict=True):
-        kind = tuple(map(cell.settings.get, _COST_DRIVERS))
-        cost = costs[kind] = costs.get(kind) or _trial(cell)
-        store = CellStore(folder, record["key"], cell.piece_size)
+    """From a few trial runs. With a `precision` it is an upper bound."""
+    folder = study.folder(out)
+    runs = study.config.runs
+    to_compute = 0
+    seconds = 0.0
+    paces: dict[tuple[Any, ...], float] = {}
+    for cell in study.cells:
+        kind = (len(cell.source.domain), cell.entry, *map(cell.settings.get, _COST_DRIVERS))
+        paces[kind] = paces.get(kind) or _seconds_per_run(cell)
+        store = store_of(cell, folder)
         pieces = store.path(range(0)).parent.glob("*.npz")
         left = runs - sum(store.sound_runs(range(int(path.stem), runs)) for path in pieces)
         to_compute += left
-        seconds += left * cost.seconds_per_run
-        disk += runs * cost.bytes_per_run + math.ceil(runs / cell.piece_size) * cost.bytes_per_piece
-    return Estimate(to_compute, disk, seconds)
+        seconds += left * paces[kind]
+    return Estimate(to_compute, sum(piece_bytes(cell, runs) for cell in study.cells), seconds)
 
 
-def _trial(cell: Cell) -> _Cost:
-    piece = compute_piece(Task(cell, range(100, 101), None))  # also imports and compiles
-    per_run = piece.ape.nbytes + piece.pmse.nbytes + piece.final_pmse.nbytes
+def _seconds_per_run(cell: Cell) -> float:
+    compute_piece(Task(cell, range(1000, 1001)))  # imports and compiles
     for count in (1, 10, 100):
         started = time.perf_counter()
-        compute_piece(Task(cell, range(100, 100 + count), None))
+        compute_piece(Task(cell, range(1000, 1000 + count)))
         if (seconds := time.perf_counter() - started) > 0.03:
             break
-    return _Cost(seconds / count, per_run, sum(array.nbytes for array in piece) - per_run)
+    return seconds / count

@@ -1,8 +1,8 @@
-"""How far a predictor is from the target, over the whole domain.
+"""A predictor's expected error, pmse.
 
-A predictor is a vector: its values on the quadrature nodes or, faster, its coefficients on the ensemble.
-`errors` maps either to coordinates whose squared length is the domain mean of (f̂ − f)². The map is affine,
-so the errors of the mean predictor give the squared bias.
+A predictor is a vector: its values at the points on which it is scored or, faster, its coefficients on the
+ensemble. Where the truth is known, `errors` maps either to coordinates whose squared length is the mean of
+(f̂ − f)². The map is affine, so the errors of the mean predictor give the squared bias.
 """
 
 from functools import lru_cache
@@ -10,82 +10,131 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
-from prequential_cli.config.fields import KeyProblem
-from prequential_cli.errors import InputError
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.methods.paper.ensembles import Ensemble
-from prequential_cli.numerics.quadrature import Quadrature, converged_quadrature
-from prequential_cli.studies.targets import Target
+from prequential_cli.studies.simulation import Simulation
+from prequential_cli.studies.sources import Runs, Truth
+from prequential_cli.studies.tally import affine_rows
 
 _NODES_PER_CURVE_POINT = 4
 
 
-class Scorer(NamedTuple):
-    quadrature: Quadrature
-    truth: Floats
+class Scores(NamedTuple):
+    """Of each fit."""
+
+    pmse: Floats
+    excess: Floats  # over the noise floor
+    errors: Floats
+
+
+class TruthScorer(NamedTuple):
+    truth: Truth
     ensemble: Ensemble | None  # None if predictors are values on the nodes
-    factor: Floats  # Rᵀ, from the QR factorisation of the weighted [design, truth]
+    factor: Floats  # Rᵀ, from the QR factorisation of the weighted design
+    offsets: Floats  # [step]: the truth, in the coordinates of the errors
+
+    @classmethod
+    def of(cls, truth: Truth, ensemble: Ensemble | None) -> "TruthScorer":
+        roots = np.sqrt(truth.weights)
+        values = truth.values * roots
+        if ensemble is None:
+            return cls(truth, None, np.empty((0, 0)), values)
+        basis, triangle = np.linalg.qr(ensemble.design(truth.nodes) * roots[:, None])
+        within = values @ basis
+        beyond = np.linalg.norm(values - within @ basis.T, axis=1)
+        return cls(truth, ensemble, triangle.T.copy(), np.column_stack([within, beyond]))
 
     @property
     def width(self) -> int:
         """The length of a predictor."""
-        return len(self.truth) if self.ensemble is None else len(self.ensemble) + 1
+        return len(self.truth.weights) if self.ensemble is None else len(self.ensemble) + 1
+
+    @property
+    def error_width(self) -> int:
+        return self.offsets.shape[1]
+
+    @property
+    def floors(self) -> Floats:
+        return self.truth.floors
 
     @property
     def mean_square(self) -> float:
-        return float(self.quadrature.weights @ self.truth**2)
+        return float(np.mean(self.truth.values**2 @ self.truth.weights))
 
-    def errors(self, predictors: Floats) -> Floats:
+    def points(self, runs: Runs, run: int) -> Floats:
+        return self.truth.nodes
+
+    def score(self, predictors: Floats, which: Ints, runs: Runs) -> Scores:
+        steps = np.repeat(np.tile(np.arange(which.shape[1]), len(which)), fits_per_step(which))
+        rows = steps % len(self.offsets)
         if self.ensemble is None:
-            return (predictors - self.truth) * np.sqrt(self.quadrature.weights)
-        from prequential_cli.studies.tally import affine_rows  # checking a config must not load numba
+            errors = predictors * np.sqrt(self.truth.weights)
+            errors -= self.offsets[rows] if len(self.offsets) > 1 else self.offsets
+        else:
+            errors = affine_rows(predictors, self.factor, self.offsets, rows)
+        excess = squared_lengths(errors)
+        return Scores(self.floors[steps] + excess, excess, errors)
 
-        return affine_rows(predictors, self.factor)
-
-    def excess(self, predictors: Floats) -> Floats:
-        errors = self.errors(predictors)
-        return np.square(errors, out=errors).sum(axis=-1)
+    def truth_curve(self) -> Floats:
+        """x and the last f(x), closer together where f varies fast. Empty unless there is one input."""
+        if self.truth.nodes.shape[1] != 1:
+            return np.empty((2, 0))
+        return np.stack([self.truth.nodes[:, 0], self.truth.values[-1]])[:, ::_NODES_PER_CURVE_POINT]
 
     def curves(self, predictors: Floats) -> Floats:
         """Values at the points of `truth_curve`."""
-        if self.ensemble is None:
-            return predictors[..., ::_NODES_PER_CURVE_POINT]
-        return predictors @ self.ensemble.design(self.truth_curve()[0]).T
+        x = self.truth_curve()[0]
+        if self.ensemble is None or not len(x):
+            return predictors[..., ::_NODES_PER_CURVE_POINT][..., : len(x)]
+        return predictors @ self.ensemble.design(x[:, None]).T
+
+
+class HeldOutScorer(NamedTuple):
+    """For a table, whose truth is not known: the error on the rows that the run never learns."""
+
+    held_out: range  # among a run's points
+    ensemble: Ensemble | None
+
+    error_width = 0  # type: ignore[misc]
+    floors = np.array([np.nan])  # type: ignore[misc]
+
+    @property
+    def width(self) -> int:
+        return len(self.held_out) if self.ensemble is None else len(self.ensemble) + 1
+
+    def points(self, runs: Runs, run: int) -> Floats:
+        return runs.x[run, self.held_out.start :]
+
+    def score(self, predictors: Floats, which: Ints, runs: Runs) -> Scores:
+        pmse = np.empty(len(predictors))
+        for run, (first, last) in enumerate(zip(which[:, 0, 0], which[:, -1, -1], strict=True)):
+            values = predictors[first : last + 1]
+            if self.ensemble:
+                values = values @ self.ensemble.design(self.points(runs, run)).T
+            pmse[first : last + 1] = np.square(values - runs.y[run, self.held_out.start :]).mean(axis=1)
+        return Scores(pmse, np.full(len(pmse), np.nan), np.empty((len(pmse), 0)))
 
     def truth_curve(self) -> Floats:
-        """x and f(x), closer together where f varies fast."""
-        return np.stack([self.quadrature.nodes, self.truth])[:, ::_NODES_PER_CURVE_POINT]
+        return np.empty((2, 0))
+
+    def curves(self, predictors: Floats) -> Floats:
+        return predictors[..., :0]
+
+
+Scorer = TruthScorer | HeldOutScorer
+
+
+def fits_per_step(which: Ints) -> Ints:
+    """How many distinct fits each step of each run made, in order."""
+    return (which[..., -1] - which[..., 0] + 1).ravel()
+
+
+def squared_lengths(rows: Floats) -> Floats:
+    return np.einsum("...i,...i->...", rows, rows)
 
 
 @lru_cache(maxsize=16)
-def build_scorer(target: Target, ensemble: Ensemble | None) -> Scorer:
-    def finite_truth(x: Floats) -> Floats:
-        values = target(x)
-        if not (np.abs(values) < 1e50).all():
-            where = x[~(np.abs(values) < 1e50)][0]
-            raise InputError(f"it is not finite, or is beyond 1e50, at x = {where:.4g}.")
-        return values
-
-    def of_target(x: Floats) -> Floats:
-        return finite_truth(x)[..., None] ** [1, 2]
-
-    def of_both(x: Floats) -> Floats:
-        assert ensemble is not None
-        # A block of panels at a time, because a large ensemble on all of them would fill the memory.
-        # Its last element alone is checked too: in a mean of squares, sines and cosines would cancel.
-        squares = (np.square(ensemble.design(part)) for part in np.array_split(x, 1 + x.size // 4096))
-        checks = [np.stack([square.mean(axis=-1), square[..., -1]], axis=-1) for square in squares]
-        return np.concatenate([of_target(x), np.concatenate(checks)], axis=-1)
-
-    try:
-        finite_truth(np.linspace(*target.domain, 1001))
-        quadrature = converged_quadrature(of_target, target.domain)
-    except InputError as error:
-        raise KeyProblem(
-            "target", f"{target.expression} is refused on {list(target.domain)}: {error}"
-        ) from None
-    if ensemble is None:
-        return Scorer(quadrature, target(quadrature.nodes), None, np.empty((0, 0)))
-    nodes, weights = quadrature = converged_quadrature(of_both, target.domain)
-    weighted = np.column_stack([ensemble.design(nodes), target(nodes)]) * np.sqrt(weights)[:, None]
-    return Scorer(quadrature, target(nodes), ensemble, np.array(np.linalg.qr(weighted, mode="r")).T.copy())
+def simulation_scorer(source: Simulation, ensemble: Ensemble | None) -> TruthScorer:
+    if ensemble:
+        simulation_scorer(source, None)  # so that a fault of the target is not laid to the ensemble
+    return TruthScorer.of(source.truth(ensemble), ensemble)

@@ -1,6 +1,7 @@
 """Statistics over runs. Each takes the runs a block at a time, so memory does not grow with the study."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 
 KNEE_MARGIN = 1.05
+PLATEAU_MARGIN = 1.001
+"""Neighbours of the best τ whose error is within this factor of the least are as good."""
 RESAMPLES = 400
 _FEWEST_GROUPS = 1000
 
@@ -22,11 +25,82 @@ class TauChoice(NamedTuple):
     worst: int
 
 
-def standard_error(total: Floats, total_of_squares: Floats, count: int) -> Floats:
-    """Of the mean; NaN for a single run."""
-    if count < 2:
-        return np.full_like(total, np.nan)
-    return np.sqrt(np.maximum(total_of_squares / count - (total / count) ** 2, 0.0) / (count - 1))
+class Moments(NamedTuple):
+    """Of some runs, for any number of quantities."""
+
+    count: int  # type: ignore[assignment]
+    mean: Floats
+    squares: Floats  # the sum of squared deviations from the mean
+
+    def including(self, other: "Moments") -> "Moments":
+        """Chan, Golub and LeVeque's (1979) rule, which loses nothing to a large mean."""
+        count = self.count + other.count
+        shift = other.mean - self.mean
+        squares = self.squares + other.squares + shift**2 * (self.count * other.count / count)
+        return Moments(count, self.mean + shift * (other.count / count), squares)
+
+    def standard_error(self) -> Floats:
+        """Of the mean; NaN for a single run."""
+        return np.sqrt(self.squares / (self.count * (self.count - 1) or np.nan))
+
+
+def cumulative_loss(ape: Floats, batch_size: int) -> Floats:
+    """The sum of the squared errors of all the points predicted so far. The last axis is the steps'."""
+    totals = ape.cumsum(axis=-1)
+    totals *= batch_size
+    return totals
+
+
+def piece_moments(outcomes: Mapping[str, Floats], batch_size: int) -> Floats:
+    """[2, outcome, τ, step]: the mean and the squared deviations of each outcome, and last of `cumulative`."""
+    moments = []
+    with np.errstate(over="ignore", invalid="ignore"):  # a log score may be infinite
+        for values in (*outcomes.values(), cumulative_loss(outcomes["ape"], batch_size)):
+            mean = values.mean(axis=0)
+            deviations = values - mean
+            moments.append([mean, np.einsum("r...,r...->...", deviations, deviations)])
+    return np.swapaxes(moments, 0, 1)
+
+
+def median_and_error(values: Floats) -> tuple[Floats, Floats]:
+    """Along the last axis, which is sorted in place. The error is from the order statistics' 95% interval."""
+    values.sort()
+    count = values.shape[-1]
+    median = (values[..., (count - 1) // 2] + values[..., count // 2]) / 2
+    reach = min(max(round(0.98 * count**0.5), 1), (count - 1) // 2)
+    low = (count - 1) // 2 - reach
+    high = count // 2 + reach
+    # As in McKean and Schrader (1984): ranks that are √count apart lie two standard errors apart.
+    return median, (values[..., high] - values[..., low]) * count**0.5 / (2 * (high - low) or np.nan)
+
+
+def bias_and_variance(
+    excess: Floats, within_runs: Floats, mean_errors: Floats, runs: int
+) -> tuple[Floats, Floats]:
+    """Unbiased estimates that add up to the mean `excess`. A bias² of zero comes out negative half the time.
+
+    The mean predictor's own squared error holds 1 / runs of the variance between runs, which is taken out.
+    `within_runs` is the part of the excess that lies between the replicates of a run.
+    """
+    of_mean = np.square(mean_errors).sum(axis=-1)
+    between_runs = np.maximum(excess - within_runs - of_mean, 0.0)
+    bias2 = of_mean - between_runs / (runs - 1 or np.nan)
+    return bias2, np.maximum(excess - bias2, 0.0)
+
+
+def errors_of_parts(groups: Iterable[tuple[int, Floats, Floats]], mean_errors: Floats, runs: int) -> Floats:
+    """The standard errors of bias² and of the variance, by the delta method.
+
+    Each group of runs gives its size, its mean excess and its mean errors. A run moves bias² by twice the
+    product of its errors with the mean's, and a group's mean has 1 / size of a run's variance.
+    """
+    sizes, moves = [], []
+    for size, excess, errors in groups:
+        of_bias = 2 * (errors * mean_errors).sum(axis=-1)
+        sizes.append(size)
+        moves.append([of_bias, excess - of_bias])
+    deviations = np.array(moves) - np.average(moves, axis=0, weights=sizes)
+    return np.sqrt(np.tensordot(sizes, deviations**2, axes=1) / (len(sizes) - 1 or np.nan) / runs)
 
 
 def _first_within(curves: Floats, margin: float) -> Ints:
@@ -38,13 +112,21 @@ def choose_tau(curve: Floats) -> TauChoice:
     return TauChoice(int(curve.argmin()), int(_first_within(curve, KNEE_MARGIN)) or None, int(curve.argmax()))
 
 
+def plateau(curve: Floats) -> tuple[int, int]:
+    """The first and last position of the stretch about the minimum on which the curve is flat."""
+    (above,) = np.nonzero(curve > PLATEAU_MARGIN * curve.min())
+    best = curve.argmin()
+    return int(above[above < best].max(initial=-1)) + 1, int(above[above > best].min(initial=len(curve))) - 1
+
+
 def tau_intervals(blocks: Iterable[Floats], taus: Floats, seed: int, runs: int) -> tuple[Interval, Interval]:
     """95% intervals for the best τ and the knee, from blocks of [run, τ] errors.
 
     This is Rubin's Bayesian bootstrap: runs get independent exponential weights, so none need be kept.
     In a long study, neighbouring runs share a weight, which is as valid and quicker.
     """
-    generator, curves = np.random.default_rng(seed), np.zeros((RESAMPLES, len(taus)))
+    generator = np.random.default_rng(seed)
+    curves = np.zeros((RESAMPLES, len(taus)))
     for block in blocks:
         groups = np.add.reduceat(block, range(0, len(block), max(runs // _FEWEST_GROUPS, 1)))
         curves += generator.standard_exponential((RESAMPLES, len(groups))) @ groups
@@ -56,11 +138,14 @@ def tau_intervals(blocks: Iterable[Floats], taus: Floats, seed: int, runs: int) 
     return interval(1 + 1e-12), interval(KNEE_MARGIN)  # on a plateau, rounding must not break the tie
 
 
+def mean_and_error(blocks: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """Over the first axis of all the blocks."""
+    each = (Moments(len(block), block.mean(axis=0), len(block) * block.var(axis=0)) for block in blocks)
+    moments = reduce(Moments.including, each)
+    return moments.mean, moments.standard_error()
+
+
 def paired_difference(first: Iterable[Floats], second: Iterable[Floats]) -> tuple[Floats, Floats]:
     """The mean of first − second over the runs that both have, and its standard error."""
-    total, squares, count = np.zeros(1), np.zeros(1), 0
-    for ours, theirs in zip(first, second, strict=False):
-        difference = ours[: len(theirs)] - theirs[: len(ours)]
-        total, squares = total + difference.sum(axis=0), squares + np.square(difference).sum(axis=0)
-        count += len(difference)
-    return total / count, standard_error(total, squares, count)
+    pairs = zip(first, second, strict=False)
+    return mean_and_error(ours[: len(theirs)] - theirs[: len(ours)] for ours, theirs in pairs)

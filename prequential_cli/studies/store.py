@@ -2,43 +2,22 @@
 
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
 from prequential_cli.files import atomic_file
 from prequential_cli.progress import log
 
-SUMMED = (
-    "ape",
-    "pmse",
-    "excess",
-    "ape_squared",
-    "excess_squared",
-    "basis_size",
-    "list_size",
-    "list_variance",
-)
-"""The figures that a piece sums over its runs. The excess is pmse − σ²."""
+SUMMED = ("excess", "basis_size", "list_size", "list_variance")
+"""The figures that a piece sums over its runs, before the predictor's errors. The excess is pmse − σ²."""
 
-
-class Piece(NamedTuple):
-    """The arrays of a piece's file."""
-
-    ape: Floats  # [run, τ, step]
-    pmse: Floats
-    final_pmse: Floats  # [run, τ]: the last step again, so that statistics need not read the rest
-    sums: Floats  # [step, τ]: the SUMMED figures, then the predictor
-    overridden: Floats  # [2, τ]: runs in whose last step min_models, and max_models, overrode μ
-    mean_errors: Floats  # [step, τ]: of the mean predictor; their squares sum to its squared bias
-    truth: Floats  # x and f(x)
-    mean_curves: Floats  # [τ]: the mean final predictor at those x
-    examples: Floats  # [run, τ]: final predictors of the study's first few runs
+Piece = dict[str, Any]
+"""The arrays of a piece's file, as docs/results-format.md lists them."""
 
 
 class DamagedPiece(InputError):
@@ -61,30 +40,39 @@ class CellStore(NamedTuple):
     def path(self, runs: range) -> Path:
         return self.folder / "pieces" / self.key / f"{runs.start:09d}.npz"
 
-    def read(self, runs: range, *fields: str) -> list[Floats]:
+    @contextmanager
+    def opened(self, runs: range) -> Iterator[Mapping[str, Any]]:
+        """The piece's arrays, each read from the disk, and checked against its checksum, when asked for."""
         try:
             with self.path(runs).open("rb") as file, np.load(file) as arrays:
-                return [arrays[field] for field in fields]
+                yield arrays
         except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, RuntimeError):
             raise DamagedPiece(self.path(runs)) from None
 
+    def read(self, runs: range, *fields: str) -> list[Any]:
+        with self.opened(runs) as arrays:
+            return [arrays[field] for field in fields]
+
     def load(self, runs: range) -> Piece:
-        """The whole piece, which checks every byte of it against the file's checksums."""
-        return Piece(*self.read(runs, *Piece._fields))
+        with self.opened(runs) as arrays:
+            return dict(arrays)
 
     def sound_runs(self, runs: range) -> int:
-        """How many of these runs are stored undamaged."""
+        """How many runs the piece that starts with these holds undamaged."""
         try:
-            return len(self.load(runs).ape) if self.path(runs).exists() else 0
+            return len(self.load(runs)["final_pmse"]) if self.path(runs).exists() else 0
         except DamagedPiece:
             log.warning("%s is truncated or damaged, so its runs must be computed again.", self.path(runs))
             return 0
+
+    def stored_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.path(range(0)).parent.glob("*.npz"))
 
     def save(self, runs: range, piece: Piece) -> None:
         self.path(runs).parent.mkdir(parents=True, exist_ok=True)
         # Not waiting for the disk is safe: a piece lost to a power cut fails its checksum, and is made again.
         with atomic_file(self.path(runs), durable=False) as file:
-            np.savez(file, **piece._asdict())
+            np.savez(file, **piece)
 
     def borrow(self, runs: range, lenders: list[Path]) -> None:
         """Share the fullest piece that other folders have for this very cell, if it has no runs to spare."""

@@ -1,7 +1,7 @@
 """A checked study, and the folder that its results belong in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +11,9 @@ from prequential_cli.config.document import Document
 from prequential_cli.errors import InputError
 from prequential_cli.files import RESULTS, short_digest
 from prequential_cli.storage.folders import MANIFEST, own_manifest, read_manifest
-from prequential_cli.studies.cells import Cell, expand
+from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.config import StudyConfig
+from prequential_cli.studies.grid import expand
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,11 @@ class Study:
     cells: list[Cell]
 
     @classmethod
-    def of(cls, config: StudyConfig, document: Document, *, sweep: bool) -> "Study":
+    def of(
+        cls, config: StudyConfig, document: Document, *, sweep: bool, imports: Collection[str] = ()
+    ) -> "Study":
         with document.blaming():
-            cells = expand(config, config.tau_grid if sweep else config.tau)
+            cells = expand(config, sweep=sweep, base=Path(document.source).parent, imports=imports)
         name = config.name or re.sub(r"[^\w+-]+", "_", Path(document.source).stem)[:50]
         return cls(name, config, sweep, cells)
 
@@ -34,15 +37,14 @@ class Study:
         return "sweep-tau" if self.is_sweep else "run"
 
     @cached_property
-    def records(self) -> list[dict[str, Any]]:
-        return [cell.record() for cell in self.cells]
-
-    @cached_property
     def key(self) -> str:
         """Changes with everything that determines the results, except the number of runs."""
-        return short_digest([self.command, *(record["key"] for record in self.records)])
+        return short_digest(
+            [self.command, self.config.precision, *(cell.record["key"] for cell in self.cells)]
+        )
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self, stopped: Mapping[str, int] | None = None) -> dict[str, Any]:
+        """`stopped` has the runs of each cell that has reached the precision, by its key."""
         config = self.config.model_dump(by_alias=True, exclude={"cases"})
         config["cases"] = [case.model_dump(by_alias=True, exclude_unset=True) for case in self.config.cases]
         return {
@@ -52,7 +54,8 @@ class Study:
             "runs": self.config.runs,
             "seed": self.config.seed,
             "config": config,
-            "cells": self.records,
+            "cells": [cell.record for cell in self.cells],
+            "stopped": dict(stopped or {}),
         }
 
     def folder(self, out: Path | None) -> Path:

@@ -8,6 +8,7 @@ from prequential_cli.numerics.compiled import kernel
 
 @kernel
 def predict_next_batches(designs: Floats, coefficients: Floats, which: Ints) -> Floats:
+    """[fit, point]: each fit's predictions for the batch that it has not seen."""
     runs, steps, _ = which.shape
     size = designs.shape[1] // (steps + 1)
     predictions = np.zeros((len(coefficients), size))
@@ -17,35 +18,33 @@ def predict_next_batches(designs: Floats, coefficients: Floats, which: Ints) -> 
                 for column, coefficient in enumerate(coefficients[fit]):
                     if coefficient != 0.0:
                         for point in range(size):
-                            predictions[fit, point] += (
-                                coefficient * designs[run, (step + 1) * size + point, column]
-                            )
+                            entry = designs[run, (step + 1) * size + point, column]
+                            predictions[fit, point] += coefficient * entry
     return predictions
 
 
 @kernel
-def affine_rows(rows: Floats, matrix: Floats) -> Floats:
-    """[rows, −1] · matrix."""
-    result = np.empty((len(rows), matrix.shape[1]))
+def affine_rows(rows: Floats, lower: Floats, offsets: Floats, offset_of: Ints) -> Floats:
+    """rows · lower − offsets[offset_of], for a `lower` triangular matrix. The offsets may be wider."""
+    result = np.empty((len(rows), offsets.shape[1]))
     for row in range(len(rows)):
-        for column in range(matrix.shape[1]):
-            result[row, column] = -matrix[rows.shape[1], column]
+        for column in range(offsets.shape[1]):
+            result[row, column] = -offsets[np.uint64(offset_of[row]), column]
         for place in range(rows.shape[1]):
             value = rows[row, place]
             if value != 0.0:
-                for column in range(matrix.shape[1]):
-                    result[row, column] += value * matrix[place, column]
+                for column in range(place + 1):
+                    result[row, column] += value * lower[place, column]
     return result
 
 
 @kernel
-def add_runs(sums: Floats, records: Floats, which: Ints, first_scores: Floats, second_scores: Floats) -> None:
-    """Add each run's records to sums[step, τ], and spread their first two entries over [run, τ, step]."""
+def add_runs(sums: Floats, records: Floats, which: Ints) -> None:
+    """Add to sums[step, τ] the record of the fit that each run made there."""
     runs, steps, taus = which.shape
-    for run in range(runs):
-        for step in range(steps):
+    for step in range(steps):
+        for run in range(runs):
             for tau in range(taus):
                 fit = np.uint64(which[run, step, tau])
-                first_scores[run, tau, step], second_scores[run, tau, step] = records[fit, 0], records[fit, 1]
                 for column in range(records.shape[1]):
                     sums[step, tau, column] += records[fit, column]

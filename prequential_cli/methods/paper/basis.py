@@ -1,4 +1,4 @@
-"""Growing the working basis: how near each element is to the residual, admission, and sums of elements.
+"""Growing the working basis: each element's distance from the residual, admission, sums, and pruning.
 
 A basis is a (terms, tf) array of columns of the ensemble's design, whose column 0 is the constant. First come
 the admitted elements in the ensemble's order, each padded with zeros; then the sums, in the order drawn.
@@ -11,8 +11,11 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.methods.paper.lists import ceiling
+from prequential_cli.methods.paper.sums import Sums, residual_products
 from prequential_cli.numerics.compiled import leaf_kernel
 from prequential_cli.numerics.draws import FIRST_ELEMENT, SUMS, RunKey, first_draw, shuffle_front, uniform
+
+_LEAST_SURE_RESIDUAL = 1e-7  # as a share of yᵀy; sums would lose a smaller one to rounding
 
 
 class Growth(NamedTuple):
@@ -22,6 +25,8 @@ class Growth(NamedTuple):
     signed: bool
     admit_all: bool
     random_start: bool
+    batch_residuals: bool
+    least_inclusion: float  # an element that the last list gave less is pruned
     sum_counts: Ints  # [e]: how many sums a basis of e elements holds
 
 
@@ -30,7 +35,7 @@ def plan_sums(tf: int, nu: float, elements: int) -> Ints:
 
 
 class Candidates(NamedTuple):
-    """Each column's distance from the residual, and the room in which it is worked out."""
+    """Each column's distance from the residual, and the workspace in which it is worked out."""
 
     distances: Floats  # the paper's eq. 12; infinite for a column that cannot be admitted
     residual: Floats
@@ -43,44 +48,54 @@ class Candidates(NamedTuple):
 
 
 @leaf_kernel
-def start_basis(
-    design: Floats, y: Floats, growth: Growth, key: RunKey, found: Candidates, basis: Ints
-) -> None:
+def first_element(found: Candidates, growth: Growth, key: RunKey, basis: Ints) -> None:
     """Put first in `basis` the one element that step 1 admits, whatever τ is."""
+    element = _nearest(found.distances)
     if growth.random_start:
-        element = 1 + int(uniform(first_draw(key, FIRST_ELEMENT, 1)) * (design.shape[1] - 1))
-    else:
-        mean = 0.0
-        for value in y:
-            mean += value / len(y)
-        for point, value in enumerate(y):
-            found.residual[point] = value - mean
-        _measure(design, basis[:0], growth, found)
-        element = _nearest(found.distances)
+        element = 1 + int(uniform(first_draw(key, FIRST_ELEMENT, 1)) * (len(found.distances) - 1))
     _set_element(basis, 0, element)
 
 
 @leaf_kernel
-def measure_candidates(
-    design: Floats, y: Floats, coefficients: Floats, basis: Ints, growth: Growth, found: Candidates
-) -> None:
-    """Measure the distances to the residual of the predictor with these coefficients on the design."""
-    for point, value in enumerate(y):
-        found.residual[point] = value
-    for column, coefficient in enumerate(coefficients):
-        if coefficient != 0.0:
-            for point in range(len(y)):
-                found.residual[point] -= coefficient * design[point, column]
-    _measure(design, basis, growth, found)
+def measure_by_sums(sums: Sums, coefficients: Floats, growth: Growth, found: Candidates) -> bool:
+    """As `measure_by_rows` on all the rows, in a time that does not grow with them. False if it cannot."""
+    if growth.norm != 2.0 or growth.batch_residuals:
+        return False
+    residual_square = residual_products(sums, coefficients, found.distances)
+    _from_products(found.distances, sums.squares, residual_square, growth.signed)
+    return residual_square > _LEAST_SURE_RESIDUAL * sums.y_square[0]
 
 
 @leaf_kernel
-def _measure(design: Floats, basis: Ints, growth: Growth, found: Candidates) -> None:
-    distances, residual = found.distances, found.residual[: len(design)]
+def measure_by_rows(
+    design: Floats, y: Floats, coefficients: Floats, growth: Growth, found: Candidates
+) -> None:
+    """Measure the distances to the residual of the predictor with these coefficients on the design."""
+    residual = found.residual[: len(y)]
+    for point, value in enumerate(y):
+        residual[point] = value
+    for column, coefficient in enumerate(coefficients):
+        if coefficient != 0.0:
+            for point in range(len(y)):
+                residual[point] -= coefficient * design[point, column]
     if growth.norm == 2.0:
-        _euclidean_distances(residual, design, growth.signed, distances, found.squares)
+        _euclidean_distances(residual, design, growth.signed, found.distances, found.squares)
     else:
-        _general_distances(residual, design, growth, distances)
+        _general_distances(residual, design, growth, found.distances)
+
+
+@leaf_kernel
+def set_to_mean(coefficients: Floats, y: Floats) -> None:
+    """The predictor before step 1."""
+    for column in range(len(coefficients)):
+        coefficients[column] = 0.0
+    for value in y:
+        coefficients[0] += value / len(y)
+
+
+@leaf_kernel
+def rule_out(basis: Ints, distances: Floats) -> None:
+    """Make the constant, the elements of `basis` and those with no distance infinitely far."""
     for column, distance in enumerate(distances):
         if column == 0 or math.isnan(distance):  # the residual or the element is zero
             distances[column] = np.inf
@@ -89,12 +104,31 @@ def _measure(design: Floats, basis: Ints, growth: Growth, found: Candidates) -> 
 
 
 @leaf_kernel
+def prune(basis: Ints, inclusion: Floats, least: float, kept: Ints) -> int:
+    """Write to `kept` the terms whose elements all have the `least` inclusion, and return their number.
+
+    The most probable element always stays.
+    """
+    highest = 0.0
+    for term in range(len(basis) if least else 0):
+        highest = max(highest, inclusion[basis[term, 0]])
+    count = 0
+    for term in range(len(basis)):
+        stays = True
+        for part in range(basis.shape[1]):
+            column = kept[count, part] = basis[term, part]
+            if least and column and inclusion[column] < min(least, highest * (1 - 1e-9)):
+                stays = False
+        count += stays
+    return count
+
+
+@leaf_kernel
 def _euclidean_distances(
     residual: Floats, design: Floats, signed: bool, products: Floats, squares: Floats
 ) -> None:
-    """Between unit vectors, d² = 2 − 2 cos θ. The distances replace the `products`."""
-    products.fill(0.0)
-    squares.fill(0.0)
+    for column in range(len(products)):
+        products[column] = squares[column] = 0.0
     residual_square = 0.0
     for point, value in enumerate(residual):
         residual_square += value * value
@@ -102,6 +136,12 @@ def _euclidean_distances(
             entry = design[point, column]
             products[column] += value * entry
             squares[column] += entry * entry
+    _from_products(products, squares, residual_square, signed)
+
+
+@leaf_kernel
+def _from_products(products: Floats, squares: Floats, residual_square: float, signed: bool) -> None:
+    """Between unit vectors, d² = 2 − 2 cos θ. The distances replace the `products`."""
     for column in range(len(products)):
         cosine = products[column] / math.sqrt(squares[column] * residual_square)
         products[column] = math.sqrt(abs(2.0 - 2.0 * (cosine if signed else abs(cosine))))
@@ -123,7 +163,8 @@ def _general_distances(residual: Floats, design: Floats, growth: Growth, distanc
 @leaf_kernel
 def _length(a: float, first: Floats, b: float, second: Floats, norm: float) -> float:
     """‖a·first + b·second‖."""
-    total, whole = 0.0, int(norm)
+    total = 0.0
+    whole = int(norm)
     for point in range(len(second)):
         size = abs(a * first[point] + b * second[point])
         total += size**whole if whole == norm else size**norm
@@ -145,20 +186,24 @@ def admit(
     basis: Ints, found: Candidates, tau: float, growth: Growth, key: RunKey, step: int, grown: Ints
 ) -> tuple[int, float]:
     """Write the basis after a step at `tau` to `grown`. Returns its size, and the largest τ that gives it."""
-    best, same_until, old, count = _nearest(found.distances), np.inf, 0, 0
+    best = _nearest(found.distances)
+    same_until = np.inf
+    old = count = 0
     for column, distance in enumerate(found.distances):
         is_old = old < len(basis) and basis[old, 0] == column and part_count(basis, old) == 1
         is_candidate = growth.admit_all or column == best
         if is_old or (is_candidate and distance < tau):
             _set_element(grown, count, column)
             found.elements[count] = column
-            old, count = old + is_old, count + 1
+            old += is_old
+            count += 1
         elif is_candidate:
             same_until = min(same_until, distance)
     for term in range(old, len(basis)):
         for part in range(basis.shape[1]):
             grown[count + term - old, part] = basis[term, part]
-    size, filled = count + growth.sum_counts[count], count + len(basis) - old
+    size = count + growth.sum_counts[count]
+    filled = count + len(basis) - old
     if filled < size:
         _draw_sums(first_draw(key, SUMS, step), grown[:size], filled, found.elements[:count])
     return size, same_until

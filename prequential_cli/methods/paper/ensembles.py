@@ -1,80 +1,48 @@
-"""Ensembles: the families of basis functions from which models take their terms."""
+"""Ensembles: the basis functions from which models take their terms.
 
-from collections.abc import Callable
+With several inputs each family is applied to each input, which gives the additive models of the paper's eq. 1.
+An expression in x1, x2, … is applied once, and so can join inputs.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError, suggestion
+from prequential_cli.methods.paper.families import FAMILIES, Family
 from prequential_cli.numerics.expressions import parse
 
 MAX_ELEMENTS = 500
 
-
-class Family(NamedTuple):
-    """`values(x, v, J)` has the J elements on a new last axis; v is x mapped to [−1, 1]."""
-
-    values: Callable[[Floats, Floats, int], Floats]
-    name: Callable[[int], str]  # of element j, counted from 1
-
-
-def _harmonics(angles: Floats, count: int) -> NDArray[np.complex128]:
-    """exp(ijθ) for j = 1..count. Powers of one exponential cost a fraction of so many sines."""
-    return np.cumprod(np.broadcast_to(np.exp(1j * angles)[..., None], (*angles.shape, count)), axis=-1)
-
-
-def _sine(x: Floats, v: Floats, size: int) -> Floats:
-    return _harmonics(x, size).imag
-
-
-def _fourier(x: Floats, v: Floats, size: int) -> Floats:
-    if size % 2:
-        raise InputError(f"fourier pairs sines with cosines, so ensemble_size must be even, not {size}.")
-    waves = _harmonics(np.pi * v, size // 2)
-    return np.stack([waves.imag, waves.real], axis=-1).reshape(*v.shape, size)
-
-
-def _chebyshev(x: Floats, v: Floats, size: int) -> Floats:
-    return np.polynomial.chebyshev.chebvander(v, size)[..., 1:]
-
-
-def _legendre(x: Floats, v: Floats, size: int) -> Floats:
-    return np.polynomial.legendre.legvander(v, size)[..., 1:]
-
-
-FAMILIES = {
-    "sine": Family(_sine, lambda j: f"sin({j}x)"),
-    "fourier": Family(_fourier, lambda j: f"{'sin' if j % 2 else 'cos'}({(j + 1) // 2}πv)"),
-    "chebyshev": Family(_chebyshev, lambda j: f"T{j}(v)"),
-    "legendre": Family(_legendre, lambda j: f"P{j}(v)"),
-}
-
-
-def family(text: str) -> Family:
-    """A family by its name, or by an expression in j, x and v."""
-    if text in FAMILIES:
-        return FAMILIES[text]
-    if text.isidentifier() and len(text) > 1:
-        raise InputError(f"'{text}' is not an ensemble. {suggestion(text, FAMILIES)}")
-    expression = parse(text, variables=("j", "x", "v"))
-
-    def values(x: Floats, v: Floats, size: int) -> Floats:
-        elements = expression.evaluate(j=np.arange(1.0, size + 1), x=x[..., None], v=v[..., None])
-        return np.broadcast_to(elements, (*x.shape, size))
-
-    return Family(values, lambda j: f"{text} at j = {j}")
+Domain = tuple[tuple[float, float], ...]
+"""The lower and upper end of each input."""
 
 
 def split_families(text: str) -> tuple[str, ...]:
-    """The families in 'Fourier + Chebyshev'. All that is not a family's name is one expression."""
+    """The families in a union. All that is not a family's name is one expression.
+
+    Examples
+    --------
+    >>> split_families("Fourier + x^j + 1")
+    ('fourier', 'x^j + 1')
+    """
     parts = text.split("+")
     named = dict.fromkeys(part.strip().lower() for part in parts if part.strip().lower() in FAMILIES)
     others = [part for part in parts if part.strip().lower() not in FAMILIES]
     return (*named, "+".join(others).strip()) if others else tuple(named)
+
+
+class _Block(NamedTuple):
+    """One family's elements, on each of some inputs in turn or, with None, on all of them together."""
+
+    family: Family
+    inputs: list[int] | None
+    size: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,44 +51,133 @@ class Ensemble:
 
     families: tuple[str, ...]
     size: int  # of each family
-    domain: tuple[float, float]
+    domain: Domain
+    two_valued: tuple[int, ...]  # inputs that get one linear element, in place of the families
     kept: Ints  # positions among all the families' elements
 
     def __len__(self) -> int:
         return len(self.kept)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lower ends of the inputs, and the upper."""
+        return np.array(self.domain).T
+
+    @cached_property
+    def _blocks(self) -> list[_Block]:
+        return _blocks(self.families, self.size, len(self.domain), self.two_valued)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        """Each element's number j in its family."""
+        return np.array([degree for _, _, degree in self._elements()])[self.kept]
+
     @property
     def names(self) -> list[str]:
-        return [family(self.families[kept // self.size]).name(kept % self.size + 1) for kept in self.kept]
+        """In x and v, which are numbered if there are several inputs."""
+        numbers = [str(number + 1) * (len(self.domain) > 1) for number in range(len(self.domain))]
+        return self._names(
+            [f"x{number}" for number in numbers], [f"v{number}" for number in numbers], times=""
+        )
+
+    def names_in(self, inputs: Sequence[str]) -> list[str]:
+        """In the inputs' own names and units."""
+        scaled = []
+        for name, (low, high) in zip(inputs, self.domain, strict=True):
+            sign = "-" if low + high > 0 else "+"
+            shifted = f"({name} {sign} {abs(low + high) / 2:.12g})" if low + high else name
+            scaled.append(f"{shifted}/{(high - low) / 2:.6g}")
+        return self._names(inputs, scaled, times="*")
 
     def design(self, x: Floats) -> Floats:
-        """The constant and then every element, on a new last axis of `x`."""
-        low, high = self.domain
+        """The constant and then every element, in place of the last axis of `x`, which is the inputs'."""
+        low, high = self.bounds
         v = (2 * x - low - high) / (high - low)
-        design = np.empty((*x.shape, 1 + len(self.families) * self.size))
-        design[..., 0] = 1.0
-        for position, text in enumerate(self.families):
-            start = 1 + position * self.size
-            design[..., start : start + self.size] = family(text).values(x, v, self.size)
+        columns = [np.ones((*x.shape[:-1], 1))]
+        for family, inputs, size in self._blocks:
+            chosen = slice(None) if inputs is None or len(inputs) == len(low) else inputs
+            columns.append(family.values(x[..., chosen], v[..., chosen], size).reshape(*x.shape[:-1], -1))
+        design = np.empty((*x.shape[:-1], sum(part.shape[-1] for part in columns)))  # in C order, for kernels
+        np.concatenate(columns, axis=-1, out=design)
         return design if len(self) == design.shape[-1] - 1 else design.take([0, *self.kept + 1], axis=-1)
+
+    def _elements(self) -> Iterator[tuple[Family, int, int]]:
+        for family, inputs, size in self._blocks:
+            yield from ((family, place, degree) for place in inputs or [0] for degree in range(1, size + 1))
+
+    def _names(self, x: Sequence[str], v: Sequence[str], *, times: str) -> list[str]:
+        def name(family: Family, place: int, degree: int) -> str:
+            def spelled(match: re.Match[str]) -> str:
+                factor, letter, number = match.groups()
+                meaning = (x if letter == "x" else v)[int(number) - 1 if number else place]
+                return f"{factor}{times * len(factor)}{meaning}"
+
+            return re.sub(r"([\dπ]?)(?<![a-z])([xv])(\d*)(?![a-z])", spelled, family.name(degree))
+
+        every = [name(*element) for element in self._elements()]
+        return [every[position] for position in self.kept]
+
+
+def _blocks(families: tuple[str, ...], size: int, inputs: int, two_valued: tuple[int, ...]) -> list[_Block]:
+    ordinary = [place for place in range(inputs) if place not in two_valued]
+    blocks = []
+    for text in families:
+        family, is_joint = (FAMILIES[text], False) if text in FAMILIES else _own_family(text, inputs)
+        blocks.append(_Block(family, None if is_joint else ordinary, 1 if family.has_one_element else size))
+    blocks.append(_Block(FAMILIES["linear"], list(two_valued), 1))
+    return [block for block in blocks if block.inputs != []]
+
+
+def _own_family(text: str, inputs: int) -> tuple[Family, bool]:
+    """The family that an expression gives, and whether that names its inputs by number."""
+    if text.isalpha() and len(text) > 1:
+        raise InputError(f"'{text}' is not an ensemble. {suggestion(text, FAMILIES)}")
+    numbered = {f"{letter}{place + 1}": (letter, place) for letter in "xv" for place in range(inputs)}
+    expression = parse(text, variables=("j", "x", "v", *numbered))
+    used = {name: numbered[name] for name in expression.variables if name in numbered}
+    if used and expression.variables & {"x", "v"}:
+        raise InputError(f"'{text}' mixes x or v, which stand for each input in turn, with numbered inputs.")
+
+    def values(x: Floats, v: Floats, size: int) -> Floats:
+        given = {"x": x, "v": v}
+        named = {name: given[letter][..., place] for name, (letter, place) in used.items()} or given
+        elements = expression.evaluate(
+            j=np.arange(1.0, size + 1), **{k: a[..., None] for k, a in named.items()}
+        )
+        return np.broadcast_to(elements, (*(x.shape[:-1] if used else x.shape), size))
+
+    if "j" in expression.variables:
+        return Family(values, lambda j: f"{text} at j = {j}"), bool(used)
+    return Family(values, lambda j: text, has_one_element=True), bool(used)
 
 
 @lru_cache(maxsize=16)
-def build_ensemble(families: tuple[str, ...], size: int, domain: tuple[float, float]) -> Ensemble:
-    """The union of `families`, each a name or an expression, in which a shared function counts once."""
-    count = len(families) * size
+def build_ensemble(
+    families: tuple[str, ...], size: int, domain: Domain, two_valued: tuple[int, ...] = ()
+) -> Ensemble:
+    """The union of `families`, each a name or an expression, in which a shared function counts once.
+
+    Examples
+    --------
+    >>> build_ensemble(("chebyshev", "x1*x2"), 2, ((0.0, 1.0), (0.0, 1.0))).names
+    ['T1(v1)', 'T2(v1)', 'T1(v2)', 'T2(v2)', 'x1*x2']
+    """
+    blocks = _blocks(families, size, len(domain), two_valued)
+    count = sum(block.size * len(block.inputs or [0]) for block in blocks)
     if count > MAX_ELEMENTS:
-        raise InputError(f"the ensemble has {count} elements, and the limit is {MAX_ELEMENTS}.")
-    everything = Ensemble(families, size, domain, np.arange(count))
-    # Evenly spaced probes would make different frequencies look alike.
-    probes = np.concatenate([[0.0, 0.5, 1.0], np.arange(1, 510) * (5**0.5 - 1) / 2 % 1])
-    values = everything.design(np.clip(domain[0] + probes * (domain[1] - domain[0]), *domain))[:, 1:].T
+        raise InputError(
+            f"the ensemble has {count} elements, and the limit is {MAX_ELEMENTS}. Lower ensemble_size."
+        )
+    everything = Ensemble(families, size, domain, two_valued, np.arange(count))
+    low, high = everything.bounds
+    values = everything.design(np.clip(low + _probes(len(domain)) * (high - low), low, high))[:, 1:].T
     scales = np.abs(values).max(axis=1)
     if not (scales < 1e50).all():
         name = everything.names[int(np.argmin(scales < 1e50))]
-        raise InputError(
-            f"the element {name} is not finite, or is beyond 1e50, on the domain {list(domain)}."
-        )
+        raise InputError(f"the element {name} is not finite, or is beyond 1e50, on its domain.")
     kept = [
         position
         for position, (row, tolerance) in enumerate(zip(values, 1e-10 * scales, strict=True))
@@ -128,4 +185,10 @@ def build_ensemble(families: tuple[str, ...], size: int, domain: tuple[float, fl
     ]
     if not kept:
         raise InputError("the ensemble has no element that varies with x.")
-    return Ensemble(families, size, domain, np.array(kept))
+    return Ensemble(families, size, domain, two_valued, np.array(kept))
+
+
+def _probes(inputs: int) -> Floats:
+    """Points of the unit cube. Evenly spaced ones would make different frequencies look alike."""
+    shares = np.concatenate([[0.0, 0.5, 1.0], np.arange(1, 510) * (5**0.5 - 1) / 2 % 1])
+    return np.random.default_rng(0).permuted(np.tile(shares, (inputs, 1)), axis=1).T

@@ -50,7 +50,9 @@ class ListPlan(NamedTuple):
 def plan_lists(
     strategy: int | str, mus: Sequence[float | Fraction], *, most_terms: int, min_models: int, max_models: int
 ) -> ListPlan:
-    classes, by_size, binomials = [], np.zeros((most_terms + 1, most_terms + 1)), [1]
+    classes = []
+    by_size = np.zeros((most_terms + 1, most_terms + 1))
+    binomials = [1]
     for terms in range(most_terms + 1):
         sizes = model_sizes(strategy, terms)
         by_size[terms, sizes] = [float(binomials[size]) for size in sizes]
@@ -62,7 +64,7 @@ def plan_lists(
     return ListPlan(by_size.cumsum(axis=1), counts, np.sign(counts - asked))
 
 
-class ListRoom(NamedTuple):
+class ListWorkspace(NamedTuple):
     """Where lists are drawn."""
 
     models: Models
@@ -70,26 +72,27 @@ class ListRoom(NamedTuple):
     seen: Ints
 
     @classmethod
-    def of(cls, terms: int, count: int) -> "ListRoom":
+    def of(cls, terms: int, count: int) -> "ListWorkspace":
         models = Models(np.zeros((count, terms), np.int64), np.empty(count, np.int64))
         return cls(models, np.empty(terms, np.int64), np.empty(_SLOTS_PER_MODEL * count, np.int64))
 
 
 def step_list(plan: ListPlan, terms: int, count: int, key: RunKey, step: int) -> Models:
     """The list of a run's step. It depends on the basis only through its number of terms."""
-    room = ListRoom.of(terms, count)
-    draw_list(first_draw(key, LIST, step), plan.cumulative[terms, : terms + 1], count, room)
-    return room.models
+    workspace = ListWorkspace.of(terms, count)
+    draw_list(first_draw(key, LIST, step), plan.cumulative[terms, : terms + 1], count, workspace)
+    return workspace.models
 
 
 @leaf_kernel
-def draw_list(draw: int, cumulative: Floats, count: int, room: ListRoom) -> None:
-    """Put `count` distinct models of the class first in `room.models`; every such list is equally likely.
+def draw_list(draw: int, cumulative: Floats, count: int, workspace: ListWorkspace) -> None:
+    """Put `count` distinct models of the class first in `workspace.models`; every such list is equally likely.
 
     In the row of a model with more than half of the terms, those that it leaves out follow its own.
     """
-    models = Models(room.models.members[:count], room.models.sizes[:count])
-    order, smallest = room.order[: len(cumulative) - 1], 1
+    models = Models(workspace.models.members[:count], workspace.models.sizes[:count])
+    order = workspace.order[: len(cumulative) - 1]
+    smallest = 1
     for term in range(len(order)):
         order[term] = term
     while cumulative[smallest] == 0:
@@ -97,7 +100,7 @@ def draw_list(draw: int, cumulative: Floats, count: int, room: ListRoom) -> None
     if count >= cumulative[-1]:
         _list_all(models, smallest, order)
     else:
-        _draw_distinct(draw, models, smallest, cumulative, order, room.seen[: _SLOTS_PER_MODEL * count])
+        _draw_distinct(draw, models, smallest, cumulative, order, workspace.seen[: _SLOTS_PER_MODEL * count])
 
 
 @leaf_kernel
@@ -118,7 +121,8 @@ def _list_all(models: Models, size: int, chosen: Ints) -> None:
         while movable >= 0 and chosen[movable] == terms - size + movable:
             movable -= 1
         if movable < 0:
-            size, movable, shift = min(size + 1, terms), 0, 0
+            size = min(size + 1, terms)
+            movable = shift = 0
         else:
             shift = chosen[movable] + 1 - movable
         for place in range(movable, size):
@@ -130,11 +134,13 @@ def _draw_distinct(
     draw: int, models: Models, smallest: int, cumulative: Floats, order: Ints, seen: Ints
 ) -> None:
     """Draw a size in proportion to its models, then a subset; reject repeats. The class is never built."""
-    terms, model = len(order), 0
+    terms = len(order)
+    model = 0
     for slot in range(len(seen)):
         seen[slot] = 0
     while model < len(models.sizes):
-        point, size = uniform(draw) * cumulative[-1], smallest
+        point = uniform(draw) * cumulative[-1]
+        size = smallest
         while cumulative[size] < point:
             size += 1
         drawn = min(size, terms - size)  # of a large model, draw the few terms left out

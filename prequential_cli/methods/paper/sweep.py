@@ -1,40 +1,47 @@
 """Whole runs of the paper's method at every τ of a grid, making each distinct fit once.
 
-τ acts only through `d < τ` and the length of the list, and a fit depends only on its step, its basis and that
-length. So neighbouring τ share a fit until a comparison parts them, and share again when their bases meet.
-A fit takes about a microsecond, so all memory is set aside before the first.
+This is the fast path of `PaperLearner`, and gives the same numbers. τ acts only through `d < τ` and the length
+of the list, and a fit depends only on its step, its basis and that length. So neighbouring τ share a fit until
+a comparison parts them, and share again when their bases meet. A fit takes about a microsecond, so all memory
+is set aside before the first.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.methods.paper.average import Average, Prior, Sums, add_rows, average_list
+from prequential_cli.methods.paper.average import Average, average_list, element_inclusion, mean_size
 from prequential_cli.methods.paper.basis import (
     Candidates,
-    Growth,
     admit,
-    measure_candidates,
+    first_element,
+    measure_by_rows,
+    measure_by_sums,
+    part_count,
+    prune,
+    rule_out,
     same_terms,
-    start_basis,
+    set_to_mean,
 )
-from prequential_cli.methods.paper.lists import ListPlan, ListRoom, draw_list
+from prequential_cli.methods.paper.lists import ListWorkspace, draw_list
+from prequential_cli.methods.paper.rules import Rules
+from prequential_cli.methods.paper.sums import (
+    NOISE_ROUNDS,
+    Known,
+    Prior,
+    Sums,
+    add_rows,
+    first_prior,
+    residual_products,
+    revised_prior,
+    update_gram,
+)
 from prequential_cli.numerics.averaging import Models
-from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.numerics.compiled import kernel, leaf_kernel
+from prequential_cli.numerics.covariance import list_covariance
 from prequential_cli.numerics.draws import LIST, RunKey, first_draw
-
-
-class Rules(NamedTuple):
-    """Every setting of the method."""
-
-    taus: Floats  # ascending
-    prior: Prior
-    growth: Growth
-    lists: ListPlan  # with a row for each τ
-    tf: int
-    batch_size: int
-    batch_residuals: bool
 
 
 class Paths(NamedTuple):
@@ -45,101 +52,183 @@ class Paths(NamedTuple):
     basis_sizes: Ints
     list_sizes: Ints
     bases: Ints  # [fit, :basis size]
+    inclusion: Floats  # [fit]: of each column, if elements are pruned
+    variances: Floats  # [fit]: of a new y at each point of the next batch, if they were asked for
 
 
-class _Room(NamedTuple):
+class _Run(NamedTuple):
+    design: Floats
+    y: Floats
+    key: RunKey
+    which: Ints
+
+
+class _Workspace(NamedTuple):
     sums: Sums
+    points_added: Ints  # to each row of the Gram matrix
     candidates: Candidates
-    lists: ListRoom
+    lists: ListWorkspace
     average: Average
+    inherited: Ints  # the parent's basis, pruned
+    scratch: Floats
 
 
-def sweep_runs(designs: Floats, ys: Floats, rules: Rules, first_key: RunKey) -> Paths:
-    """Run the method on consecutive runs. Each run's last batch is kept back for scoring."""
-    (runs, points, columns), terms, count = (
-        designs.shape,
-        len(rules.lists.cumulative) - 1,
-        rules.lists.counts.max(),
-    )
-    which = np.empty((runs, points // rules.batch_size - 1, len(rules.taus)), np.int64)
+def sweep_runs(
+    designs: Floats, ys: Floats, rules: Rules, known: Known, first_key: RunKey, *, steps: int, variances: bool
+) -> Paths:
+    """Run the method on consecutive runs. Each has `steps` batches to learn, and one more to predict."""
+    runs, points, columns = designs.shape
+    terms = rules.most_terms
+    count = rules.lists.counts.max()
+    which = np.empty((runs, steps, len(rules.taus)), np.int64)
     most = which.size + 1  # pages that no fit reaches are never touched
-    sizes = np.empty((2, most), np.int64)
     paths = Paths(
-        which, np.empty((most, columns)), sizes[0], sizes[1], np.empty((most, terms, rules.tf), np.int64)
+        which=which,
+        coefficients=np.empty((most, columns)),
+        basis_sizes=np.empty(most, np.int64),
+        list_sizes=np.empty(most, np.int64),
+        bases=np.empty((most, terms, rules.tf), np.int64),
+        inclusion=np.empty((most, columns if rules.growth.least_inclusion else 0)),
+        variances=np.empty((most, points // (steps + 1) if variances else 0)),
     )
-    sums = Sums(np.empty((columns, columns)), np.empty(columns))
-    room = _Room(sums, Candidates.of(points, columns), ListRoom.of(terms, count), Average.room(terms, count))
-    fits = _sweep_runs(designs, ys, rules, first_key, room, paths)
-    return Paths(which, paths.coefficients[:fits], sizes[0, :fits], sizes[1, :fits], paths.bases[:fits])
+    workspace = _Workspace(
+        sums=Sums.zeros(columns),
+        points_added=np.empty(columns, np.int64),
+        candidates=Candidates.of(points, columns),
+        lists=ListWorkspace.of(terms, count),
+        average=Average.empty(terms, count),
+        inherited=np.empty((terms, rules.tf), np.int64),
+        scratch=np.empty(columns),
+    )
+    fits = _sweep_runs(designs, ys, rules, known, first_key, workspace, paths)
+    return Paths(which, *(values[:fits] for values in paths[1:]))  # type: ignore[arg-type]
 
 
 @leaf_kernel
 def _sweep_runs(
-    designs: Floats, ys: Floats, rules: Rules, first_key: RunKey, room: _Room, paths: Paths
+    designs: Floats, ys: Floats, rules: Rules, known: Known, first_key: RunKey, work: _Workspace, paths: Paths
 ) -> int:
     fits = int(np.int64(0))  # a plain 0 would compile the step twice, once for that literal
-    for run in range(len(designs)):
-        key = RunKey(first_key.seed, first_key.run + run, first_key.replicate)
-        room.sums.gram.fill(0.0)
-        room.sums.moment.fill(0.0)
-        for step in range(1, paths.which.shape[1] + 1):
-            newest, seen = (step - 1) * rules.batch_size, step * rules.batch_size
-            add_rows(room.sums, designs[run, newest:seen], ys[run, newest:seen])
-            start = newest if rules.batch_residuals else 0
-            design, y = designs[run, start:seen], ys[run, start:seen]
-            fits = _sweep_step(design, y, rules, key, step, room, paths, paths.which[run], fits)
+    for number in range(len(designs)):
+        key = RunKey(first_key.seed, first_key.run + number, first_key.replicate)
+        run = _Run(designs[number], ys[number], key, paths.which[number])
+        work.sums.y_square[0] = 0.0
+        for column in range(designs.shape[2]):
+            work.sums.squares[column] = work.sums.moment[column] = work.points_added[column] = 0
+        for step in range(1, len(run.which) + 1):
+            fits = _sweep_step(run, step, rules, known, work, paths, fits)
     return fits
 
 
 @leaf_kernel
 def _sweep_step(
-    design: Floats,
-    y: Floats,
-    rules: Rules,
-    key: RunKey,
-    step: int,
-    room: _Room,
-    paths: Paths,
-    which: Ints,
-    fits: int,
+    run: _Run, step: int, rules: Rules, known: Known, work: _Workspace, paths: Paths, fits: int
 ) -> int:
     """Take one step at every τ. `fits` counts the fits made so far, and the new count is returned."""
-    parent, same_until, size, listed = -1, np.inf, 1, (0, 0)
-    basis = paths.bases[fits, :size]
-    if step == 1:
-        start_basis(design, y, rules.growth, key, room.candidates, basis)
+    batch_size = len(run.y) // (len(run.which) + 1)
+    seen = step * batch_size
+    design = run.design[:seen]
+    add_rows(work.sums, design[seen - batch_size :], run.y[seen - batch_size : seen])
+    for row, points in enumerate(work.points_added):
+        if row == 0 or points:
+            update_gram(work.sums.gram, design, row, work.points_added)
+
+    parent = -2
+    same_until = np.inf
+    size = 1
+    listed = (0, 0)
+    basis = inherited = paths.bases[fits, :0]
     for column, tau in enumerate(rules.taus):
         is_new = column == 0
-        if step > 1 and (which[step - 2, column] != parent or tau > same_until):
-            inherited = paths.bases[which[step - 2, column], : paths.basis_sizes[which[step - 2, column]]]
-            if which[step - 2, column] != parent:
-                parent = which[step - 2, column]
-                measure_candidates(
-                    design, y, paths.coefficients[parent], inherited, rules.growth, room.candidates
+        last_fit = run.which[step - 2, column] if step > 1 else -1
+        if last_fit != parent or tau > same_until:
+            if last_fit != parent:
+                parent = last_fit
+                start = seen - batch_size if rules.growth.batch_residuals else 0
+                kept = _measure(design[start:], run.y[start:seen], parent, rules, work, paths)
+                inherited = work.inherited[:kept]
+            if step == 1:
+                first_element(work.candidates, rules.growth, run.key, paths.bases[fits])
+            else:
+                size, same_until = admit(
+                    inherited, work.candidates, tau, rules.growth, run.key, step, paths.bases[fits]
                 )
-            size, same_until = admit(
-                inherited, room.candidates, tau, rules.growth, key, step, paths.bases[fits]
-            )
-            if is_new or not same_terms(paths.bases[fits, :size], basis):
-                basis, is_new = paths.bases[fits, :size], True
+            if not same_terms(paths.bases[fits, :size], basis):
+                basis = paths.bases[fits, :size]
+                is_new = True
         count = rules.lists.counts[column, size]
         if listed != (size, count):
             draw_list(
-                first_draw(key, LIST, step), rules.lists.cumulative[size, : size + 1], count, room.lists
+                first_draw(run.key, LIST, step), rules.lists.cumulative[size, : size + 1], count, work.lists
             )
-            listed, is_new = (size, count), True
+            listed = (size, count)
+            is_new = True
         if is_new:
-            models = Models(room.lists.models.members[:count], room.lists.models.sizes[:count])
-            average_list(room.sums, basis, rules.prior, models, room.average, paths.coefficients[fits])
-            _record(paths, fits, basis, count)
+            _fit(run.design, seen, basis, count, known, work, paths, fits)
             fits += 1
-        which[step - 1, column] = fits - 1
+        run.which[step - 1, column] = fits - 1
     return fits
 
 
 @leaf_kernel
-def _record(paths: Paths, fit: int, basis: Ints, list_size: int) -> None:
-    paths.basis_sizes[fit], paths.list_sizes[fit] = len(basis), list_size
+def _measure(design: Floats, y: Floats, parent: int, rules: Rules, work: _Workspace, paths: Paths) -> int:
+    """Measure the candidates after the fit `parent`, or −1 at step 1. Returns the size of its pruned basis."""
+    kept = 0
+    coefficients = work.scratch
+    if parent < 0:
+        set_to_mean(coefficients, y)
+    else:
+        coefficients = paths.coefficients[parent]
+        basis = paths.bases[parent, : paths.basis_sizes[parent]]
+        kept = prune(basis, paths.inclusion[parent], rules.growth.least_inclusion, work.inherited)
+    if parent < 0 or not measure_by_sums(work.sums, coefficients, rules.growth, work.candidates):
+        measure_by_rows(design, y, coefficients, rules.growth, work.candidates)
+    rule_out(work.inherited[:kept], work.candidates.distances)
+    return kept
+
+
+@leaf_kernel
+def _fit(
+    design: Floats, seen: int, basis: Ints, count: int, known: Known, work: _Workspace, paths: Paths, fit: int
+) -> None:
+    """Average the first `count` models of the list drawn, and record the fit."""
+    paths.basis_sizes[fit] = len(basis)
+    paths.list_sizes[fit] = count
     for term in range(len(basis)):
+        update_gram(work.sums.gram, design[:seen], basis[term, 0], work.points_added)
         for part in range(basis.shape[1]):
             paths.bases[fit, term, part] = basis[term, part]
+
+    models = Models(work.lists.models.members[:count], work.lists.models.sizes[:count])
+    weights = work.average.weights[:count]
+    prior = first_prior(known, work.sums)
+    for revision in range(1 + NOISE_ROUNDS * math.isnan(known.variance)):
+        if revision:
+            residual_square = residual_products(work.sums, paths.coefficients[fit], work.scratch)
+            prior = revised_prior(known, work.sums, prior, residual_square, mean_size(models, weights))
+        average_list(work.sums, basis, prior, models, work.average, paths.coefficients[fit])
+    if paths.inclusion.shape[1]:
+        element_inclusion(models, weights, basis, paths.inclusion[fit], work.candidates.elements)
+    if paths.variances.shape[1]:
+        _forecast_variances(design[seen:], seen, basis, prior, models, work.average, paths.variances[fit])
+
+
+@kernel
+def _forecast_variances(
+    design: Floats, seen: int, basis: Ints, prior: Prior, models: Models, average: Average, variances: Floats
+) -> None:
+    """At the first rows of `design`: the noise, each model's uncertainty, and the models' disagreement."""
+    terms = len(basis)
+    weights = average.weights[: len(models.sizes)]
+    covariance = list_covariance(average.gram, average.moment[:terms], models, weights, prior.variance)
+    centred = np.empty(terms)
+    for point in range(len(variances)):
+        for term in range(terms):
+            centred[term] = -average.centres[term]
+            for part in range(part_count(basis, term)):
+                centred[term] += design[point, basis[term, part]]
+        total = 0.0
+        for term in range(terms):
+            for other in range(terms):
+                total += centred[term] * covariance[term, other] * centred[other]
+        variances[point] = prior.variance * (1 + 1 / (seen + prior.ridge)) + max(total, 0.0)
