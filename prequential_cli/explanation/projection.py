@@ -167,12 +167,17 @@ def _intercept(sample: Sample, rest: Floats, start: float) -> float:
 
 def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats) -> Floats:
     """From projecting each posterior draw of the model onto the same terms. NaN if there are no draws."""
-    draws = sample.predictor.draws(rows.x, SETTINGS.draws)
+    gains = sample.link.gain(linear)
+    weights = rows.weights * gains / (rows.weights @ gains)
+    # Draws are slow, so they are taken at a sample of the rows: those that bear most on the coefficients.
+    leverages = np.sum(np.linalg.qr(design * np.sqrt(weights)[:, None]).Q ** 2, axis=1)
+    chances = np.minimum(SETTINGS.interval_rows * (leverages / leverages.sum() + weights) / 2, 1)
+    chosen = sample.random.random(len(chances)) < chances
+    draws = sample.predictor.draws(rows.x[chosen], SETTINGS.draws)
     if draws is None:
         return np.full(design.shape[1], np.nan)
-    gains = sample.link.gain(linear)
-    weights = rows.weights * gains
-    return _least_squares(design, weights / weights.sum(), (draws / gains).T).std(axis=1, ddof=1)
+    shares = weights[chosen] / chances[chosen]
+    return _least_squares(design[chosen], shares / shares.sum(), (draws / gains[chosen]).T).std(axis=1, ddof=1)
 
 
 def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:

@@ -92,16 +92,16 @@ class Refinement:
         rest = tuple(shape for shape in self.terms[place] if shape.input != column)
         rivals = [own, *(shape for shape in vocabulary.shapes[column] if shape.kind != "table")]
         rivals += [shape for step in _KNOT_STEPS for shape in vocabulary.neighbours(own, step)]
-        terms = [tuple(sorted((*rest, shape))) for shape in rivals]
         candidates = np.array([*map(vocabulary.values, rivals), np.ones(len(self.roots))])
         others = self.roots * vocabulary.column(rest)
         apart = (others @ others) * (candidates**2 @ self.weights)
         candidates *= others
-        costs = np.array([*map(vocabulary.cost, [*terms, rest])])
+        # Of what the factor adds to the term. The last candidate is to drop it.
+        costs = np.array([*map(vocabulary.factor_cost, rivals), -SETTINGS.factor_cost])
         worth = self._gains(place, candidates, SETTINGS.least_overlap * apart) - self.price * costs
         best = int(np.argmax(worth if rest else worth[:-1]))
         if best:
-            self._replace(place, [*terms, rest][best])
+            self._replace(place, tuple(sorted((*rest, *rivals[best : best + 1]))))
 
     def _gains(self, place: int, candidates: Floats, floors: Floats) -> Floats:
         """The squared error that each candidate removes, beside the intercept and all terms but this one.

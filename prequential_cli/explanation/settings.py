@@ -46,6 +46,8 @@ class ExplanationSettings:
     """The range of its place, as a share of the way to that neighbour."""
     swap_probability: float = 0.3
     """That it has the neighbour's value of a label or of another discrete input."""
+    interval_rows: int = 600
+    """About how many rows the posterior draws are projected on, for the coefficients' intervals."""
     vocabulary: int = 200
     """About how many curved factors the search chooses from, shared among the inputs by importance."""
     most_factors: int = 3
