@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -87,15 +88,23 @@ def opened(folder: Path, *, before_update: bool = False) -> Iterator[Mapping[str
         raise InputError(f"{folder} has no update to undo. Only the last one can be undone, and only once.")
     try:
         file = (folder / BEFORE_UPDATE).open("rb") if before_update else _open_model(folder)
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        with file, _Arrays(file) as arrays:
             yield arrays
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, KeyError, NotImplementedError) as error:
         raise InputError(
             f"{folder / (BEFORE_UPDATE if before_update else MODEL)} is damaged or cut short. "
             "Restore it from a copy, or fit again with --force."
         ) from error
+
+
+class _Arrays(np.lib.npyio.NpzFile):
+    """Whatever a damaged array makes NumPy raise becomes BadZipFile, which no learner raises."""
+
+    def __getitem__(self, key: str) -> Any:
+        try:
+            return super().__getitem__(key)
+        except (EOFError, ValueError, TypeError, SyntaxError, RuntimeError, TokenError) as error:
+            raise zipfile.BadZipFile from error
 
 
 def _open_model(folder: Path) -> IO[bytes]:

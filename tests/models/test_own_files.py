@@ -120,7 +120,7 @@ def test_a_link_loop_or_a_dead_link_gets_a_message(jobs, tmp_path, out):
     for job in (
         lambda: jobs.fit(FRAME, out, **QUICK),
         lambda: plot(tmp_path / "model", tmp_path / out),
-        lambda: check_free(tmp_path / out, tmp_path / "model", data, force=True),
+        lambda: check_free(tmp_path / out, tmp_path / "model", data),
         lambda: own_manifest(tmp_path / out, "study"),
     ):
         with pytest.raises(InputError, match=r"link.*--out"):

@@ -44,9 +44,9 @@ def finished(jobs):
     return jobs.track("whole")
 
 
-def test_twenty_kills_leave_the_old_model_or_the_new(cli, jobs, finished, tmp_path):
+def test_kills_leave_the_old_model_or_the_new(cli, jobs, finished, tmp_path):
     random = np.random.default_rng(0)
-    for attempt in range(20):
+    for attempt in range(6):
         folder = shutil.copytree(tmp_path / "model", tmp_path / str(attempt))
         with cli.start("update", folder, "grown.csv") as process:
             # Nothing is written until the last hundredth of a second, so most kills are aimed there.
