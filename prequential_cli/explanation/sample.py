@@ -41,9 +41,13 @@ class Sample:
         rows = int(np.count_nonzero(weights))
         return cls(predictor, inputs, x[chosen], shares / shares.sum(), forecast.mean, variance, rows, random)
 
-    @property
+    @cached_property
     def link(self) -> Link:
-        return LINKS[self.predictor.link]
+        """The predictor's own if its means allow it: a target of 0 or 100 has no log odds."""
+        name = self.predictor.link
+        if name == "logit" and self.mean.max() > 1:
+            name = "log"
+        return LINKS[name if self.mean.min() >= 0 and self.mean.any() else "identity"]
 
     @cached_property
     def linear(self) -> Floats:

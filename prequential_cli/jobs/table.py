@@ -95,8 +95,13 @@ class TableEngine:
         return Track._make(spread(values, usable[start:]) for values in track)
 
     def explain(self, rows: StoredRows) -> None:
-        x, _, weights = self.learned(rows)
-        self.explanation = explain(self.predictor, self.inputs, x, None if rows.weights is None else weights)
+        self.explanation = self.explained(rows)
+
+    def explained(self, rows: StoredRows, *, terms: int | None = None) -> Explanation:
+        """On the rows that the model still rests on."""
+        first = self.findings.first_remembered if self.findings else 0
+        x, _, weights = self.learned(rows).pick(slice(first, None))
+        return explain(self.predictor, self.inputs, x, weights, terms=terms)
 
     def continues(self, rows: StoredRows, start: int) -> bool:
         return True

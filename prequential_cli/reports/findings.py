@@ -19,6 +19,7 @@ _NAMES = {
     "count": "counts",
     "binary": "two classes",
     "terms": "sparse terms",
+    "additive": "additive curves",
     "process": "a Gaussian process",
     "trees": "boosted trees",
 }

@@ -8,7 +8,7 @@ from prequential_cli.jobs.explaining import explained
 from prequential_cli.jobs.fitting import FitOutcome
 from prequential_cli.jobs.model import Model
 from prequential_cli.reports import static
-from prequential_cli.reports.blocks import Block
+from prequential_cli.reports.blocks import Block, Table
 from prequential_cli.reports.explanation import effect_blocks, explanation_json, formula_blocks
 from prequential_cli.reports.track import calibration_blocks, scored_tracks, track_blocks, track_json
 from prequential_cli.storage.model_folder import TRACK
@@ -58,7 +58,12 @@ def model_blocks(model: Model) -> list[Block]:
         sections.append(calibration_blocks(scored) if scored.is_binary else [])
     sections += [static.own_term_blocks(model) or formula_blocks(subject) for _, subject in found]
     sections.append(extras(model).blocks(model))
-    return [block for section in sections if section for block in ("", *section)]
+    blocks: list[Block] = []
+    for section in filter(None, sections):
+        blocks += (
+            section if blocks and isinstance(blocks[-1], Table) else ["", *section]
+        )  # a table ends in a gap
+    return blocks
 
 
 def fit_json(outcome: FitOutcome) -> dict[str, Any]:

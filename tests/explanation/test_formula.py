@@ -104,6 +104,12 @@ def test_a_label_of_many_levels_is_one_table_and_a_new_label_is_average(rng):
     assert found.formula.predict(np.array([[UNSEEN, 0], [np.nan, 0]])) == approx(effects.mean(), abs=0.15)
 
 
+def test_a_link_that_the_means_do_not_allow_gives_way(rng):
+    x = rng.normal(size=(300, 1))
+    assert explained(lambda a: 100 * expit(a), x, link="logit").formula.fidelity > 0.999
+    assert coefficients(explained(lambda a: a, x, link="log")) == approx({"intercept": 0, "a": 1}, abs=1e-3)
+
+
 def test_a_gap_that_matters_has_a_term(rng):
     x = np.where(rng.random((500, 1)) < 0.2, np.nan, rng.normal(5, 1, (500, 1)))
     found = explained(lambda a: 2 * np.nan_to_num(a, nan=-3), x)
