@@ -1,7 +1,8 @@
 """The list's forecast: the average, quantile by quantile, of one forecast of y and one of log y.
 
 Both are logistic, whose tails are about those of Student's t with 8 degrees of freedom. Averaging quantiles
-(Lichtendahl, Grushka-Cockayne and Winkler, 2013) keeps them in closed form.
+(Lichtendahl, Grushka-Cockayne and Winkler, 2013) keeps them in closed form. Above its median, the second grows
+as a power and not as an exponential, whose far tail would rule the mean.
 """
 
 import math
@@ -17,7 +18,8 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.forecast import Forecast
 
 _SCALE = math.sqrt(3) / math.pi  # of a logistic distribution whose SD is 1
-_WIDEST_LOG_SCALE = 0.6  # from 1 on, the distribution would have no mean
+_WIDEST_LOG_SCALE = 0.75
+_UPPER_POWER = 5.0
 _FARTHEST = 700.0  # in logits
 _BISECTIONS = 56
 _TINY = 1e-300
@@ -119,7 +121,8 @@ class SeriesForecast(Forecast):
         location, scale = self._uncut
         is_at_floor = self.is_floored & (np.asarray(y) <= 0)
         is_cut = self.is_floored & (location + scale * logits < 0)
-        slope = (1 - self.log_share) * scale * ~is_cut + self._log_scale * self._log_part(logits)
+        log_slope = self._log_scale / (1 + np.maximum(self._log_scale * logits, 0) / _UPPER_POWER)
+        slope = (1 - self.log_share) * scale * ~is_cut + log_slope * self._log_part(logits)
         below = -np.logaddexp(0, -np.nan_to_num(logits)) + 0 * logits
         density = 2 * below - logits - np.log(np.maximum(slope, _TINY))
         return np.where(is_at_floor, np.where(np.asarray(y) < 0, -np.inf, below), density)
@@ -141,7 +144,7 @@ class SeriesForecast(Forecast):
         return logits
 
     def _log_part(self, logits: Floats | float) -> Floats:
-        return self.log_share * np.exp(np.minimum(self.log_level + self._log_scale * logits, 600.0))
+        return self.log_share * np.exp(np.minimum(self.log_level, 300.0) + _tapered(self._log_scale * logits))
 
     @cached_property
     def _log_scale(self) -> Floats:
@@ -149,8 +152,8 @@ class SeriesForecast(Forecast):
 
     @property
     def _mean_ratio(self) -> Floats:
-        """The mean of the log-logistic part, over its median."""
-        return 1 / np.sinc(self._log_scale)
+        """The mean of the part on log y, over its median."""
+        return np.exp(np.interp(self._log_scale**2, *_log_mean_ratios()))
 
     @property
     def _least_level(self) -> Floats:
@@ -168,6 +171,19 @@ class SeriesForecast(Forecast):
         scale[is_cut] = sd[is_cut] / np.interp(ratio, ratios, sds)
         location[is_cut] = scale[is_cut] * np.interp(ratio, ratios, locations)
         return location, scale
+
+
+def _tapered(deviations: Floats) -> Floats:
+    return np.minimum(deviations, 0) + _UPPER_POWER * np.log1p(np.maximum(deviations, 0) / _UPPER_POWER)
+
+
+@cache
+def _log_mean_ratios() -> tuple[Floats, Floats]:
+    """A table of squared scales, and of the log of the mean over the median at each."""
+    scales = np.linspace(0, _WIDEST_LOG_SCALE, 100)
+    logits = np.linspace(-30, 30, 241)
+    weights = expit(logits) * expit(-logits)
+    return scales**2, np.log(np.exp(_tapered(np.outer(scales, logits))) @ weights / weights.sum())
 
 
 @cache
