@@ -27,5 +27,5 @@ def drawings(model: Model) -> list[Drawing]:
     if engine.lagged and shown[""][0].lagged_share:
         from prequential_cli.figures.dynamic import dynamic_drawings
 
-        found += dynamic_drawings(engine.lagged)
+        found += dynamic_drawings(engine.lagged.model)
     return found

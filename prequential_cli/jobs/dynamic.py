@@ -223,7 +223,7 @@ def _where(rows: Flags, chosen: Prediction, other: Prediction) -> Prediction:
 
 
 def _combined(predictions: list[Prediction], combine: Callable[..., np.ndarray]) -> Prediction:
-    prediction, lower, upper, outside, _, quantiles = zip(*predictions, strict=True)
+    prediction, lower, upper, outside, _, quantiles, _ = zip(*predictions, strict=True)
     return Prediction(
         prediction=combine(*prediction),
         lower=combine(*lower),

@@ -24,15 +24,9 @@ def predicted_name(target: Variable) -> str:
 
 
 def explained(model: Model) -> list[Explained]:
-    """One for each target. None for a series, which has no inputs."""
+    """One for each target. None for a series that its smoothing list predicts."""
     engine: Any = model.engine
-    found = (
-        [engine.explanation]
-        if engine.kind == "table"
-        else engine.explanations
-        if engine.kind == "plant"
-        else []
-    )
+    found = [engine.explanation] if engine.kind == "table" else engine.explanations
     return [_with_subject(model, place, explanation) for place, explanation in enumerate(found)]
 
 
@@ -55,7 +49,8 @@ def formula_of(folder: Path, *, target: str | None, terms: int | None) -> Subjec
         x, _, weights = engine.learned(model.rows)
         explanation = explain(engine.predictor, engine.inputs, x, weights, terms=terms)
     else:
-        regression = engine.model.regression(place)
+        dynamic = engine.lagged.model if engine.kind == "series" else engine.model
+        regression = dynamic.regression(place)
         explanation = explain(regression.predictor, regression.inputs, regression.x, terms=terms)
     return _with_subject(model, place, explanation).subject
 

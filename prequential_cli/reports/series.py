@@ -9,6 +9,7 @@ from prequential_cli.jobs.model import Model
 from prequential_cli.jobs.series.engine import SeriesEngine
 from prequential_cli.jobs.series.summary import census_of
 from prequential_cli.reports.blocks import Block
+from prequential_cli.reports.explanation import terms_json
 from prequential_cli.reports.forecast import (
     census_json,
     census_lines,
@@ -16,7 +17,7 @@ from prequential_cli.reports.forecast import (
     finding_json,
     finding_lines,
 )
-from prequential_cli.words import amount
+from prequential_cli.words import amount, counted
 
 
 def blocks(model: Model) -> list[Block]:
@@ -32,12 +33,20 @@ def blocks(model: Model) -> list[Block]:
         lines += finding_lines(made[""])
     if (naive := _naive_score(model)).rows:
         lines.append(f"One step ahead, the seasonal naive forecast had RMSE {amount(naive.rmse)}.")
-    if engine.lagged:
+    if engine.lagged and made[""].lagged_share:
         from prequential_cli.reports.dynamic import dynamic_blocks
 
-        role = "" if made[""].lagged_share else ", which earned no weight beside the smoothing list"
-        lines += ["", f"The rest, like any formula above, is of the model on lagged values{role}."]
-        lines += dynamic_blocks(engine.lagged)
+        lines += ["", "The rest, like any effects and formula above, is of the model on lagged values."]
+        lines += dynamic_blocks(engine.lagged.model)
+    elif engine.lagged:
+        from prequential_cli.reports.lags import lags_in_words
+
+        dynamic = engine.lagged.model
+        lines.append(
+            f"The model on lagged values ({lags_in_words(dynamic.lags)}) has no weight. It serves only a "
+            f"free run from the start of a file, which takes {counted(dynamic.lags.reach, 'starting value')}. "
+            f"Stability in free run: {dynamic.stability.verdict}."
+        )
     return lines
 
 
@@ -49,7 +58,9 @@ def summary(model: Model) -> dict[str, Any]:
     if engine.lagged:
         from prequential_cli.reports.dynamic import dynamic_summary
 
-        found |= dynamic_summary(engine.lagged)
+        found |= dynamic_summary(engine.lagged.model) | found
+        if explanation := engine.lagged.explanation:
+            found["terms"] = terms_json(explanation.formula)
     else:
         found |= dict.fromkeys(["lags", "starting_values", "free_run", "stability"]) | {"terms": []}
     return found | {

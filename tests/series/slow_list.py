@@ -38,7 +38,7 @@ def filtered(design: Design, member: int, y, x):
 
 
 def one_step(design: Design, y, x, rows):
-    """For each of `rows` of a positive series: the means and SDs on both scales, and the weight of the second."""
+    """At `rows` of a positive series: the means and SDs on both scales, and the weight of the second."""
     settings = design.settings
     x = (x - x[0]) / np.abs(x[1] - x[0])
     scales = np.array([y - y[0], np.log(y / y[0])])
@@ -50,7 +50,9 @@ def one_step(design: Design, y, x, rows):
         past = np.flatnonzero(~np.isnan(y[:row]))[1:]
         lasting, recent = design.discounts[1:3, None] ** np.arange(len(past))[::-1]
         count = lasting.sum()
-        losses = count * np.log(np.abs(errors[..., past]) @ lasting) + np.log(variances[..., past]) @ lasting / 2
+        losses = (
+            count * np.log(np.abs(errors[..., past]) @ lasting) + np.log(variances[..., past]) @ lasting / 2
+        )
         losses[1] += np.log(y[past]) @ lasting
         weights = softmax(design.log_priors - settings.tempering * losses)
         within = weights / weights.sum(axis=1, keepdims=True)

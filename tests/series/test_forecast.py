@@ -36,7 +36,12 @@ def test_the_function_is_the_same_model(run):
     expected = table(run(ONE, data=data))
     dated = data.set_index("date").y
     gapped = dated.asfreq("MS").to_numpy()
-    for made in (forecast(dated, 12), forecast(dated.to_period(), 12), forecast(gapped, 12), forecast(gapped, 12, 12)):
+    for made in (
+        forecast(dated, 12),
+        forecast(dated.to_period("M"), 12),
+        forecast(gapped, 12),
+        forecast(gapped, 12, 12),
+    ):
         np.testing.assert_allclose(made.mean, expected.prediction)
         np.testing.assert_allclose(made.interval(0.95)[0], expected.lower)
 
@@ -102,7 +107,9 @@ def test_series_go_to_a_cluster(run):
     from distributed import LocalCluster
 
     expected = run(MANY, data=shops(20)).out
-    with LocalCluster(n_workers=1, processes=False, dashboard_address=None, protocol="tcp", host="127.0.0.1") as cluster:
+    with LocalCluster(
+        n_workers=1, processes=False, dashboard_address=None, protocol="tcp", host="127.0.0.1"
+    ) as cluster:
         assert run(f"{MANY} --scheduler {cluster.scheduler_address}").out == expected
 
 

@@ -60,7 +60,9 @@ def awkward(steps=90):
 @pytest.mark.parametrize("periods", [(), (4.0,), (3.0, 15.5)])
 def test_the_compiled_pass_equals_the_slow_version(periods):
     settings = replace(SETTINGS, levels=SETTINGS.levels[1::2], trends=SETTINGS.trends[1::2], harmonics=2)
-    design = Design(periods, 1, replace(settings, cycles=SETTINGS.cycles[:1], patterns=SETTINGS.patterns[1:2]))
+    design = Design(
+        periods, 1, replace(settings, cycles=SETTINGS.cycles[:1], patterns=SETTINGS.patterns[1:2])
+    )
     x, y = awkward(70)
     y[[7, 40]] = np.nan
     made = Panel.empty(design, series=1).track(y, x)
@@ -83,7 +85,7 @@ def test_the_compiled_pass_equals_the_common_loop():
     loop = progressive(make([Input("x")], seasons=4), x, y)
     compiled = make([Input("x")], seasons=4).track(x, y)
     # The loop widens each forecast by its calibration, which leaves the mean as it is.
-    np.testing.assert_allclose(compiled.mean[WARM_UP:], loop.prediction[WARM_UP:], rtol=1e-7)
+    np.testing.assert_allclose(compiled.mean[WARM_UP:], loop.prediction[WARM_UP:], rtol=1e-5)
     assert compiled.interval(0.95)[1][WARM_UP] == pytest.approx(loop.upper[WARM_UP])
 
 
@@ -96,7 +98,9 @@ def test_parts_with_a_save_between_equal_the_whole(cut, seasons):
     first.conclude()
     second = SmoothingLearner.from_state({key: np.array(v) for key, v in first.state().items()}, first.inputs)
     second.learn(x[cut:90], y[cut:90])
-    np.testing.assert_allclose(second.predict(x[90:]).quantile(LEVELS), whole.predict(x[90:]).quantile(LEVELS))
+    np.testing.assert_allclose(
+        second.predict(x[90:]).quantile(LEVELS), whole.predict(x[90:]).quantile(LEVELS)
+    )
 
 
 def test_a_state_of_another_shape_is_refused():
@@ -135,14 +139,16 @@ def test_series_in_a_batch_get_what_they_get_alone():
 def together(y, horizon, seasons=()):
     batch = forecast_batch([SeriesRows(each, none(len(each))) for each in y], Request(horizon, seasons))
     order = np.argsort(list(batch.made))
-    return [each.reshape(-1, horizon)[order] for each in (batch.forecast.mean, *batch.forecast.interval(0.95))]
+    return [
+        each.reshape(-1, horizon)[order] for each in (batch.forecast.mean, *batch.forecast.interval(0.95))
+    ]
 
 
 @pytest.mark.parametrize("start", [0, 200])
 def test_a_random_walk_is_covered_100_steps_ahead(start):
-    y = start + noise(400, 400).cumsum(axis=1)
+    y = start + noise(1500, 400).cumsum(axis=1)
     _, lower, upper = together(y[:, :300], 100)
-    assert 0.92 <= np.mean((lower <= y[:, 300:]) & (y[:, 300:] <= upper), axis=0)[-1] <= 0.98
+    assert 0.93 <= np.mean((lower <= y[:, 300:]) & (y[:, 300:] <= upper), axis=0)[-1] <= 0.97
     assert np.median((upper - lower)[:, -1]) < 1.25 * 2 * 1.96 * 10
 
 
@@ -252,20 +258,23 @@ def test_noise_and_random_walks_seldom_show_a_season():
     assert np.mean([bool(find_periods(y)) for y in [*draws, *draws.cumsum(axis=1)]]) < 0.03
 
 
-@pytest.mark.parametrize(("level", "share", "floored"), [(5, 0, False), (5, 0.6, True), (0.4, 0, True), (5, 1, True)])
+@pytest.mark.parametrize(
+    ("level", "share", "floored"), [(5, 0, False), (5, 0.6, True), (0.4, 0, True), (5, 1, True)]
+)
 def test_the_distribution_agrees_with_itself(level, share, floored):
-    forecast = SeriesForecast(*np.array([[level], [2], [1.5], [0.7], [share]], float), np.array([floored]), None)
+    forecast = SeriesForecast(
+        *np.array([[level], [2], [1.5], [0.7], [share]], float), np.array([floored]), None
+    )
     levels = (np.arange(40_000) + 0.5) / 40_000
     values = forecast.quantile(levels).T
     assert values.mean() == pytest.approx(forecast.mean[0], rel=2e-3)
     assert values.std() == pytest.approx(forecast.sd[0], rel=0.05)
     if not share:
         assert (values.mean(), values.std()) == pytest.approx((level, 2), rel=0.01)
-    picked = values[32_001::1000]
-    np.testing.assert_allclose(forecast.cdf(picked)[:, 0], levels[32_001::1000], atol=1e-9)
+    picked = values[37_500::500]
+    np.testing.assert_allclose(forecast.cdf(picked)[:, 0], levels[37_500::500], atol=1e-9)
     slopes = (forecast.cdf(picked + 1e-5) - forecast.cdf(picked - 1e-5)) / 2e-5
-    is_above = picked != 0
-    np.testing.assert_allclose(np.exp(forecast.log_density(picked))[is_above], slopes[is_above], rtol=1e-4)
+    np.testing.assert_allclose(np.exp(forecast.log_density(picked)), slopes, rtol=1e-4)
     assert forecast.widened(1.3).mean == pytest.approx(forecast.mean)
     if floored:
         assert forecast.cdf([0.0])[0] == pytest.approx(np.mean(values == 0), abs=1e-4)

@@ -9,7 +9,7 @@ from prequential_cli.core.forecast import Forecast
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.series.batch import Request, checked_horizon, forecast_batch
 from prequential_cli.jobs.series.history import SeriesRows
-from prequential_cli.jobs.series.lagged import LagSearch
+from prequential_cli.jobs.series.lagged import LagRequest
 from prequential_cli.methods.smoothing.seasons import checked_periods
 
 
@@ -63,7 +63,7 @@ def forecast(
     rows = SeriesRows(np.append(values, unknown), x.reshape(len(x), -1), times, dated=dates is not None)
     empty_at_end = int(np.isnan(values[::-1]).argmin()) if values.size else 0
     seasons = None if season is None else checked_periods(season)
-    batch = forecast_batch([rows], Request(empty_at_end + horizon, seasons, search=LagSearch()))
+    batch = forecast_batch([rows], Request(empty_at_end + horizon, seasons, search=LagRequest()))
     if batch.failures:
         raise InputError(f"y cannot be forecast: {batch.failures[0]}")
     return batch.forecast.pick(slice(empty_at_end, None))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from prequential_cli.errors import InputError
 from prequential_cli.jobs.series import lagged
 from prequential_cli.jobs.series.history import History, SeriesRows, history_of
 from prequential_cli.jobs.series.horizons import HorizonRecord, checked_against, origins_for
-from prequential_cli.jobs.series.lagged import LagSearch
+from prequential_cli.jobs.series.lagged import LagRequest
 from prequential_cli.methods.smoothing.description import Finding, findings
 from prequential_cli.methods.smoothing.design import design_for
 from prequential_cli.methods.smoothing.distribution import SeriesForecast
 from prequential_cli.methods.smoothing.outliers import find_outliers
 from prequential_cli.methods.smoothing.panel import Panel
 from prequential_cli.methods.smoothing.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from prequential_cli.jobs.series.member import LaggedMember
 
 MAX_HORIZON = 100_000
 _PANEL_BYTES = 4e6  # of the states and predictions of the series that run together
@@ -30,7 +33,7 @@ class Request(NamedTuple):
     seasons: tuple[float, ...] | None = None
     level: float = 0.95
     origins: int = 0
-    search: LagSearch | None = None
+    search: LagRequest | None = None
     needs_inputs: bool = True  # for the steps to come; without them the forecasts are NaN
 
 
@@ -114,15 +117,13 @@ def _forecast_alike(
     panel = Panel.empty(design_for(history.periods, history.x.shape[1], SETTINGS), len(histories))
     shares = lagged.trial(history, request.search) if request.search else lagged.NO_SHARES
 
-    def lagged_model(origin: int) -> "lagged.DynamicModel | None":
+    def lagged_model(origin: int) -> "LaggedMember | None":
         return request.search.fitted(history.until(origin)) if request.search and shares.any() else None
 
-    def forecast_from(origin: int, model: "lagged.DynamicModel | None") -> SeriesForecast:
+    def forecast_from(origin: int, model: "LaggedMember | None") -> SeriesForecast:
         panel.learn(screened[:, panel.steps : origin], history.x[panel.steps : origin])
         own = panel.forecast(history.inputs(origin, origin + horizon))
-        return (
-            lagged.with_run(own, lagged.run_from(model, history, origin, horizon), shares) if model else own
-        )
+        return lagged.with_run(own, model.run(history, origin, horizon), shares) if model else own
 
     record = HorizonRecord.empty(horizon)
     origins = origins_for(steps, horizon, request.origins)

@@ -19,7 +19,7 @@ from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.series import predicting
 from prequential_cli.jobs.series.batch import Made, Request, forecast_batch
 from prequential_cli.jobs.series.history import History, SeriesRows, history_of
-from prequential_cli.jobs.series.lagged import TRIAL, LagSearch
+from prequential_cli.jobs.series.lagged import TRIAL, LagRequest
 from prequential_cli.jobs.series.model import SeriesModel
 from prequential_cli.jobs.settings import SMOOTHING, FitSettings, PredictSettings, seasons
 from prequential_cli.methods.smoothing.distribution import SeriesForecast
@@ -28,7 +28,8 @@ from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
 
 if TYPE_CHECKING:
-    from prequential_cli.dynamics.model import DynamicModel
+    from prequential_cli.explanation.explain import Explanation
+    from prequential_cli.jobs.series.member import LaggedMember
 
 _BASELINE_GROWTH = 1.25  # of the steps, between two fits of the linear baseline
 
@@ -67,24 +68,28 @@ class SeriesEngine:
         return len(self.rows) <= TRIAL.most_series
 
     @property
-    def search(self) -> LagSearch | None:
-        if self.settings.method == SMOOTHING or not self.keeps_models:
-            return None
+    def lag_request(self) -> LagRequest:
         names = tuple(own.name for own in (self.columns.target, *self.columns.inputs))
-        return LagSearch(names, self.settings.max_lag, self.settings.max_delay)
+        return LagRequest(names, self.settings.max_lag, self.settings.max_delay)
 
-    def history(self, label: str) -> History:
+    def history_for(self, label: str) -> History:
         return history_of(self.rows[label], self.seasons)
 
     @property
-    def lagged(self) -> "DynamicModel | None":
+    def lagged(self) -> "LaggedMember | None":
         """The lagged model, if there is one series."""
         return self.models[""].lagged if "" in self.models else None
+
+    @property
+    def explanations(self) -> "list[Explanation]":
+        """The lagged model's, if that has most of the weight one step ahead."""
+        explanation = self.lagged and self.lagged.explanation
+        return [explanation] if explanation and self.models[""].shares[0] > 0.5 else []
 
     def described(self) -> dict[str, Made]:
         """What each series' list has found. Series that keep no model are replayed."""
         if self.keeps_models:
-            return {label: model.described(self.history(label)) for label, model in self.models.items()}
+            return {label: model.described(self.history_for(label)) for label, model in self.models.items()}
         labels = list(self.rows)
         batch = forecast_batch(list(self.rows.values()), Request(1, self.seasons, needs_inputs=False))
         return {labels[position]: batch.made[position] for position in sorted(batch.made)}
@@ -94,7 +99,7 @@ class SeriesEngine:
         naive = np.full(len(rows), np.nan)
         for label, own in _places(rows).items():
             with suppress(InputError):
-                history = self.history(label)
+                history = self.history_for(label)
                 earlier = history.positions - history.naive_lag
                 is_known = (earlier >= 0) & (earlier < len(history.y))
                 naive[own[is_known]] = history.y[earlier[is_known]]
@@ -102,7 +107,6 @@ class SeriesEngine:
 
     def learn(self, rows: StoredRows, start: int, earlier: Track, progress: Progress) -> Track:
         places = self._take(rows)
-        search = self.search
         self.models = self.models if self.keeps_models else {}
         self.failures = {}
         track = np.array(Track.blank(len(rows) - start))
@@ -111,7 +115,7 @@ class SeriesEngine:
             if not is_new.any() and (label in self.models or not self.keeps_models):
                 continue
             try:
-                history = self.history(label)
+                history = self.history_for(label)
             except InputError as error:
                 self.failures[label] = str(error)
                 self.models.pop(label, None)
@@ -119,9 +123,9 @@ class SeriesEngine:
             is_scored = is_new & (history.positions < len(history.y))
             steps = history.positions[is_scored]
             first = int(steps.min(initial=len(history.y)))
-            model = self.models.setdefault(label, SeriesModel()) if self.keeps_models else SeriesModel()
             # A row that fills an old gap is learned in its place, with all that follow it.
-            if forecast := model.learn(history, first, search):
+            forecast = self._learn(label, history, first)
+            if steps.size:
                 track[:, own[is_scored] - start] = _scored(forecast.pick(steps - first), history, steps)
             progress(done, len(places))
         if len(self.failures) == len(places):
@@ -131,7 +135,7 @@ class SeriesEngine:
 
     def continues(self, rows: StoredRows, start: int) -> bool:
         later = SeriesRows(rows.y[start:], rows.x[start:])
-        return predicting.follows_on(self.models[""], self.history(""), later)
+        return predicting.follows_on(self.models[""], self.history_for(""), later)
 
     def predict(self, record: Record, settings: PredictSettings) -> Prediction:
         return predicting.predict(self._known, record, settings)
@@ -157,8 +161,21 @@ class SeriesEngine:
         labels = engine._take(rows())
         for number, label in enumerate(labels if engine.keeps_models else ()):
             if saved := part(f"series.{number}", state):
-                engine.models[label] = SeriesModel.from_state(saved, engine.history(label))
+                engine.models[label] = SeriesModel.from_state(
+                    saved, engine.history_for(label), engine.lag_request
+                )
         return engine
+
+    def _learn(self, label: str, history: History, start: int) -> SeriesForecast:
+        if not self.keeps_models:
+            return SeriesModel().learn(history, start)
+        model = self.models.setdefault(label, SeriesModel())
+        forecast = model.learn(history, start)
+        if self.settings.method != SMOOTHING:
+            forecast = model.join_lagged(forecast, history, self.lag_request, describes=not self.columns.id)
+        if self.lagged and not self.lagged.explanation:
+            self.lagged.explain()
+        return forecast
 
     def _take(self, rows: StoredRows) -> dict[str, Ints]:
         """Keep each series' rows, and give their places among all."""

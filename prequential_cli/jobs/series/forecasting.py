@@ -14,7 +14,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.jobs.series.batch import Made, Request, checked_horizon, forecast_batch
 from prequential_cli.jobs.series.history import SeriesRows
 from prequential_cli.jobs.series.horizons import MOST_ORIGINS, HorizonRecord
-from prequential_cli.jobs.series.lagged import TRIAL, LagSearch
+from prequential_cli.jobs.series.lagged import TRIAL, LagRequest
 from prequential_cli.jobs.series.summary import Census, census_of
 from prequential_cli.jobs.series.times import time_columns
 from prequential_cli.methods.smoothing.distribution import SeriesForecast
@@ -95,7 +95,7 @@ def forecast_file(job: ForecastJob, progress: Progress = silent) -> ForecastOutc
         raise InputError(f"That is {size:,} numbers to forecast, and the limit is {MAX_VALUES:,}.")
 
     origins = min(max(_FORECASTS_CHECKED // len(labels), 1), MOST_ORIGINS)
-    search = LagSearch() if len(labels) <= TRIAL.most_series else None
+    search = LagRequest() if len(labels) <= TRIAL.most_series else None
     work = partial(_work, Request(horizon, seasons, job.level, origins, search), job.quantiles)
     values = np.empty((1 + len(names), len(labels), horizon))
     checked = HorizonRecord.empty(horizon)

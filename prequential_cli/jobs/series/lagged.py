@@ -13,13 +13,12 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.core.linear import LinearMoments
 from prequential_cli.core.weighting import weights_from_losses
-from prequential_cli.errors import InputError
 from prequential_cli.jobs.series.history import History
 from prequential_cli.methods.smoothing.distribution import SeriesForecast
 from prequential_cli.methods.smoothing.learner import SmoothingLearner
 
 if TYPE_CHECKING:
-    from prequential_cli.dynamics.model import DynamicModel
+    from prequential_cli.jobs.series.member import LaggedMember
 
 
 @dataclass(frozen=True)
@@ -48,35 +47,24 @@ TRIAL = TrialSettings()
 NO_SHARES = np.zeros(1)
 
 
-class LagSearch(NamedTuple):
+class LagRequest(NamedTuple):
     """What the user said of the lagged model. `names` are the target's and the inputs'."""
 
     names: tuple[str, ...] | None = None
     max_lag: int | None = None
     max_delay: int | None = None
 
-    def fitted(self, history: History) -> "DynamicModel | None":
+    def empty(self, history: History) -> "LaggedMember":
+        """Only now is the model imported, which takes longer than most forecasts."""
+        from prequential_cli.jobs.series.member import LaggedMember
+
+        names = self.names or ("y", *(column.name for column in history.columns))
+        return LaggedMember.empty(names, self.max_lag, self.max_delay)
+
+    def fitted(self, history: History) -> "LaggedMember | None":
         """None if too few steps in a row are known."""
-        from prequential_cli.dynamics.model import fit_dynamic
-
-        given = {name: value for name, value in self._asdict().items() if value is not None}
-        try:
-            return fit_dynamic(history.y, inputs_of(history, 0, len(history.y)), **given)
-        except InputError:
-            return None
-
-
-def inputs_of(history: History, start: int, stop: int) -> Floats | None:
-    return history.inputs(start, stop) if history.x.shape[1] else None
-
-
-def run_from(model: "DynamicModel", history: History, origin: int, horizon: int) -> SeriesForecast:
-    """The model's free run over the steps from `origin`. It is NaN if a starting value is missing."""
-    start = origin - model.lags.reach
-    if start < 0 or np.isnan(history.y[start:origin]).any():
-        return SeriesForecast.blank(horizon)
-    run = model.free_run(history.y[start:origin], inputs_of(history, start, origin + horizon), steps=horizon)
-    return SeriesForecast.on_y(run.mean[-horizon:], run.sd[-horizon:])
+        member = self.empty(history)
+        return member if member.learn(history, len(history.y)) else None
 
 
 def with_run(own: SeriesForecast, run: SeriesForecast, shares: Floats) -> SeriesForecast:
@@ -97,7 +85,7 @@ def trial_steps(steps: int) -> int:
     return tried
 
 
-def trial(history: History, search: LagSearch) -> Floats:
+def trial(history: History, search: LagRequest) -> Floats:
     """The lagged model's weight at each step ahead."""
     steps = trial_steps(len(history.y))
     cut = steps - min(round(TRIAL.held_out * steps), TRIAL.most_held_out)
@@ -119,7 +107,7 @@ def trial(history: History, search: LagSearch) -> Floats:
     for learned, origin in pairwise([cut, *origins]):
         learner.learn(x[learned:origin], y[learned:origin])
         ahead = slice(origin, origin + horizon)
-        errors.append(y[ahead] - [learner.mean(x[ahead]), run_from(model, history, origin, horizon).mean])
+        errors.append(y[ahead] - [learner.mean(x[ahead]), model.run(history, origin, horizon).mean])
     squares = np.square(errors)
     is_checked = ~np.isnan(squares).any(axis=1, keepdims=True)
     if not is_checked.any():

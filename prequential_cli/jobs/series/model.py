@@ -5,21 +5,19 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from prequential_cli.arrays import Floats
-from prequential_cli.core.calibration import TRACK_LEVEL
 from prequential_cli.core.state import State, nested, part
 from prequential_cli.jobs.series import lagged
 from prequential_cli.jobs.series.batch import Made, without_outliers
 from prequential_cli.jobs.series.history import History
-from prequential_cli.jobs.series.lagged import NO_SHARES, TRIAL, LagSearch, inputs_of
+from prequential_cli.jobs.series.lagged import NO_SHARES, TRIAL, LagRequest
 from prequential_cli.methods.smoothing.description import findings
 from prequential_cli.methods.smoothing.distribution import SeriesForecast
 from prequential_cli.methods.smoothing.learner import SmoothingLearner
 
 if TYPE_CHECKING:
-    from prequential_cli.dynamics.model import DynamicModel
+    from prequential_cli.jobs.series.member import LaggedMember
 
 
 @dataclass(eq=False)
@@ -32,13 +30,16 @@ class SeriesModel:
         Of the steps that `learner` has learned, by which a longer history is known to go on from them.
     lagged
         With no weight in `shares` it only describes the series, and is not kept up to date.
+    trial_steps, shares
+        The steps that the lagged model's latest trial used, and the weight that it won at each step ahead.
     squared_errors
         The two members' sums in the track record, which weight its next row.
     """
 
     learner: SmoothingLearner | None = None
     digest: int = 0
-    lagged: "DynamicModel | None" = None
+    lagged: "LaggedMember | None" = None
+    trial_steps: int = -1
     shares: Floats = field(default_factory=NO_SHARES.copy)
     squared_errors: Floats = field(default_factory=lambda: np.zeros(2))
 
@@ -54,25 +55,43 @@ class SeriesModel:
         learner.learn(history.x[learner.rows : steps], history.y[learner.rows : steps])
         return learner
 
-    def learn(self, history: History, start: int, search: LagSearch | None) -> SeriesForecast | None:
-        """Learn all of `history`, and give the one-step forecasts of any steps from `start` on."""
-        steps = len(history.y)
-        known = self.learner.rows if self.learner and self._leads_to(history.until(start)) else 0
+    def learn(self, history: History, start: int) -> SeriesForecast:
+        """Have the list learn all of `history`, and give its one-step forecasts from the step `start` on."""
+        if not (self.learner and self.learner.rows == start and self._leads_to(history)):
+            self.lagged = None
+            self.trial_steps = -1
         self.learner = self.learner_after(history, start)
         self.digest = _digest(history)
-        track = self.learner.track(history.x[start:steps], history.y[start:]) if start < steps else None
-        if search is None:
-            return track
+        return self.learner.track(history.x[start : len(history.y)], history.y[start:])
 
-        is_current = known == start and self.shares.any()
-        is_due = not known or lagged.trial_steps(known) != lagged.trial_steps(steps)
+    def join_lagged(
+        self, own: SeriesForecast, history: History, request: LagRequest, *, describes: bool
+    ) -> SeriesForecast:
+        """Follow `learn`, and blend its forecasts with the lagged model's by the two members' earlier errors.
+
+        If it `describes`, there is a lagged model even when that has no weight.
+        """
+        steps = len(history.y)
+        is_due = self.trial_steps != lagged.trial_steps(steps) or steps < TRIAL.fewest_steps
         if is_due:
-            self.shares = lagged.trial(history, search)
-        if track and self.shares.any():
-            return self._with_lagged(track, history, None if is_current else search)
-        if is_due or (self.shares.any() and not is_current):
-            self.lagged = search.fitted(history)
-        return track
+            self.trial_steps = lagged.trial_steps(steps)
+            self.shares = lagged.trial(history, request)
+        if not self.shares.any():
+            if is_due:
+                self.lagged = request.fitted(history) if describes else None
+            return own
+
+        start = steps - len(own.level)
+        self.lagged = self.lagged or request.empty(history)
+        other = self.lagged.learn(history, start)
+        if other is None:
+            self.lagged = None
+            return own
+        squares = (history.y[start:] - [own.mean, other.mean]).T ** 2
+        squares[np.isnan(squares).any(axis=1)] = 0.0
+        totals = np.vstack([self.squared_errors, squares]).cumsum(axis=0)
+        self.squared_errors = totals[-1]
+        return own.blended(other, lagged.share_by_errors(*totals[:-1].T))
 
     def forecast(self, history: History, learner: SmoothingLearner, horizon: int) -> SeriesForecast:
         """Of the steps after those of `history` that `learner` has learned."""
@@ -81,7 +100,7 @@ class SeriesModel:
         shares = self.shares_after(origin)
         if not (self.lagged and shares.any()):
             return own
-        return lagged.with_run(own, lagged.run_from(self.lagged, history, origin, horizon), shares)
+        return lagged.with_run(own, self.lagged.run(history, origin, horizon), shares)
 
     def one_step(self, history: History, learner: SmoothingLearner) -> SeriesForecast:
         """Have `learner` predict and learn the rest of `history`. The lagged model stays as it is."""
@@ -91,9 +110,7 @@ class SeriesModel:
         shares = np.where(np.arange(start, steps) < TRIAL.settling_steps, 1.0, self.shares[0])
         if not (self.lagged and shares.any()):
             return own
-        first = max(start - self.lagged.lags.reach, 0)
-        other = self.lagged.predict(history.y[first:], inputs_of(history, first, steps))
-        return own.blended(SeriesForecast.on_y(other.mean, other.sd).pick(slice(start - first, None)), shares)
+        return own.blended(self.lagged.one_step(history, start), shares)
 
     def described(self, history: History) -> Made:
         """Of the `history` that it has learned."""
@@ -108,6 +125,7 @@ class SeriesModel:
     def state(self) -> State:
         return {
             "digest": self.digest,
+            "trial_steps": self.trial_steps,
             "shares": self.shares,
             "squared_errors": self.squared_errors,
             **nested("list", self.learner.state() if self.learner else {}),
@@ -115,17 +133,17 @@ class SeriesModel:
         }
 
     @classmethod
-    def from_state(cls, state: State, history: History) -> Self:
+    def from_state(cls, state: State, history: History, request: LagRequest) -> Self:
         model = cls(
             learner=SmoothingLearner.from_state(part("list", state), history.columns),
             digest=int(state["digest"]),
+            trial_steps=int(state["trial_steps"]),
             shares=state["shares"],
             squared_errors=state["squared_errors"],
         )
         if saved := part("lagged", state):
-            from prequential_cli.dynamics.model import DynamicModel
-
-            model.lagged = DynamicModel.from_state(saved)
+            model.lagged = request.empty(history)
+            model.lagged.restore(saved, history)
         return model
 
     def _leads_to(self, history: History) -> bool:
@@ -133,29 +151,6 @@ class SeriesModel:
         return bool(
             own and own.periods == history.periods and self.digest == _digest(history.until(own.rows))
         )
-
-    def _with_lagged(self, own: SeriesForecast, history: History, search: LagSearch | None) -> SeriesForecast:
-        """`own`, blended row by row by the two members' earlier errors. With a `search`, it starts afresh."""
-        steps = len(history.y)
-        start = first = steps - len(own.level)
-        if search:
-            first = max(start, TRIAL.fewest_steps // 2)
-            self.lagged = search.fitted(history.until(first))
-            self.squared_errors = np.zeros(2)
-        if not self.lagged:
-            self.lagged = search and search.fitted(history)
-            return own
-        track = self.lagged.update(history.y[first:], inputs_of(history, first, steps))
-        mean, width = np.full((2, steps - start), np.nan)
-        mean[first - start :] = track.prediction
-        width[first - start :] = track.upper - track.lower
-
-        squares = (history.y[start:] - [own.mean, mean]).T ** 2
-        squares[np.isnan(squares).any(axis=1)] = 0.0
-        totals = np.vstack([self.squared_errors, squares]).cumsum(axis=0)
-        self.squared_errors = totals[-1]
-        other = SeriesForecast.on_y(mean, width / (2 * ndtri((1 + TRACK_LEVEL) / 2)))
-        return own.blended(other, lagged.share_by_errors(*totals[:-1].T))
 
 
 def _digest(history: History) -> int:

@@ -8,7 +8,6 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.engine import Beyond, Prediction
-from prequential_cli.jobs.series import lagged
 from prequential_cli.jobs.series.batch import Request, checked_horizon, forecast_batch
 from prequential_cli.jobs.series.history import History, SeriesRows, history_of, laid_out, placed_in_time
 from prequential_cli.jobs.series.model import SeriesModel
@@ -100,7 +99,7 @@ def _predict(known: Known, rows: SeriesRows, horizon: int, *, free_run: bool) ->
         history.check_inputs(horizon)
     first_run = None
     if free_run:
-        first_run = model.lagged.lags.reach if model.lagged else 1
+        first_run = model.lagged.model.lags.reach if model.lagged else 1
         forecast = _free_run(model, history, first, first_run, stop)
     else:
         first = min(first, origin)
@@ -126,7 +125,7 @@ def _free_run(model: SeriesModel, history: History, first: int, starting: int, s
     if origin >= stop:
         return SeriesForecast.blank(stop - first)
     if model.lagged and not first:
-        run = lagged.run_from(model.lagged, history, origin, stop - origin)
+        run = model.lagged.run(history, origin, stop - origin)
         run.is_floored = np.full(stop - origin, model.is_floored and (history.y[:origin] >= 0).all())
     else:
         run = model.forecast(history, model.learner_after(history, origin), stop - origin)

@@ -1,8 +1,8 @@
 """The list's forecast: the average, quantile by quantile, of one forecast of y and one of log y.
 
 Both are logistic, whose tails are about those of Student's t with 8 degrees of freedom. Averaging quantiles
-(Lichtendahl, Grushka-Cockayne and Winkler, 2013) keeps them in closed form. Above its median, the second grows
-as a power and not as an exponential, whose far tail would rule the mean.
+(Lichtendahl, Grushka-Cockayne and Winkler, 2013) keeps them in closed form. Above its median, the second
+grows as a power and not as an exponential, whose far tail would rule the mean.
 """
 
 import math
@@ -44,7 +44,7 @@ class SeriesForecast(Forecast):
     --------
     >>> sparse = replace(SeriesForecast.on_y(np.array([0.3]), np.array([0.8])), is_floored=np.array([True]))
     >>> sparse.mean.round(2), sparse.quantile([0.025, 0.5, 0.975]).round(1)
-    (array([0.3]), array([[0. , 0. , 2.6]]))
+    (array([0.3]), array([[0. , 0. , 2.8]]))
     """
 
     level: Floats

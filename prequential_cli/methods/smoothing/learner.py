@@ -73,8 +73,8 @@ class SmoothingLearner(Learner):
             self._review_opening(is_due=self.rows == self.window)
 
     def track(self, x: ArrayLike, y: ArrayLike) -> SeriesForecast:
-        """Learn at least one row, and give each row's forecast from those before it, in one compiled pass."""
-        forecasts = []
+        """Learn the rows, and give each one's forecast from those before it, in one compiled pass."""
+        forecasts = [SeriesForecast.blank(0)]
         for rows in self._split(self.checked(x, y)):
             forecasts.append(self.panel.track(self._screened(rows), rows.x))
             self._review_opening(is_due=self.rows == self.window)

@@ -47,7 +47,8 @@ def find_periods(y: Floats) -> tuple[float, ...]:
     if not periods.size:
         return ()
     centred = steps - steps.mean()
-    values = y[steps] - y[steps].mean()
+    values = _tamed(y[steps])
+    values -= values.mean()
     rest = values - centred * (centred @ values) / (centred @ centred)
     negligible = 1e-9 * np.abs(y[steps]).max()
     found: list[float] = []
@@ -60,6 +61,14 @@ def find_periods(y: Floats) -> tuple[float, ...]:
         phases = steps % period
         rest = rest - (np.bincount(phases, rest) / np.maximum(np.bincount(phases), 1))[phases]
     return tuple(sorted(found))
+
+
+def _tamed(values: Floats) -> Floats:
+    """With no value far beyond those that every cycle could have reached."""
+    ranked = np.sort(values)
+    low = ranked[_FEWEST_CYCLES - 1]
+    high = ranked[-_FEWEST_CYCLES]
+    return np.clip(values, 2 * low - high, 2 * high - low)
 
 
 def _evidence(steps: np.ndarray, values: Floats, periods: np.ndarray) -> Floats:

@@ -53,7 +53,7 @@ class SmoothingSettings:
         Level("a moving level", 0.55, log_prior=-0.4),
         Level("a random walk", 1.0, log_prior=0.0),
         Level("a level that it returns to", 0.05, log_prior=0.0, persistence=0.7),
-        Level("a level that it returns to", 0.02, log_prior=0.0, persistence=0.95),
+        Level("a level that it returns to", 0.02, log_prior=-0.5, persistence=0.95),
     )
     trends: tuple[Trend, ...] = (
         NO_TREND,
