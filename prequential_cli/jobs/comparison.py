@@ -9,6 +9,7 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.jobs.rounding import Paired, PairedLabels, PairedTimes
 from prequential_cli.jobs.rows import StoredRows
 
+_FEWEST_TO_TELL = 20  # old rows: with fewer, a longer new file shows better how often rows recur
 _NEIGHBOURS = 8  # equal rows that can be told apart by their number
 
 
@@ -54,6 +55,8 @@ class Comparison:
     def coincidence(self) -> float:
         """The probability that a new observation is `equal` to a given old one."""
         codes = self._codes([*self.targets, *self.places, *(self.inputs if self.is_held.all() else [])])
+        if len(codes) < min(_FEWEST_TO_TELL, len(self.new)):
+            codes = self.new_digests
         counts = np.unique(codes, return_counts=True)[1].astype(float)
         anywhere = (counts @ (counts - 1) + 2) / (len(codes) * (len(codes) - 1) + 2)
         return max(float(anywhere), np.count_nonzero(codes[1:] == codes[:-1]) / len(codes))

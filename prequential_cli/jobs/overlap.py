@@ -21,6 +21,8 @@ from prequential_cli.jobs.rows import StoredRows
 class OverlapRule:
     chance: float = 1e-5
     """A stretch is no accident if rows like the old ones would give it with less than this probability."""
+    chance_of_file: float = 3e-3
+    """The same, for a stretch that is a whole earlier file."""
     most_corrected: float = 0.15
     """The share of a file's old rows that may differ, and the file still be the same log."""
     few: int = 10
@@ -178,10 +180,12 @@ def _stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[i
         misses = lengths - matches
         ends_file = np.isin(start + lengths, edges)
         places = np.where(ends_file, len(edges) - 1, len(both.old))  # at which chance could have put it
-        is_sure = bdtr(misses, lengths, 1 - both.coincidence) * places < RULE.chance
+        chance = bdtr(misses, lengths, 1 - both.coincidence) * places
+        is_sure = chance < RULE.chance
         if start in edges:
             is_last_again = (start == edges[-2]) & (lengths == len(both.new))
-            is_sure |= ends_file & (misses == 0) & ((lengths >= RULE.shortest_file) | is_last_again)
+            is_telling = (lengths >= RULE.shortest_file) | (chance < RULE.chance_of_file)
+            is_sure |= ends_file & (misses == 0) & (is_telling | is_last_again)
         is_sure &= misses <= RULE.most_corrected * (1 - both.coincidence) * lengths
         scores = np.where(is_sure, matches - misses, 0)
         if scores.max() > (best[0] if best else 0):

@@ -77,7 +77,7 @@ class StoredRows:
         labels = tuple(dict.fromkeys((*self.id_labels, *later.id_labels)))
         codes = {label: code for code, label in enumerate(labels)}
         ids = None if later.ids is None else np.array([codes[label] for label in later.id_labels])[later.ids]
-        if self.times is not None and self.dated != later.dated:
+        if self.times is None or self.dated != later.dated:
             later = replace(later, times=None, dated=self.dated)
         return replace(later, files=later.files + file, ids=ids, id_labels=labels)
 

@@ -115,3 +115,8 @@ def test_any_way_of_cutting_and_saving_a_log_learns_each_row_once(seed):
     files = [np.char.mod(form, rows[part]).astype(float) for form, part in zip(spellings, parts, strict=True)]
     found = overlap(*files, times=[None if clock is None else clock[part] for part in parts])
     assert np.count_nonzero(found.partners < 0) == ends[-1] - ends[-2] and not found.corrected.any()
+
+
+@pytest.mark.parametrize("learned", [2, 3])
+def test_a_log_that_grows_from_very_few_rows(learned):
+    assert fresh(SMOOTH[:learned], SMOOTH[:8]) == list(range(learned, 8))

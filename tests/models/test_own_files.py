@@ -2,6 +2,8 @@
 
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -141,3 +143,24 @@ def test_a_lock_clears_only_what_killed_commands_left(tmp_path):
         (tmp_path / name).touch()
     with locked(tmp_path):
         assert [path.name for path in tmp_path.glob("*.partial")] == [".notes.partial"]
+
+
+HOLDER = """
+import errno, fcntl, os, pathlib, sys
+def refuse(*_):
+    raise OSError(errno.ENOSYS, "no flock on this file system")
+fcntl.flock = refuse
+from prequential_cli.storage.folders import locked
+with locked(pathlib.Path(sys.argv[1])):
+    print("held", flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_without_flock_a_lock_still_holds_and_ends_with_its_process(tmp_path):
+    command = [sys.executable, "-c", HOLDER, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as first:
+        assert first.stdout.readline() == "held\n"
+        assert "in use" in subprocess.run(command, input="", capture_output=True, text=True).stderr
+        first.kill()
+    assert subprocess.run(command, input="", capture_output=True, text=True).stdout == "held\n"
