@@ -17,6 +17,7 @@ from prequential_cli.explanation.settings import SETTINGS
 
 REACH = float(ndtri((1 + SETTINGS.level) / 2))
 """Of an interval, in SDs."""
+_QUANTILES = 25
 
 
 class Estimate(NamedTuple):
@@ -43,8 +44,8 @@ class Effect(NamedTuple):
         Where `curve` is known.
     curve : list of Estimate
         The prediction at each point, less its average.
-    shares : list of float
-        The share of the rows at or near each point.
+    spread : list of float
+        Where the rows are: the share of each level of a label, or evenly spaced quantiles of a number.
     gap : Estimate or None
         As `curve`, for a missing value, if any was learned.
     """
@@ -55,7 +56,7 @@ class Effect(NamedTuple):
     slope: Estimate | None
     points: list[float] | list[str]
     curve: list[Estimate]
-    shares: list[float]
+    spread: list[float]
     gap: Estimate | None
 
     def record(self) -> dict[str, Any]:
@@ -116,7 +117,7 @@ def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
     rows = sample.draw_rows(SETTINGS.pilot_moves)
     trials = np.tile(sample.x[rows], (count, 1, 1))
     for column, trial in enumerate(trials):
-        order = np.argsort(sample.x[:, column])
+        order = np.argsort(sample.x[:, column])  # gaps come last, and are tried too
         trial[:, column] = sample.x[order[evenly(sample.weights[order], len(rows))], column]
     changes = sample.predictor.mean(trials.reshape(-1, count)).reshape(count, -1) - sample.mean[rows]
     sizes = np.abs(changes).mean(axis=1)
@@ -141,7 +142,7 @@ def _finding(
     shares = grid.totals(values, sample.weights)
 
     # Interactions disturb a long move more than a short one, so it counts for less.
-    disturbances = grid.lengths(values[moves.rows], moves.values, shares) ** 2
+    disturbances = 1 + _lengths(sample, grid, moves) ** 2
     weights = moves.weights / disturbances
 
     steps = link.apply(means) - sample.linear[moves.rows]
@@ -151,7 +152,7 @@ def _finding(
     interacting = np.sqrt(moves.weights @ (gains * (steps - design @ linear)) ** 2 / 2)
 
     # Under a link the same effect is larger in some rows than in others, by these known factors.
-    scales = link.gain(sample.linear - np.interp(grid.places(values), np.arange(grid.size), linear))
+    scales = link.gain(sample.linear - grid.interpolated(linear, values))
     scales = scales / (scales @ sample.weights)
     moved_scales = scales[moves.rows]
     if link.name != "identity":
@@ -160,7 +161,8 @@ def _finding(
     changes = means - sample.mean[moves.rows]
     estimates = operator @ (changes / moved_scales)
     curve = estimates[:-1]
-    importance = np.sqrt(shares @ curve**2 + moves.weights @ (changes - design @ curve) ** 2 / 2)
+    alone = sample.weights @ grid.interpolated(curve, values) ** 2
+    importance = np.sqrt(alone + moves.weights @ (changes - design @ curve) ** 2 / 2)
 
     sds = np.full(len(estimates), np.nan)
     if draws is not None:
@@ -185,10 +187,20 @@ def _finding(
         if grid.categorical
         else grid.points.tolist(),
         curve=found[:count],
-        shares=shares[:count].tolist(),
+        spread=(shares[:count] if grid.categorical else sample.quantiles(moves.column, _QUANTILES)).tolist(),
         gap=found[count] if grid.has_gaps else None,
     )
     return Finding(effect, grid, linear, float(interacting))
+
+
+def _lengths(sample: Sample, grid: Grid, moves: Moves) -> Floats:
+    """In SDs of the input. A move between levels, or to or from a gap, counts as 1."""
+    if grid.categorical or len(grid.points) < 2:
+        return np.ones(len(moves.rows))
+    values, weights = sample.present(moves.column)
+    return np.nan_to_num(
+        (moves.values - sample.x[moves.rows, moves.column]) / weighted_sd(values, weights), nan=1
+    )
 
 
 def _least_squares(design: Floats, weights: Floats, shares: Floats) -> Floats:

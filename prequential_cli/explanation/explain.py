@@ -122,7 +122,7 @@ def _effect_document(effect: Effect) -> dict[str, Any]:
         "slope": effect.slope,
         "points": effect.points,
         "curve": effect.curve,
-        "shares": effect.shares,
+        "spread": effect.spread,
         "gap": effect.gap,
     }
 
@@ -135,6 +135,6 @@ def _effect_from(document: Mapping[str, Any]) -> Effect:
         slope=document["slope"] and Estimate(*document["slope"]),
         points=document["points"],
         curve=[Estimate(*point) for point in document["curve"]],
-        shares=document["shares"],
+        spread=document["spread"],
         gap=document["gap"] and Estimate(*document["gap"]),
     )

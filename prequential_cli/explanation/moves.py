@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.explanation.sample import Sample, evenly, weighted_sd
+from prequential_cli.explanation.sample import Sample, evenly
 
 _TRIES = 6
 
@@ -48,12 +48,9 @@ class Grid:
         """The matrix that interpolates from the points to `values`."""
         return np.maximum(1 - np.abs(self.places(values)[:, None] - np.arange(self.size)), 0)
 
-    def lengths(self, starts: Floats, ends: Floats, shares: Floats) -> Floats:
-        """Of moves, in SDs of the input. None counts as under 1, since a step can upset the shortest."""
-        if self.categorical or len(self.points) < 2:
-            return np.ones(len(starts))
-        sd = weighted_sd(self.points, shares[: len(self.points)])
-        return np.hypot(np.nan_to_num((ends - starts) / sd, nan=1.0), 1)
+    def interpolated(self, heights: Floats, values: Floats) -> Floats:
+        """`basis(values) @ heights`, without the matrix."""
+        return np.interp(self.places(values), np.arange(self.size), heights)
 
     def totals(self, values: Floats, weights: Floats) -> Floats:
         """`weights @ basis(values)`, without the matrix."""

@@ -94,6 +94,12 @@ def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
             # A value that many rows share, such as an area of 0, is a state and not a point on a scale.
             stays = np.isnan(between) | np.isin(x[:, column], distinct[counts > max(2, len(values) / 20)])
             x[:, column] = np.where(stays, x[:, column], np.clip(between, distinct[0], distinct[-1]))
+        # With many inputs those lines are few, so an input that is free to do so also moves by itself.
+        is_shuffled = (
+            sample.random.random(len(x)) < SETTINGS.shuffle_probability * sample.independence(column) ** 2
+        )
+        is_shuffled &= len(sample.inputs) > 1
+        x[is_shuffled, column] = values[sample.partners(column, sources[is_shuffled])]
     return x
 
 
@@ -177,7 +183,9 @@ def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats
     if draws is None:
         return np.full(design.shape[1], np.nan)
     shares = weights[chosen] / chances[chosen]
-    return _least_squares(design[chosen], shares / shares.sum(), (draws / gains[chosen]).T).std(axis=1, ddof=1)
+    return _least_squares(design[chosen], shares / shares.sum(), (draws / gains[chosen]).T).std(
+        axis=1, ddof=1
+    )
 
 
 def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:

@@ -59,6 +59,19 @@ class Sample:
         """The SD of the predictions."""
         return weighted_sd(self.mean, self.weights)
 
+    def present(self, column: int) -> tuple[Floats, Floats]:
+        """An input's values but its gaps, in rising order, and their weights."""
+        order = np.argsort(self.x[:, column])[: np.count_nonzero(~np.isnan(self.x[:, column]))]
+        return self.x[order, column], self.weights[order]
+
+    def quantiles(self, column: int, count: int) -> Floats:
+        values, weights = self.present(column)
+        return values[evenly(weights, count)] if len(values) else values
+
+    def independence(self, column: int) -> float:
+        """The share of an input's variance that the others do not explain."""
+        return float(1 - self._likeness[3][column] ** 2)
+
     def draw_rows(self, count: int) -> Ints:
         """Rows by their weights, spread evenly over the size of the prediction."""
         order = np.argsort(self.mean, kind="stable")

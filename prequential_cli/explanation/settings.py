@@ -46,6 +46,8 @@ class ExplanationSettings:
     """The range of its place, as a share of the way to that neighbour."""
     swap_probability: float = 0.3
     """That it has the neighbour's value of a label or of another discrete input."""
+    shuffle_probability: float = 0.5
+    """That an input which is independent of the others then takes its value in some other row."""
     interval_rows: int = 600
     """About how many rows the posterior draws are projected on, for the coefficients' intervals."""
     vocabulary: int = 200
@@ -70,6 +72,8 @@ class ExplanationSettings:
     """A factor with a knot counts for this many more terms."""
     factor_cost: float = 0.3
     """So does each factor after the first."""
+    idle_cost: float = 6.0
+    """And an input that surely does not matter. It falls to 0 as the inclusion probability rises to a half."""
     fewest_table_levels: int = 5
     """A label with this many levels may enter as one table, at a cost that grows as their logarithm."""
     rounding: float = 1e-3

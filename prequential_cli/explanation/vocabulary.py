@@ -44,6 +44,8 @@ class Vocabulary:
         self._sds: dict[int, float] = {}
         self._ranges: dict[int, tuple[float, float]] = {}
         self._values: dict[Shape, Floats] = {}
+        idleness = np.nan_to_num([1 - 2 * finding.effect.inclusion for finding in findings]).clip(0)
+        self._input_costs = (SETTINGS.idle_cost * idleness).tolist()
         importance = np.array([finding.effect.importance for finding in findings])
         ranked = [column for column in np.argsort(-importance)[: 2 * terms].tolist() if importance[column]]
         for column in ranked:
@@ -98,6 +100,9 @@ class Vocabulary:
         return 1 + sum(map(self.factor_cost, term)) + SETTINGS.factor_cost * (len(term) - 1)
 
     def factor_cost(self, shape: Shape) -> float:
+        return self._shape_cost(shape) + self._input_costs[shape.input]
+
+    def _shape_cost(self, shape: Shape) -> float:
         if shape.kind == "table":
             return math.log(len(self.tables[shape.input])) / 2
         if shape.kind in ("line", "level", "missing"):
@@ -141,7 +146,7 @@ class Vocabulary:
     def _label_shapes(self, column: int, finding: Finding, count: int) -> Iterator[Shape]:
         codes = finding.grid.points.astype(int)
         effects = finding.linear[: len(codes)]
-        shares = np.array(finding.effect.shares)
+        shares = np.array(finding.effect.spread)
         # Of two levels this takes the rarer, so that a new label counts as the commoner.
         for place in np.argsort(-shares * effects**2)[: 1 if len(codes) == 2 else max(count, 2)]:
             yield Shape(column, "level", float(codes[place]))
@@ -153,9 +158,7 @@ class Vocabulary:
     def _number_shapes(self, column: int, finding: Finding, count: int) -> Iterator[Shape]:
         if len(finding.grid.points) < 2:
             return
-        order = np.argsort(self._sample.x[:, column])
-        order = order[~np.isnan(self._sample.x[order, column])]
-        values, weights = self._sample.x[order, column], self._sample.weights[order]
+        values, weights = self._sample.present(column)
         self._sds[column] = sd = weighted_sd(values, weights)
         centre = self._rounded(Shape(column, "line", np.average(values, weights=weights))).centre
         self._fills[column] = centre

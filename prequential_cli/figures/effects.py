@@ -14,7 +14,6 @@ from prequential_cli.words import amount, shortened
 SHOWN_INPUTS = 12
 SHOWN_LEVELS = 12
 _LEADING_INPUTS = 3
-_RUG_MARKS = 50
 
 
 def effects_drawing(effects: list[Effect], target: str, *, name: str = "effects") -> list[Drawing]:
@@ -58,8 +57,7 @@ def _draw_curve(axes: Axes, effect: Effect) -> None:
     values, lower, upper = np.array(effect.curve).T
     axes.fill_between(points, lower, upper, color=BLUE, alpha=BAND_OPACITY, linewidth=0)
     axes.plot(points, values, color=BLUE, marker="o" if len(points) <= 2 else "")
-    cumulative = np.cumsum(effect.shares) - np.array(effect.shares) / 2
-    marks = np.interp((np.arange(_RUG_MARKS) + 0.5) / _RUG_MARKS * sum(effect.shares), cumulative, points)
+    marks = effect.spread
     if len(points) > 2:
         bottom = axes.get_xaxis_transform()
         axes.plot(marks, np.full(len(marks), 0.015), "|", color=GREY, markeredgewidth=0.5, transform=bottom)

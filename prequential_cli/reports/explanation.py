@@ -33,7 +33,7 @@ def matters(effect: Effect) -> bool:
 
 def leading_levels(effect: Effect, most: int) -> list[int]:
     """The places of the levels that move the predictions most, from the highest effect to the lowest."""
-    sizes = [share * point.value**2 for share, point in zip(effect.shares, effect.curve, strict=True)]
+    sizes = [share * point.value**2 for share, point in zip(effect.spread, effect.curve, strict=True)]
     places = sorted(range(len(sizes)), key=lambda place: -sizes[place])[:most]
     return sorted(places, key=lambda place: -effect.curve[place].value)
 

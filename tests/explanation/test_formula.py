@@ -85,12 +85,14 @@ def test_more_terms_buy_accuracy_and_the_stated_error_is_the_real_one(rng):
 
 
 def test_it_says_so_when_no_short_formula_will_do(rng):
-    x = rng.normal(size=(600, 60))
+    x, unseen = rng.normal(size=(2, 600, 60))
     inputs = [Input(f"x{column}") for column in range(60)]
     short = explained(lambda *x: sum(x), x, inputs, noise=1).formula
     assert verdict(short).startswith("No formula of 30 terms will do")
+    assert short.discrepancy == approx(rms(short.predict(unseen) - unseen.sum(axis=1)), rel=0.15)
     long = explained(lambda *x: sum(x), x, inputs, noise=1, terms=70)
     assert coefficients(long) == approx({"intercept": 0} | {known.name: 1 for known in inputs}, abs=1e-3)
+    assert [effect.importance for effect in long.effects] == approx(np.ones(60), rel=0.15)
     assert "under 0.1%" in verdict(long.formula)
 
 
