@@ -13,6 +13,8 @@ from typing import IO, Any
 
 from prequential_cli.errors import InputError
 
+CHART_MARK = "prequential chart"
+"""In the metadata of a chart that --plot writes, so that a later one may replace it."""
 RESULTS = Path("results")
 UNFINISHED = ".*.[0-9]*.partial"
 """The pattern of the files that a killed `atomic_file` leaves."""

@@ -49,7 +49,10 @@ def predict(
     out: Annotated[
         Path | None, Option(help="A .csv or .parquet file to write. [default: standard output]")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace --out even if it holds something else.")] = False,
+    plot: Annotated[
+        Path | None, Option(help="Dynamic models: a .png, .pdf or .svg file for the predictions and inputs.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace --out and --plot, whatever they hold.")] = False,
     imports: Imports = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -64,7 +67,15 @@ def predict(
 
     if out:
         predicting.check_free(out, model, file)
+    if plot:
+        from prequential_cli.jobs.series.output import check_free
+
+        check_free(file or model, out, plot, force=force)
     outcome = predicting.predict(model, file, settings, reading)
+    if plot:
+        from prequential_cli.figures.runs import save_validation
+
+        save_validation(outcome, plot)
     if out:
         outcome.save(out, force=force)
     if as_json:

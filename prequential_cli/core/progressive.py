@@ -149,6 +149,6 @@ class _Watch:
     def take(self, batch: slice) -> None:
         x, y, weights = self.rows.pick(batch)
         self.moments = self.moments.including(x[weights > 0], y[weights > 0])
-        if batch.start >= WARM_UP:
-            missed = (y < self.track.lower[batch]) | (y > self.track.upper[batch])
-            self.calibration.record(missed, batch.start)
+        lower, upper = self.track.lower[batch], self.track.upper[batch]
+        if not np.isnan(lower).all():  # as in the warm-up, or where `earlier` rows were never predicted
+            self.calibration.record((y < lower) | (y > upper), max(batch.start, 1))

@@ -49,7 +49,7 @@ def late_responses(series: Series, *, early: int, earliest: tuple[int, ...]) -> 
     found: list[int | None] = [None] * series.input_count
     longest = min(int(2 * SCAN.record_share * np.mean(series.ages())), SCAN.longest)
     past = Lags(SCAN.output_lags).as_set().outputs
-    rows = np.flatnonzero(series.complete(LagSet(past, ()), LagSet((), ((longest + SCAN.window,),))))
+    rows = np.flatnonzero(series.complete(LagSet(past, ())) & (series.ages() >= longest + SCAN.window))
     if not found or longest <= early or len(rows) < 4 * (early + SCAN.output_lags) * series.signals.shape[1]:
         return found
 

@@ -117,7 +117,9 @@ def detect_feedback(series: Series) -> Feedback:
     ]
     for order in range(TEST.most_order, 0, -1):
         lags = Lags(order, order, (1,) * series.input_count)
-        rows = in_stretches(np.flatnonzero(scaled.complete(lags)), TEST.most_rows)
+        rows = in_stretches(
+            np.flatnonzero(scaled.complete(lags, Lags.smallest(series.input_count))), TEST.most_rows
+        )
         if series.input_count and len(rows) >= TEST.rows_per_regressor * order * series.signals.shape[1]:
             past = scaled.regressors(lags, rows).reshape(len(rows), -1, order)
             for at in np.flatnonzero(np.array(findings) == Finding.FREE):

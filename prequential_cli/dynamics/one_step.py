@@ -1,4 +1,4 @@
-"""The prequential one-step error of a flexible model: the second opinion on a lag space.
+"""The prequential one-step error of a flexible model: a second measure of a lag space, beside its index.
 
 The model is Bayesian regression on four groups of features: linear, quadratic, bumps in each regressor, and
 a Gaussian kernel in all of them. The evidence sets how far each group is shrunk, and the kernel is turned
@@ -9,12 +9,18 @@ so that a lag which acts only linearly, or not at all, costs little.
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.forecast import Forecast, StudentT
+from prequential_cli.core.learner import Learner
+from prequential_cli.core.progressive import predict_then_learn
+from prequential_cli.core.rows import Rows
+from prequential_cli.methods.terms.smooth import covariances, nystrom_basis
 
 _BUMPS = 8
-_CENTRES = 100
+_INDUCING_POINTS = 100
 _MOST_CURVED = 12  # regressors, past which the quadratic and bump groups would be too large
 _TURNS = 2
 _BLOCKS = 6
@@ -27,7 +33,8 @@ def one_step_error(regressors: Floats, output: Floats) -> float:
     The signals are standardised. The shrinkage and the kernel's shape are set once, from all the rows.
     """
     fixed, sizes = _fixed_features(regressors)
-    ridges, stretched = np.array([0.01, 1.0, 1.0, 1.0]), regressors
+    ridges = np.array([0.01, 1.0, 1.0, 1.0])
+    stretched = regressors
     for turn in range(_TURNS + 1):
         kernel = _Kernel(stretched)
         design = np.hstack([fixed, kernel.features])
@@ -79,10 +86,13 @@ class _Kernel:
     def __init__(self, points: Floats) -> None:
         points = points - points.mean(axis=0)
         self.points = points / (np.sqrt(np.sum(points**2) / len(points)) or 1.0)
-        chosen = np.linspace(0, len(points) - 1, min(_CENTRES, len(points) // 3 + 1)).astype(int)
-        self.centres, halves = self.points[chosen], np.sum(self.points**2, axis=1) / 2
-        self.similarities = np.exp(self.points @ self.centres.T - halves[:, None] - halves[chosen])
-        self.whitening = _inverse_root(self.similarities[chosen] + 1e-8 * np.eye(len(chosen)))
+        sites = np.linspace(0, len(points) - 1, min(_INDUCING_POINTS, len(points) // 3 + 1)).astype(int)
+        numeric = np.zeros(points.shape[1], bool)
+        inducing, self.whitening = nystrom_basis(
+            np.full(len(numeric), 0.5), self.points[sites].T.copy(), numeric
+        )
+        self.centres = inducing.centres.T
+        self.similarities = covariances(inducing, self.points.T.copy(), numeric).T
         self.features = self.similarities @ self.whitening.T
 
     def turned(self, weights: Floats) -> Floats:
@@ -113,11 +123,32 @@ def _shrink(design: Floats, output: Floats, groups: Ints, ridges: Floats) -> tup
     return ridges, weights
 
 
+class _Ridge(Learner):
+    """Ridge regression. It keeps only its sums of products, and makes no claim about its errors."""
+
+    def __init__(self, ridges: Floats) -> None:
+        super().__init__([])
+        self.gram = np.diag(ridges)
+        self.moment = np.zeros(len(ridges))
+        self.count = 0
+
+    @property
+    def rows(self) -> int:
+        return self.count
+
+    def learn(self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> None:
+        design = np.asarray(x)
+        self.gram += design.T @ design
+        self.moment += design.T @ y
+        self.count += len(design)
+
+    def predict(self, x: Floats) -> Forecast:
+        return StudentT(x @ lapack.dposv(self.gram, self.moment)[1], np.full(len(x), np.nan))
+
+
 def _prequential_error(design: Floats, output: Floats, ridges: Floats) -> float:
     edges = np.linspace(len(output) // 4, len(output), _BLOCKS + 1).astype(int)
-    gram, moment, squares = np.diag(ridges), np.zeros(len(ridges)), 0.0
-    for past, coming in pairwise(slice(*ends) for ends in pairwise([0, *edges])):
-        gram += design[past].T @ design[past]
-        moment += design[past].T @ output[past]
-        squares += np.sum((output[coming] - design[coming] @ lapack.dposv(gram, moment)[1]) ** 2)
-    return float(np.sqrt(squares / (edges[-1] - edges[0])))
+    rows = Rows(design, output, np.ones(len(output)))
+    blocks = predict_then_learn(_Ridge(ridges), rows, (slice(*ends) for ends in pairwise(edges)))
+    errors = np.concatenate([output[block] - predictor.mean(design[block]) for block, predictor in blocks])
+    return float(np.sqrt(np.mean(errors**2)))

@@ -11,12 +11,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from prequential_cli.arrays import Floats
-from prequential_cli.figures.rendering import rendered
+from prequential_cli.figures.rendering import save_chart
 from prequential_cli.figures.style import BLUE, GREY, VERMILION, Drawing, legend_below, plain_ticks
-from prequential_cli.files import atomic_file
 from prequential_cli.jobs.series.batch import Made, without_outliers
 from prequential_cli.jobs.series.forecasting import ForecastOutcome
-from prequential_cli.jobs.series.output import CHART_MARK
 from prequential_cli.jobs.series.summary import seasons_in_words
 from prequential_cli.methods.smoothing.description import components
 from prequential_cli.methods.smoothing.design import design_for
@@ -51,11 +49,7 @@ def fan_drawing(shown: Mapping[str, tuple[Made, SeriesForecast]], target: str) -
 
 
 def save_fan_chart(outcome: ForecastOutcome, path: Path) -> None:
-    kind = path.suffix.lower()[1:]
-    image = rendered(fan_drawing(outcome.shown, outcome.target), [kind], title=CHART_MARK)[kind]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_file(path.resolve()) as file:
-        file.write(image)
+    save_chart(fan_drawing(outcome.shown, outcome.target), path)
 
 
 def _fan(label: str, made: Made, forecast: SeriesForecast) -> Fan:

@@ -1,6 +1,8 @@
 """Predictions against a record, above the inputs that drove it."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from prequential_cli.arrays import Floats
-from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY
+from prequential_cli.errors import InputError
+from prequential_cli.figures.rendering import save_chart
+from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, Drawing
+from prequential_cli.jobs.predicting import PredictOutcome
 from prequential_cli.words import shortened
 
 SHOWN_INPUTS = 4
@@ -43,6 +48,33 @@ class Validation(NamedTuple):
     lower: Floats
     upper: Floats
     level: float
+
+
+def save_validation(outcome: PredictOutcome, path: Path) -> None:
+    record = outcome.record
+    if record is None:
+        raise InputError(
+            "--plot draws a FILE's rows in time, so it needs one, and a model fitted with --lags."
+        )
+    rows = len(outcome.actual)
+    in_time = outcome.made.pick(
+        np.append(np.argsort(np.argsort(record.rows)), np.arange(len(record.rows), rows))
+    )
+    prediction, lower, upper = (
+        values.reshape(rows, -1) for values in (in_time.prediction, in_time.lower, in_time.upper)
+    )
+    signals = np.column_stack([record.ys, record.x])
+    run = Validation(
+        clock=Clock.of(record.time, record.times, rows, dated=record.dated),
+        names=[*record.targets, *record.inputs],
+        signals=np.pad(signals, [(0, rows - len(signals)), (0, 0)], constant_values=np.nan),
+        label="free run" if outcome.settings.free_run else "prediction",
+        prediction=prediction,
+        lower=lower,
+        upper=upper,
+        level=outcome.settings.level,
+    )
+    save_chart(Drawing("validation", "", partial(validation_figure, run)), path)
 
 
 def validation_figure(run: Validation) -> Figure:

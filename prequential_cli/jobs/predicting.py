@@ -19,6 +19,7 @@ from prequential_cli.storage.columns import is_replaceable, quantile_name, save_
 from prequential_cli.storage.model_folder import OWN_FILES
 from prequential_cli.tables.options import NO_TIME, Habits, TableOptions
 from prequential_cli.tables.reader import Table, read_table
+from prequential_cli.tables.records import Record
 
 
 class PredictOutcome(NamedTuple):
@@ -33,6 +34,8 @@ class PredictOutcome(NamedTuple):
     actual: Floats
     made: Prediction
     account: list[str]
+    record: Record | None = None
+    """The file's rows in the order of time."""
 
     def own_columns(self) -> dict[str, np.ndarray]:
         made, count = self.made, len(self.actual)
@@ -96,6 +99,7 @@ def predict(
         actual=actual[order] if len(targets) > 1 else actual[order, 0],
         made=made.pick(order),
         account=record.account,
+        record=record if engine.series else None,
     )
     if clashes := carried.keys() & outcome.own_columns().keys():
         raise InputError(

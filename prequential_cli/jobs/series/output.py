@@ -3,13 +3,11 @@
 from pathlib import Path
 
 from prequential_cli.errors import InputError
-from prequential_cli.files import check_output
+from prequential_cli.files import CHART_MARK, check_output
 from prequential_cli.jobs.series.forecasting import ForecastOutcome
 from prequential_cli.storage.columns import is_replaceable, save_columns
 
 CHART_FORMATS = ("png", "pdf", "svg")
-CHART_MARK = "prequential forecast"
-"""In a chart's metadata, so that a later one may replace it."""
 
 
 def check_free(file: Path, out: Path | None, plot: Path | None, *, force: bool) -> None:
@@ -26,7 +24,7 @@ def check_free(file: Path, out: Path | None, plot: Path | None, *, force: bool) 
             raise InputError(f"Writing to {path} would overwrite the input. Give another name.")
     if plot and plot.is_file() and not force and CHART_MARK.encode() not in plot.read_bytes():
         raise InputError(
-            f"{plot} exists and is not a fan chart. Give another --plot, or --force to replace it."
+            f"{plot} exists and is not one of our charts. Give another --plot, or --force to replace it."
         )
 
 

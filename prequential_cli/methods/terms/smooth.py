@@ -74,7 +74,7 @@ def smooth_parts(pool: Pool, all_rates: list[Floats], data: Data, most: int) -> 
     if not data.v[~data.categorical].any():
         return []
     sites = (np.sort(data.v) if len(data.v) == 1 else data.v)[:, evenly_spread(len(data.y), most)].copy()
-    bases = [_basis(rates, sites, data.categorical) for rates in all_rates]
+    bases = [nystrom_basis(rates, sites, data.categorical) for rates in all_rates]
     sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
     for rows, design in data.blocks(pool.candidates.terms):
         v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
@@ -109,7 +109,7 @@ def rates_to_try(relevance: Floats, data: Data, most: int) -> list[Floats]:
     return [0.5 * rates / length**2 for length in LENGTHS]
 
 
-def _basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[InducingPoints, Floats]:
+def nystrom_basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[InducingPoints, Floats]:
     """InducingPoints at as many sites as the process needs, and the matrix that makes them independent."""
     everywhere = InducingPoints(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
     chosen, whitening = _pivoted_whitening(covariances(everywhere, sites, categorical))
