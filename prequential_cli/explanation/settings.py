@@ -72,7 +72,7 @@ class ExplanationSettings:
     """A factor with a knot counts for this many more terms."""
     factor_cost: float = 0.3
     """So does each factor after the first."""
-    idle_cost: float = 6.0
+    idle_cost: float = 3.0
     """And an input that surely does not matter. It falls to 0 as the inclusion probability rises to a half."""
     fewest_table_levels: int = 5
     """A label with this many levels may enter as one table, at a cost that grows as their logarithm."""
