@@ -13,7 +13,7 @@ from benchmarks.replication.evidence import (
     at_best,
     change,
     final,
-    largest,
+    furthest_apart,
     published_arm,
     right_arm,
 )
@@ -30,7 +30,7 @@ class Claim(NamedTuple):
 
 
 def all_claims(studies: Studies) -> Iterator[Claim]:
-    for group in (_knees, _settings, _v_shapes, _curves, _bases, _variance_law, _untestable):
+    for group in (_settings, _v_shapes, _curves, _spanning, _bases, _pruning, _variance_law, _untestable):
         yield from group(studies)
 
 
@@ -38,29 +38,15 @@ def _joined(changes: list[Change]) -> str:
     return "; ".join(map(str, changes))
 
 
-def _knees(studies: Studies) -> Iterator[Claim]:
-    for figure, stated in ((1, (1.4, 1.4, 1.4)), (2, (1.2,)), (3, (1.4, 1.4, 1.3))):
-        cells = [
-            studies.cell(f"fig{figure}", tf=tf, init="random", admit="best") for tf in TFS[: len(stated)]
-        ]
-        knees = [cell.taus[cell.choice.knee] for cell in cells]
-        found = (
-            "{:g} [{:g}, {:g}]".format(knee, *cell.intervals[1])
-            for knee, cell in zip(knees, cells, strict=True)
-        )
-        text = f"Hill in sines, AS = {figure}: the knee is near {', '.join(map(str, stated))}"
-        yield Claim(text, f"Fig. {figure}", np.allclose(knees, stated, rtol=0, atol=0.101), "; ".join(found))
-
-
 def _settings(studies: Studies) -> Iterator[Claim]:
     for figure, start in ((1, "random"), (3, "random"), (4, "best"), (5, "best")):
         first, *others = (studies.cell(f"fig{figure}", tf=tf, init=start, admit="best") for tf in TFS)
-        found = largest(at_best(cell, first) for cell in others)
+        other = max(others, key=lambda cell: abs(at_any_tau(cell, first).share))
+        found = at_any_tau(other, first)
+        where = f"for TF = {other.settings['tf']} at τ = {first.taus[furthest_apart(other, first)]:g}"
+        holds = not (found.is_rise or found.is_fall)
         yield Claim(
-            "TF makes no difference",
-            f"Fig. {figure}",
-            not (found.is_rise or found.is_fall),
-            f"at the best τ, {found} at most",
+            "TF makes no difference to the curve", f"Fig. {figure}", holds, f"at most {found}, {where}"
         )
     pairs = {
         "μ (0.1 against 0.25)": [studies.cell("mu_nu", tf=1, mu=mu) for mu in (0.1, 0.25)],
@@ -150,14 +136,6 @@ def _bases(studies: Studies) -> Iterator[Claim]:
     def cell(target: str, ensemble: str) -> CellResults:
         return studies.cell("bases", target=target, ensemble=ensemble)
 
-    for target, matching in (("hill", "sine"), ("valley", "fourier")):
-        found = at_best(cell(target, matching), cell(target, "chebyshev"))
-        yield Claim(
-            f"A basis that spans `{target}` is no help",
-            "§5",
-            not found.is_fall,
-            f"{matching} against chebyshev: {found}",
-        )
     for target in ("mexican_hat", "tooth"):
         single = min(
             (cell(target, name) for name in ("fourier", "chebyshev")), key=lambda one: final(one).min()
@@ -165,12 +143,42 @@ def _bases(studies: Studies) -> Iterator[Claim]:
         found = at_best(cell(target, "fourier+chebyshev"), single)
         text = f"The combined basis is no better than the best single one for `{target}`"
         yield Claim(text, "§4.4, §5", not found.is_fall, f"against {single.settings['ensemble']}: {found}")
-    for target in ("hill", "valley", "mexican_hat", "tooth"):
-        found = at_best(
-            *(studies.cell("fixed_list", target=target, method=name) for name in ("paper", "fixed_list"))
+
+
+def _spanning(studies: Studies) -> Iterator[Claim]:
+    """The paper's condition is that the other basis's approximation error be under the noise variance."""
+    for (target, matching), steps, signed in product(
+        (("hill", "sine"), ("valley", "fourier")), (10, 40), (True, False)
+    ):
+        spanning, other = (
+            studies.cell("spanning", target=target, ensemble=name, steps=steps, signed=signed)
+            for name in (matching, "chebyshev")
         )
-        text = f"Reselecting the list beats a fixed list for `{target}`"
-        yield Claim(text, "§1", found.share < -2 * found.error, f"{found} at τ = 1.4")
+        found = at_best(spanning, other)
+        bias = other.statistics["bias2"][other.choice.best, -1] / other.noise_floor
+        yield Claim(
+            f"A basis that spans `{target}` is no help once another's approximation error is under the noise "
+            f"({5 * steps} points, `signed: {str(signed).lower()}`)",
+            "§5",
+            not found.is_fall if bias < 1 else None,
+            f"{matching} against chebyshev: {found}; the latter's bias² is {bias:.2g} σ²",
+        )
+
+
+def _pruning(studies: Studies) -> Iterator[Claim]:
+    for steps, text in (
+        (10, "Pruning is of little use with 50 points"),
+        (40, "Pruning helps with 200 points"),
+    ):
+        found = {
+            target: at_best(
+                *(studies.cell("pruning", target=target, steps=steps, prune=least) for least in (0.2, 0))
+            )
+            for target in ("hill", "valley", "mexican_hat", "tooth")
+        }
+        helps = any(each.is_fall for each in found.values())
+        figures = "; ".join(f"`{target}` {each}" for target, each in found.items())
+        yield Claim(text, "§5", helps == (steps > 10), f"with `prune: 0.2`: {figures}")
 
 
 def _variance_law(studies: Studies) -> Iterator[Claim]:
@@ -197,10 +205,4 @@ def _untestable(studies: Studies) -> Iterator[Claim]:
         "§4.4.1",
         None,
         "a matter of the authors' code, which we lack",
-    )
-    yield Claim(
-        "Pruning would be of little use at these sample sizes",
-        "§5",
-        None,
-        "the paper defines no pruning rule",
     )

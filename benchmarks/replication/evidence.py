@@ -63,19 +63,18 @@ def at_best(cell: CellResults, reference: CellResults) -> Change:
     return change(cell, cell.choice.best, reference, reference.choice.best)
 
 
+def furthest_apart(cell: CellResults, reference: CellResults) -> int:
+    return int(np.abs(np.log(final(cell) / final(reference))).argmax())
+
+
 def at_any_tau(cell: CellResults, reference: CellResults) -> Change:
-    """At the τ where the two curves are furthest apart."""
-    position = int(np.abs(np.log(final(cell) / final(reference))).argmax())
+    position = furthest_apart(cell, reference)
     return change(cell, position, reference, position)
 
 
 def right_arm(cell: CellResults) -> Change:
     """From the best τ to the last: the strength of the V."""
     return change(cell, -1, cell, cell.choice.best)
-
-
-def largest(changes: Iterable[Change]) -> Change:
-    return max(changes, key=lambda found: abs(found.share))
 
 
 def published_arm(figure: int, panel: int) -> float:

@@ -33,7 +33,8 @@ PART_STYLES: dict[str, dict[str, Any]] = {
     "list_variance": {"label": "from the list", "color": PURPLE, "linestyle": "--"},
 }
 _LINEAR = ("coverage", "lag_recovery", "log_score")
-_MOST_DECADES = 4  # a wild first step, or a part that is zero, must not flatten the rest
+_ABOVE_LAST_STEP = 100  # a wild early step must not flatten the rest
+_BELOW_NOISE = 100  # nor a part that is zero
 _FEWEST_UNMARKED = 9
 
 
@@ -41,16 +42,13 @@ def band(
     axes: Axes, x: Floats, mean: Floats, error: Floats, failures: Floats, metric: str, **style: Any
 ) -> None:
     """A mean with its 95% Monte Carlo band."""
-    (line,) = axes.plot(
-        x, mean, **({"marker": "o", "markersize": 2.5} if len(x) < _FEWEST_UNMARKED else {}) | style
-    )
     lower, upper = mean - Z_95 * error, mean + Z_95 * error
-    if metric not in _LINEAR:  # a log axis has no place for a band that passes zero
+    if metric not in _LINEAR:  # a log axis has no place for what is not above zero
+        mean = np.where(mean > 0, mean, np.nan)
         lower = np.maximum(lower, upper / 100)
-    limits = axes.dataLim.frozen()
+    marks = {"marker": "o", "markersize": 2.5} if len(x) < _FEWEST_UNMARKED else {}
+    (line,) = axes.plot(x, mean, **marks | style)
     axes.fill_between(x, lower, upper, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
-    if metric not in _LINEAR:
-        axes.dataLim.y0 = max(axes.dataLim.y0, limits.minposy / 1.5 if limits.y0 <= 0 else limits.y0 / 1.5)
     mark_failures(axes, x, mean, failures)
 
 
@@ -71,20 +69,20 @@ def finish_error_axes(axes: Axes, cells: Sequence[CellResults], metric: str, *, 
     floors = np.array([cell.noise_floor for cell in cells])
     if metric in ("pmse", "ape", "pmse_median") and np.allclose(floors, floors[0], rtol=1e-6, atol=0):
         axes.axhline(floors[0], color=GREY, linestyle=":", linewidth=1, label="noise floor σ²")
-        axes.update_datalim([(0, floors[0])], updatex=False)
     if metric == "coverage":
         axes.axhline(LEVEL, color=GREY, linestyle=":", linewidth=1, label="nominal")
     axes.set_ylabel(LABELS[metric])
     _label_x(axes, cells, against)
-    if metric in _LINEAR or not axes.dataLim.y1 > 0:
+    drawn = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines]).astype(float)
+    drawn = drawn[(drawn > 0) & np.isfinite(drawn)]
+    if metric in _LINEAR or not len(drawn):
         return
-    high = axes.dataLim.y1
-    low = axes.dataLim.y0 if axes.dataLim.y0 > 0 else axes.dataLim.minposy
-    if metric in ("bias2", "variance"):
-        low = max(low, high / 10**_MOST_DECADES)
     last = np.nan_to_num([cell.statistics[metric][:, -1].max() for cell in cells]).max()
-    high = min(high, max(last, low) * 10 ** (_MOST_DECADES - 1))
-    margin = max((high / low) ** 0.05, 1.01)
+    high = min(drawn.max(), _ABOVE_LAST_STEP * max(last, np.median(drawn)))
+    low = drawn.min()
+    if metric in ("pmse", "bias2", "variance"):
+        low = max(low, np.fmin(floors.min(), high) / _BELOW_NOISE)
+    margin = max((high / low) ** 0.08, 1.03)
     axes.set_ylim(low / margin, high * margin)
     log_scale(axes)
 
@@ -148,8 +146,6 @@ def _draw_parts(axes: Axes, x: Floats, cell: CellResults, where: tuple, *, again
 
 
 def finish_parts(axes: Axes, cells: Sequence[CellResults], *, against: str) -> None:
-    floor = np.nan_to_num(min(cell.noise_floor for cell in cells))
-    axes.dataLim.y0 = max(axes.dataLim.y0, floor / 100)  # a part can be zero
     finish_error_axes(axes, cells, "pmse", against=against)
     axes.set_ylabel("pmse and its parts")
 

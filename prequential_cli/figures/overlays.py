@@ -1,6 +1,6 @@
 """Several cells on shared axes: one setting along x, one in colour, and the rest in panels."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -149,12 +149,12 @@ def _default_colour(points: list[Point], free: list[str]) -> list[str]:
     return [max(able, key=counts.__getitem__)] if able else []
 
 
-def panels_of(found: Iterable[Facet], x: str, *metrics: str) -> list[Panel]:
-    """For each facet, a panel for each of the `metrics`."""
+def panels_of(found: Sequence[Facet], x: str, *metrics: str) -> list[Panel]:
+    """A panel for each facet, under each of the `metrics` in turn."""
     return [
         Panel(facet.title, partial(_draw, lines=facet.lines, x=x, metric=metric), (facet.target, metric))
-        for facet in found
         for metric in metrics
+        for facet in found
     ]
 
 
@@ -176,7 +176,6 @@ def _draw(axes: Axes, *, lines: list[Line], x: str, metric: str) -> None:
         mean, error, failures = _final(line.points, metric)
         if settings.get(x) is None:  # it does not depend on x
             axes.axhline(mean[0], **style_of(line))
-            axes.update_datalim([(levels[0] if levels and is_numeric else 0, mean[0])], updatex=False)
         elif is_numeric:
             along = np.array([point.settings[x] for point in line.points], dtype=float)
             order = along.argsort()

@@ -38,7 +38,6 @@ Plan = tuple[str, str, Sequence[Panel]]
 _PANELS_PER_FIGURE = 12
 _MOST_CELLS_APART = 6  # more are overlaid
 _BANDS = "Bands are 95% Monte Carlo intervals."
-_PAIRED = ("fitted_curves", "bias_variance")
 
 
 def page(folder: Path, metric: str, x: str | None, colour: str | None, facet: str | None) -> Page:
@@ -140,13 +139,13 @@ def _cell_by_cell(results: StudyResults, metric: str) -> Iterator[Plan]:
 
 def _overlaid(results: StudyResults, view: View) -> Iterator[Plan]:
     def against(x: str, *metrics: str) -> list[Panel]:
-        if x == "tau" and all(len(cell.taus) < 2 for cell in results.cells):
+        if all((len(cell.taus) if x == "tau" else cell.settings["steps"]) < 2 for cell in results.cells):
             return []
         return panels_of(facets(results, x, view, _has(metrics[0])), x, *metrics)
 
     with_curves = facets(results, "step", view, lambda cell: cell.mean_curves.size)
     found = (
-        against("step", view.metric),
+        panels_of(facets(results, "step", view, _has(view.metric)), "step", view.metric),
         against("tau", view.metric),
         against("tau", "bias2", "variance"),
         against("step", "bias2", "variance"),
@@ -163,7 +162,8 @@ def _overlaid(results: StudyResults, view: View) -> Iterator[Plan]:
 def _other_outcomes(results: StudyResults, view: View) -> Iterator[Plan]:
     for metric in ("coverage", "crps", *OF_SYSTEMS):
         caption = f"The {LABELS[metric]} against step{_at_best(results, view.colour, view.facet)}. {_BANDS}"
-        yield metric, caption, panels_of(facets(results, "step", view, _has(metric)), "step", metric)
+        if any(cell.settings["steps"] > 1 for cell in results.cells):
+            yield metric, caption, panels_of(facets(results, "step", view, _has(metric)), "step", metric)
 
 
 def _of_the_slides(results: StudyResults) -> Iterator[Plan]:
@@ -208,7 +208,8 @@ def _of_the_whole(results: StudyResults) -> Iterator[Plan]:
         labels = [shortened(describe(row, axes), 30) for row in rows]
         found.append(
             Panel(
-                f"against {cell_label(results, reference)}", partial(_differences, pairs=pairs, labels=labels)
+                "against " + cell_label(results, reference).replace(", ", ":\n", 1),
+                partial(_differences, pairs=pairs, labels=labels),
             )
         )
     caption = (
@@ -223,6 +224,7 @@ def _differences(axes: Axes, *, pairs: list[Comparison], labels: list[str]) -> N
     axes.axvline(0, color=GREY, linestyle=":")
     axes.set_yticks(range(len(pairs)), labels, fontsize="medium" if len(pairs) < 20 else "xx-small")
     axes.set(xlabel="difference (left is better)", ylim=(len(pairs) - 0.5, -0.5))
+    axes.locator_params(axis="x", nbins=4)
 
 
 def _figures(results: StudyResults, name: str, caption: str, found: Sequence[Panel]) -> Iterator[Drawing]:
@@ -236,35 +238,35 @@ def _figures(results: StudyResults, name: str, caption: str, found: Sequence[Pan
     banner = "; ".join(filter(None, [shortened(shared_label(results), 60) * bool(results.axes), extent]))
     if "method" in shown_axes(results) and name != "targets":
         caption = f"{caption} {told_note(results)}".strip()
-    is_paired = len(found) > 1 and name.startswith(_PAIRED) and _are_pairs(found)
-    size = math.ceil(len(found) / (math.ceil(len(found) / _PANELS_PER_FIGURE) or 1) / 2) * 2
+    size = math.ceil(len(found) / (math.ceil(len(found) / _PANELS_PER_FIGURE) or 1))
+    is_best_and_worst = any("\nbest" in panel.title for panel in found)
     for number, first in enumerate(range(0, len(found), size or 1), 1):
         part = found[first : first + size]
-        columns = 3
-        if is_paired or len(part) in (4, 8) or name == "differences":
-            columns = 2 if len(part) <= 6 or name == "differences" else 4
+        columns = 2 if len(part) in (2, 4) or is_best_and_worst else 4 if len(part) == 8 else 3
         yield Drawing(
             name if number == 1 else f"{name}_{number}", caption, partial(_draw, part, columns, banner)
         )
 
 
-def _are_pairs(found: Sequence[Panel]) -> bool:
-    """Whether each two panels are of one cell, or of one facet."""
-    return found[0].title.partition("\n")[0] == found[1].title.partition("\n")[0]
-
-
 def _draw(found: Sequence[Panel], columns: int, banner: str) -> Figure:
-    figure, grid = panels(len(found), columns=columns, size=(3.8, 2.5) if columns == 2 else (3.0, 2.4))
+    figure, grid = panels(len(found), columns=columns)
     for axes, panel in zip(grid, found, strict=True):
         panel.draw(axes)
         lines = filter(None, [*panel.title.split("\n"), axes.get_title()])
         axes.set_title("\n".join(textwrap.fill(shortened(line, 120), 40) for line in lines))
-    if len({axes.get_ylabel() for axes in grid}) == 1:
-        for place, axes in enumerate(grid):
-            axes.set_ylabel("" if place % columns else axes.get_ylabel())
+    for place, axes in enumerate(grid):
+        leftmost = grid[place - place % columns]
+        if axes is not leftmost and axes.get_ylabel() == leftmost.get_ylabel():
+            is_of_names = not axes.get_ylabel()
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=not (is_of_names and _y_ticks(axes) == _y_ticks(leftmost)))
     for scale in {panel.scale for panel in found} - {None}:
         curves.share_y([axes for axes, panel in zip(grid, found, strict=True) if panel.scale == scale])
     figure.suptitle(banner, fontsize="medium")
     if any(axes.get_legend_handles_labels()[0] for axes in grid):
         legend_below(figure)
     return figure
+
+
+def _y_ticks(axes: Axes) -> list[str]:
+    return [label.get_text() for label in axes.get_yticklabels()]

@@ -56,7 +56,7 @@ def shown_settings(
             if key not in apart
         ]
         differing = [key for key in own if len({cell.settings.get(key) for cell in cells}) > 1]
-        mark = TOLD * all(cell.told for cell in cells)
+        mark = told_mark(results) * all(cell.told for cell in cells)
         for cell in cells:
             detail = describe(cell.settings, differing).replace(f"{name}.", "")
             others = {key: value for key, value in cell.settings.items() if key not in own}
@@ -85,19 +85,26 @@ def cell_label(results: StudyResults, cell: CellResults) -> str:
 
 def shared_label(results: StudyResults) -> str:
     """The main settings that all cells have in common."""
-    shared = [name for name in MAIN_SETTINGS if name not in results.axes]
-    settings = {name: value for cell in results.cells for name, value in cell.settings.items()}
-    return describe(settings, [name for name in shared if (name, settings.get(name)) != ("method", "paper")])
+    shared = [name for name in MAIN_SETTINGS if all(name in cell.settings for cell in results.cells)]
+    settings = results.cells[0].settings
+    return describe(
+        settings, [name for name in shared if name not in results.axes and settings[name] != "paper"]
+    )
 
 
 def told_note(results: StudyResults) -> str:
     """Which methods are told what of the truth; empty if none is."""
     told: dict[str, dict[str, None]] = {}
     for cell in results.cells:
-        if cell.told:
-            told.setdefault(" and ".join(cell.told), {})[cell.settings["method"]] = None
-    facts = "; ".join(f"{what} ({', '.join(methods)})" for what, methods in told.items())
-    return f"{TOLD} Told the truth about {facts}." if told else ""
+        for fact in cell.told:
+            told.setdefault(fact, {})[cell.settings["method"]] = None
+    facts = "; ".join(f"{fact} ({', '.join(methods)})" for fact, methods in told.items())
+    return f"{told_mark(results)} Told the truth about {facts}.".strip() if told else ""
+
+
+def told_mark(results: StudyResults) -> str:
+    """There is none if it would be on every cell."""
+    return "" if all(cell.told for cell in results.cells) else TOLD
 
 
 def rounded(value: float, error: float) -> tuple[str, str]:
@@ -107,8 +114,9 @@ def rounded(value: float, error: float) -> tuple[str, str]:
     if not 1e-12 * abs(value) < error < math.inf:
         return f"{value:.4g}", ""
     decimals = 1 - math.floor(math.log10(error))
-    if 0 <= decimals <= 7:
-        return f"{value:.{decimals}f}", f"{error:.{decimals}f}"
+    if -3 <= decimals <= 7:
+        places = max(decimals, 0)
+        return f"{round(value, decimals):.{places}f}", f"{round(error, decimals):.{places}f}"
     return f"{value:.4g}", f"{error:.2g}"
 
 

@@ -11,6 +11,7 @@ from prequential_cli.reports.labels import (
     rounded,
     setting_text,
     shown_settings,
+    told_mark,
     told_note,
     varying,
 )
@@ -103,7 +104,7 @@ def latex_table(results: StudyResults, metric: str) -> str:
         for labels, row in rows.items():
             texts = [setting_text(label) for label in labels]
             if any(entry.cell.told for entry in row.values()) and TOLD not in "".join(texts):
-                texts[-1] += TOLD
+                texts[-1] += told_mark(results)
             fields = (_field(row.get(column), best[column]) for column in columns)
             lines.append(_line([*map(escaped, texts), *fields]))
     return "\n".join(

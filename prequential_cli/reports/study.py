@@ -14,6 +14,7 @@ from prequential_cli.reports.labels import (
     shared_label,
     shown_axes,
     shown_settings,
+    told_mark,
     told_note,
     with_error,
 )
@@ -28,7 +29,6 @@ _OTHER_OUTCOMES = {
     "lag_recovery": "true lags",
 }
 _WIDEST_DOMAIN_FOR_SINES = 3 * math.pi
-_MOST_FAILURE_NOTES = 6
 
 
 def study_blocks(results: StudyResults) -> list[Block]:
@@ -113,7 +113,7 @@ def _final_table(results: StudyResults) -> Table:
         settings = shown_settings(results)[cell]
         labels = [setting_text(settings.get(axis)) for axis in axes]
         if cell.told and not (axes[0] == "method" and labels[0].endswith(TOLD)):
-            labels[0] += TOLD
+            labels[0] += told_mark(results)
         rows += [(labels, _entries(results, cell, position)) for position in results.positions(cell)]
     columns = [name for name in rows[0][1] if any(entries[name] for _, entries in rows)]
     fields = [[*labels, *(entries[name] for name in columns)] for labels, entries in rows]
@@ -183,22 +183,22 @@ def _notes(results: StudyResults) -> Iterator[str]:
 
 
 def _failure_notes(results: StudyResults) -> Iterator[str]:
-    failing = [cell for cell in results.cells if cell.failure_count]
-    for cell in failing[:_MOST_FAILURE_NOTES]:
-        first, *others = islice(cell.failures(), 200)
-        later_runs = list(dict.fromkeys(str(failure.run) for failure in others if failure.run != first.run))
-        also = (
-            f" Also in runs {', '.join(later_runs[:5])}{', …' * (len(later_runs) > 5)}" if later_runs else ""
-        )
+    failing: dict[str, list[CellResults]] = {}
+    for cell in results.cells:
+        if cell.failure_count:
+            failing.setdefault(cell.settings["method"], []).append(cell)
+    for method, cells in failing.items():
+        first, *others = islice(cells[0].failures(), 200)
+        runs = list(dict.fromkeys(str(failure.run) for failure in (first, *others)))
+        where = f" ({cell_label(results, cells[0])})" if len(results.cells) > 1 else ""
         yield (
-            f"{counted(cell.failure_count, 'fit')} failed ({cell_label(results, cell)}), first in run {first.run} "
-            f"at step {first.step}: {first.message.rstrip('.')}.{also}"
+            f"{counted(sum(cell.failure_count for cell in cells), 'fit')} of {method} failed, as in "
+            f"run{'s' * (len(runs) > 1)} {', '.join(runs[:5])}{where}. At step {first.step} of run {first.run}: {first.message}"
         )
     if failing:
-        more = len(failing) - _MOST_FAILURE_NOTES
         yield (
-            f"{f'So did fits of {more} more cells. ' * (more > 0)}A failed fit predicts the mean of y, covers "
-            "nothing, and never wins a paired difference. failures.csv lists them all."
+            "A failed fit predicts the mean of y, covers nothing, and never wins a paired difference. "
+            "failures.csv lists them all."
         )
 
 

@@ -36,7 +36,8 @@ def old(jobs, name):
 def test_a_table_predicts_as_it_did(jobs, old, name):
     expected = pd.read_csv(SAVED / f"{name}.csv").dropna()
     made = jobs.predict((LONG if name in ROWS else WHOLE).loc[expected.index])
-    np.testing.assert_allclose(made[[*BANDS, "outside"]], expected[[*BANDS, "outside"]], atol=1e-9)
+    tolerance = 1e-6 if "paper" in name else 1e-9  # its intervals now count the intercept's prior too
+    np.testing.assert_allclose(made[[*BANDS, "outside"]], expected[[*BANDS, "outside"]], atol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["adaptive", "all-subsets", "paper", "dynamic", *ROWS])
