@@ -31,10 +31,12 @@ UNITS = {
 }
 _CALENDARS = (("month", "day"), ("yearday",), ("week", "day"), ("quarter",), ("period",))
 _TIME_NAME = re.compile(
-    r"(?i)(t|(elapsed|decimal|unix|epoch)?[ _.]?(time|date|datetime|time[ _]?stamp|year)|zeit|datum|jahr"
-    r"|day|week|month|hour|minute|sec|second|period)s?([ _.]?(\(.*\)|\[.*\])|[ _./](m?s|sec|min|h|utc))?"
+    r"(?i)(t|(elapsed|decimal|unix|epoch)?[ _.]?(time|date|datetime|time[ _]?stamp|y(ea)?r)|zeit|datum|jahr"
+    r"|ann[eé]e|año|day|week|month|hour|minute|sec|second|period)s?"
+    r"([ _.]?(\(.*\)|\[.*\])|[ _./](m?s|sec|min|h|utc))?"
 )
 _TIME_WORD = re.compile(r"(?i)time|date|stamp|zeit|temps|tiempo|elapsed|epoch|clock|millis|^ts$|^t[ _.\[(]")
+_PLANT_INPUT = re.compile(r"u\d*")  # it may be a ramp, and still no time
 ROW_NAME = re.compile(
     r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*"
     r"(no|nr|num|number|names?|index|idx|#)?\.?|unnamed: 0|\.\.\.1|__index_level_0__"
@@ -201,6 +203,8 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
     values = known_numbers(column)
     if rows is not None and len(values) == len(rows):
         values = values[rows]
+    if "dat" in name.lower() and ((values > 1e5) & (values < 1e8)).any():
+        return False  # digits such as 240131 are a date in an order that is not known, and no count
     steps = np.diff(values)
     is_strict = steps.size > 0 and bool((steps > 0).all() or (steps < 0).all())
     if not series or not steps.any():
@@ -211,7 +215,7 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
         distinct = np.unique(values)
         # An hour or a month may come round again and again, unless that is once for each of many series.
         is_cycle = 3 * len(distinct) < len(values) and not re.search(
-            rf"{_TIME_WORD.pattern}|^t$|year|jahr", name
+            rf"{_TIME_WORD.pattern}|^t$|y(ea)?r|jahr", name
         )
         is_cycle = is_cycle and not runs_one_way(values) and not likely_id(others, column.numbers)
         return not is_cycle and (
@@ -221,7 +225,7 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
         return is_strict or (is_ordered and turns >= 10)
     if ROW_NAME.fullmatch(name) or re.fullmatch(r"(?i)[ikn]|step|tick|frame", name):
         return is_strict and _evenness(values) > 0.7
-    is_input = re.fullmatch(r"u\d*", name)  # a plant's input may be a ramp
+    is_input = _PLANT_INPUT.fullmatch(name)
     return is_strict and steps[0] > 0 and len(steps) >= 10 and _evenness(values) > 0.9 and not is_input
 
 
@@ -239,11 +243,20 @@ def _refuse_unread(column: Column) -> None:
     """A series must not go on in the file's order beside a time that was not understood."""
     is_named = column.heading != "T" and _TIME_NAME.fullmatch(column.heading) is not None
     if column.kind == "text":
-        pattern = r"\d" if is_named or _TIME_WORD.search(column.heading) else r"\d:\d\d|\b(19|20)\d\d\W.*\d"
+        pattern = (
+            r"\d"
+            if is_named or _TIME_WORD.search(column.heading)
+            else r"\d:\d\d|\b(19|20)\d\d\W.*\d|^\D{1,3}(19|20)\d\d$"
+        )
         sample = column.fields.cast(str).head(50)
         is_time = 2 * sample.str.contains(pattern).sum() > len(sample)
     else:
-        is_time = is_named and column.kind == "number"
+        # Numbers that fall in even steps may be a log's time, newest first, under any name.
+        values = known_numbers(column) if column.kind == "number" else np.empty(0)
+        is_falling = len(values) > 10 and bool((np.diff(values) < 0).all()) and _evenness(values) > 0.7
+        is_time = values.size > 0 and (
+            is_named or (is_falling and not _PLANT_INPUT.fullmatch(column.heading))
+        )
     if is_time and 2 * column.fields.n_unique() > len(column.fields) > 2:
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
         column.refuse(

@@ -129,7 +129,10 @@ class Column:
         first, *others = self.times.readings.values()
         for other in others:
             orders = " or ".join(f"--dates {order}" for order in self.times.readings)
-            self.refuse(np.abs(first - other) > 0, f"can be read in more than one way. Give {orders}.")
+            self.refuse(
+                np.abs(first - other) > 0,
+                f"can be read in more than one way. Give {orders}, or else --time none.",
+            )
         return first
 
     def refuse(self, faulty: Flags, fault: str) -> None:

@@ -121,7 +121,9 @@ def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_n
     if not (repeats := np.flatnonzero((np.diff(times[order]) == 0) & ~is_new)).size:
         return
     advice = "A series needs one row for each time: remove the repeats, or give its columns with --time."
-    if not is_new.any() and (column := likely_id(table.columns, times)):
+    if not is_new.any() and (
+        column := likely_id([each for each in table.columns if each is not time], times)
+    ):
         advice = f"The file seems to hold a series for each {column.name}: give --id {quote(column.name)}."
     elif not is_new.any():
         advice += " Or give --time none to take the rows as they come."

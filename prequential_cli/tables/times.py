@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
+from itertools import repeat
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -24,7 +25,7 @@ _MONTHS = (
     "augustus|september septembre septiembre settembre setembro|october oktober octobre octubre ottobre "
     "outubro|november novembre noviembre novembro|december dezember decembre diciembre dicembre dezembro"
 )
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|[年月日]")
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|at?|[年月日]")
 _MONTHS_IN = {"m": 1, "q": 3, "t": 3, "h": 6, "s": 6}  # as in 2024M01, 2024Q1 and 2024H1
 _ZONES = (
     "z+0 utc+0 gmt+0 wet+0 west+1 bst+1 cet+1 cest+2 mez+1 mesz+2 eet+2 eest+3 ist+5.5 jst+9 acst+9.5 "
@@ -32,14 +33,17 @@ _ZONES = (
 )
 _ZONE_HOURS = {name: float(hours) for name, hours in re.findall(r"([a-z]+)(\S+)", _ZONES)}
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[-+ .:TZ0-9]*$"
-# These give a time of day its colons: 20240131T1430; 2024-01-31_14.30.05 and 31/1/24 14; 14h30 and 3 pm.
+# To a clock with colons, from 10:00-11:00; 20240131T1430; 2024-01-31_14.30.05 and 31/1/24 14; 14h30 and 3 pm.
 _RESPELLINGS = (
+    (r"^(\d\d?:\d\d)-\d\d?:\d\d$", "${1}"),
     (r"^(\d{8})[t_ -]?(\d\d)(\d\d)?(\d\d)?(\D|$)", "${1} ${2}:0${3}:0${4}${5}"),
     (r"(\d[-/.]\d+[-/.]\d+[t_ ]+\d\d?)(?:[-.]?(\d\d)(?:[-.]?(\d\d))?)?( ?[a-z]+)?$", "${1}:0${2}:0${3}${4}"),
     (r"(^| )(\d\d?)(?:h(\d\d)|( ?[ap]m))", "${1}${2}:0${3}${4}"),
 )
 _STAMP = r"^(?:(?P<date>.+?)[t_ ,:@]+)??(?P<clock>\d{1,6}(?::\d{1,3}){1,2})(?P<part>[.,:]\d+)?(?P<rest>.*)$"
-_AFTER_CLOCK = r" ?(?:([ap])\.?m\.?)? ?([a-z_/]*)(?: ?([-+])(\d\d?):?(\d\d)?)?(?: \d{4}| ?[(\[].*| [a-z]+)?"
+# AM or PM, a zone's name, its offset, and a date or remark.
+_AFTER_CLOCK = r" ?(?:([ap])\.?m\.?)? ?([a-z_/]*)(?: ?([-+])(\d\d?):?(\d\d)?)?"
+_AFTER_CLOCK += r"(?:,? ?\d[\d/.-]{3,}| ?[(\[].*|[-–] .*|[ a-z]+)?"
 
 
 class Times(NamedTuple):
@@ -60,19 +64,21 @@ def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> 
     if values.dtype != pl.String:
         values = values.cast(pl.Duration("ns")) if values.dtype == pl.Time else values
         return Times({None: in_seconds(values.to_numpy())}, dated=values.dtype != pl.Duration)
-    text = values.str.to_lowercase()
-    for pattern, replacement in _RESPELLINGS if not text.str.contains(":", literal=True).all() else ():
+    text = values.str.to_lowercase().str.strip_chars("[]'")
+    for pattern, replacement in _RESPELLINGS if not text.str.contains(r"\d .*:").all() else ():
         text = text.str.replace(pattern, replacement)
     parts = text.str.extract_groups(_STAMP).struct.unnest()
-    parts = parts.with_columns(date=parts["date"].zip_with(parts["clock"].is_not_null(), text))
-    clock = _clock_seconds(parts)
-    days = parts["date"].str.extract(r"^(\d+) days?$").cast(pl.Float64)
-    if 2 * (parts["date"].count() - days.count()) < text.count():
-        is_clock = (parts["clock"].is_not_null() & parts["date"].is_null()) | days.is_not_null()
-        return Times(
-            {None: np.where(is_clock, clock + DAY * days.fill_null(0).to_numpy(), np.nan)}, dated=False
-        )
-    dates = parts["date"] + parts["rest"].str.extract(r"( \d{4})$").fill_null("")  # as in Jan 31 14:30 2024
+    has_clock, clock = parts["clock"].is_not_null(), _clock_seconds(parts)
+    # The date may follow the clock, in part or whole: Jan 31 14:30 2024, 14:30 31/01/2024.
+    following = parts["rest"].str.extract(r"^[ ,a-z]*( \d[\d/.-]{3,})$")
+    dates = (
+        (parts["date"].fill_null("") + following.fill_null("")).replace("", None).zip_with(has_clock, text)
+    )
+    days = dates.str.extract(r"^(\d+) days?$").cast(pl.Float64)
+    if 2 * (dates.count() - days.count()) < text.count():
+        is_clock = (has_clock & dates.is_null()) | days.is_not_null()
+        seconds = clock + DAY * days.fill_null(0).to_numpy()
+        return Times({None: np.where(is_clock, seconds, np.nan)}, dated=False)
     orders = [order] if order else get_args(DateOrder)
     readings: dict[Any, Floats] = {
         each: _per_distinct(dates, _dates, each, order is None) + clock for each in orders
@@ -127,7 +133,9 @@ def _per_distinct(text: pl.Series, convert: Callable[..., Any], *arguments: obje
 def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
     # No country writes month.day.year.
     orders = ["day-first" if is_guess and re.match(r"\d\d?\.", text) else order for text in texts]
-    year, month, day = np.array(list(map(_date_parts, texts, orders)), float).reshape(-1, 3).T
+    year, month, day = (
+        np.array(list(map(_date_parts, texts, orders, repeat(is_guess))), float).reshape(-1, 3).T
+    )
     if (short := np.unique(year[year < 100])).size:
         # Two-digit years are one run, which starts after the widest gap between them.
         last = short[np.argmax(np.diff(short, append=short[0] + 100))]
@@ -136,7 +144,7 @@ def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
     return calendar_seconds(year, month, day)
 
 
-def _date_parts(text: str, order: str) -> tuple[float, float, float]:
+def _date_parts(text: str, order: str, is_guess: bool) -> tuple[float, float, float]:
     """The year, month and day."""
     words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
     digits = re.findall(r"[0-9]+", text)
@@ -160,10 +168,10 @@ def _date_parts(text: str, order: str) -> tuple[float, float, float]:
                 return date.fromisocalendar(int(year), int(week), int([*weekday, 1][0])).timetuple()[:3]
         case [name], [day]:
             return year, month_number(name), day
-        case [name], []:  # Jan-24 is a month, unless it is a day with no year
+        case [name], []:  # Jan-24 is a month, but a day with no year is a rival reading
             return (
                 (2000, month_number(name), year)
-                if is_year_first and year < 32
+                if is_guess and is_year_first and year < 32
                 else (year, month_number(name), 1)
             )
     return np.nan, np.nan, np.nan
@@ -192,7 +200,8 @@ def _after_clock(texts: list[str], part: int) -> list[float]:
     offsets = []
     for match in matches:
         if match and match[3]:
-            offsets.append(float(f"{match[3]}1") * (int(match[4]) + int(match[5] or 0) / 60))
+            hours = int(match[4]) + int(match[5] or 0) / 60
+            offsets.append(float(match[3] + str(hours)) if hours <= 14 else np.nan)
         else:
             offsets.append(_ZONE_HOURS.get(match[2] or "z", unknown) if match else np.nan)
     return offsets

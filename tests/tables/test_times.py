@@ -124,6 +124,7 @@ def unbroken(record, count, *, backward=False):
             (HOURS, form)
             for form in ("%Y-%m-%d %H:%M Foo/Bar", "%Y-%m-%d %H:%M:%S,000", "%Y年%m月%d日 %H:%M")
         ),
+        *((HOURS, form) for form in ("%d %B %Y at %H:%M", "%H:%M %d/%m/%Y", "[%F %R]", "%F %R - %F %H:59")),
         *((DAYS, form) for form in ("%A, %B %d, %Y", "%dth %B %Y", "%Y.%m.%d", "%G-W%V-%u", "%Y %b %d")),
         *((MONTHS, form) for form in ("%Y%m", "%b-%y", "%Y %b", "%B %Y", "%Ym%m")),
     ],
@@ -160,6 +161,7 @@ QUARTER_HOURS = [datetime(2023, 12, 30, tzinfo=UTC) + timedelta(minutes=15 * n) 
     [
         (HOURS, "year,month,day,hour", "%Y,%m,%d,%H"),
         (HOURS, "Hour,Day,Month,Year", "%H,%d,%b,%Y"),
+        (HOURS, "date,hour", "%F,%H:00-%H:59"),
         (HOURS, "YEAR,DOY,HR", "%Y,%j,%H"),
         (HOURS, "time,site,date", "%H:%M,A,%d/%m/%Y"),
         (QUARTER_HOURS, "date,hour,minute", "%F,%H,%M"),
@@ -232,6 +234,11 @@ def test_later_files_keep_the_habits_of_the_first(tmp_path):
         ("date", [f"{DAYS[0] + timedelta(days=n):%y-%m-%d}" for n in range(60)], "--dates year-first"),
         ("date", [f"{DAYS[0] + timedelta(days=n):%d%m%Y}" for n in range(60)], "--time"),
         ("time", [f"{time:%H%M}" for time in QUARTER_HOURS[60:130]], "--time"),
+        ("date", [f"{DAYS[0] + timedelta(days=n):%y%m%d}" for n in range(60)], "--time-format"),
+        ("taken", [f"{hour:%Y:%m:%d %T}" for hour in HOURS], "--time-format"),
+        ("date", [f"{hour:%F %H:00-%H:59}" for hour in HOURS], "--time-format"),
+        ("when", range(45100, 45000, -1), "--time"),
+        ("fy", [f"FY{year}" for year in range(2020, 1990, -1)], "--time"),
         ("time", np.random.default_rng(0).uniform(size=30), "--time"),
     ],
 )
