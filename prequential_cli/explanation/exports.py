@@ -57,8 +57,8 @@ def verdict(formula: Formula) -> str:
         if error < 10
         else "over 1,000%"
     )
-    share = math.floor(1000 * formula.fidelity) / 10
-    match = f"It reproduces {share:g}% of the variance of the model's predictions"
+    share = "over 99.9%" if formula.fidelity > NEAR_FIDELITY else f"{formula.fidelity:.1%}"
+    match = f"It reproduces {share} of the variance of the model's predictions"
     if error > POOR_ADDED_ERROR and formula.fidelity < NEAR_FIDELITY:
         return (
             f"No formula of {counted(len(formula.terms), 'term')} will do for this model. {match}, but on "

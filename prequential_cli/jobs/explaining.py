@@ -46,8 +46,7 @@ def formula_of(folder: Path, *, target: str | None, terms: int | None) -> Subjec
         return saved[place].subject
     engine: Any = model.engine
     if isinstance(engine, TableEngine):
-        x, _, weights = engine.learned(model.rows)
-        explanation = explain(engine.predictor, engine.inputs, x, weights, terms=terms)
+        explanation = engine.explained(model.rows, terms=terms)
     else:
         dynamic = engine.lagged.model if engine.kind == "series" else engine.model
         regression = dynamic.regression(place)
