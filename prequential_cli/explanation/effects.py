@@ -18,6 +18,7 @@ from prequential_cli.explanation.settings import SETTINGS
 REACH = float(ndtri((1 + SETTINGS.level) / 2))
 """Of an interval, in SDs."""
 _QUANTILES = 25
+_LEAST_SCALE = 0.01
 
 
 class Estimate(NamedTuple):
@@ -112,7 +113,10 @@ def find_effects(sample: Sample) -> list[Finding]:
 
 
 def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
-    """Share the moves among the inputs, by how much a few trial moves of each change the prediction."""
+    """Share the moves among the inputs: by what a few trial moves change, and by their chance to matter.
+
+    The trials alone would miss an input that acts only in a corner of the data.
+    """
     count = len(sample.inputs)
     rows = sample.draw_rows(SETTINGS.pilot_moves)
     trials = np.tile(sample.x[rows], (count, 1, 1))
@@ -121,9 +125,12 @@ def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
         trial[:, column] = sample.x[order[evenly(sample.weights[order], len(rows))], column]
     changes = sample.predictor.mean(trials.reshape(-1, count)).reshape(count, -1) - sample.mean[rows]
     sizes = np.abs(changes).mean(axis=1)
+    inclusion = sample.predictor.inclusion()
+    chances = np.ones(count) if inclusion is None else inclusion
+    shares = (sizes / (sizes.sum() or 1) + chances / (chances.sum() or 1)) / 2
     budget = SETTINGS.moves_per_sample_row * max(len(sample.x), SETTINGS.sample_rows[0] / 2)
     grids, plans = [], []
-    for column, share in enumerate(sizes / (sizes.sum() or 1)):
+    for column, share in enumerate(shares):
         moves = int(np.clip(share * budget, *SETTINGS.moves))
         grid = Grid.of(sample, column, int(np.clip(moves // SETTINGS.moves_per_knot, *SETTINGS.knots)))
         # A label that matters needs a few moves for each level, however many those are.
@@ -153,7 +160,7 @@ def _finding(
 
     # Under a link the same effect is larger in some rows than in others, by these known factors.
     scales = link.gain(sample.linear - grid.interpolated(linear, values))
-    scales = scales / (scales @ sample.weights)
+    scales = np.maximum(scales / (scales @ sample.weights), _LEAST_SCALE)
     moved_scales = scales[moves.rows]
     if link.name != "identity":
         operator = _least_squares(design, weights * moved_scales, shares)
@@ -170,8 +177,9 @@ def _finding(
         squares = (changes / moved_scales - design @ curve) ** 2
         leverages = np.einsum("ij,ji->i", design, operator[:-1]).clip(0, 1)
         # A move that alone fixes a point leaves no residual, and borrows the others'.
-        typical = moves.weights @ (squares / disturbances) / max(moves.weights @ (1 - leverages), 1e-9)
-        scatter = squares + leverages * typical * disturbances
+        expected = disturbances / moved_scales
+        typical = moves.weights @ (squares / expected) / max(moves.weights @ (1 - leverages), 1e-9)
+        scatter = squares + leverages * typical * expected
         posterior = np.var((draws / moved_scales) @ operator.T, axis=0, ddof=1)
         sds = np.sqrt(posterior + operator**2 @ scatter)
     limits = np.column_stack([estimates, estimates - REACH * sds, estimates + REACH * sds])

@@ -21,18 +21,18 @@ class ExplanationSettings:
 
     pilot_moves: int = 6
     """For each input, to see how many more it deserves."""
-    moves_per_sample_row: float = 1.5
+    moves_per_sample_row: float = 3.0
     """Moves to share among the inputs by their importance."""
-    moves: tuple[int, int] = (10, 500)
+    moves: tuple[int, int] = (12, 500)
     """The least and the most that one input gets from that share."""
     knots: tuple[int, int] = (3, 24)
     """The least and the most points of an effect's curve."""
-    moves_per_knot: int = 12
+    moves_per_knot: int = 16
     slope_reach: float = 0.25
     """A row's slope is taken over this many SDs to either side, which evens out the steps of trees."""
     paired_inputs: int = 5
     """Pairs are tried among this many inputs: those whose effect depends most on other inputs."""
-    pair_rows: int = 48
+    pair_rows: int = 64
     least_interaction: float = 0.05
     """The weakest interaction reported, as a share of the SD of the predictions."""
 

@@ -13,7 +13,7 @@ from prequential_cli.words import amount, shortened
 
 SHOWN_INPUTS = 12
 SHOWN_LEVELS = 12
-_LEADING_INPUTS = 3
+_LEADING_INPUTS = 6
 
 
 def effects_drawing(effects: list[Effect], target: str, *, name: str = "effects") -> list[Drawing]:
@@ -42,8 +42,10 @@ def _draw(effects: list[Effect], target: str) -> Figure:
             _draw_curve(axes, effect)
         else:
             _draw_levels(axes, effect)
-        axes.set_title(shortened(effect.input, 16), loc="left", fontweight="bold", fontsize=8)
-        axes.set_title(f"importance {amount(effect.importance, 2)}", loc="right", color=GREY, fontsize=7)
+        axes.set_title(shortened(effect.input, 30), loc="left", fontweight="bold", fontsize=8)
+        hidden = not effect.slope and len(effect.points) > SHOWN_LEVELS
+        levels = f"; {SHOWN_LEVELS} of {len(effect.points):,} levels" if hidden else ""
+        axes.set_xlabel(f"importance {amount(effect.importance, 2)}{levels}", color=GREY, fontsize=8)
         axes.set_ylabel(f"change in {target}", fontsize=8)
         axes.tick_params(labelsize=8)
         plain_ticks(axes.yaxis)
@@ -82,5 +84,3 @@ def _draw_levels(axes: Axes, effect: Effect) -> None:
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(positions, labels, minor=False, **slant)
     axes.set_xlim(-0.6, len(labels) - 0.4)
-    if len(places) < len(effect.points):
-        axes.set_xlabel(f"{len(places)} of {len(effect.points):,} levels", color=GREY, fontsize=8)
