@@ -13,6 +13,9 @@ from prequential_cli.tables.reader import Table
 from prequential_cli.tables.records import Record, Roles, extract, given_columns
 from prequential_cli.words import counted, listed
 
+# A few rows to predict may well try out a far value such as 999. They are marked as outside, not refused.
+_MOST_TYPED_ROWS = 20
+
 
 class Variable(NamedTuple):
     """`number` is its place in the fitted file, from 1. `levels` are its labels or classes, if any.
@@ -193,7 +196,7 @@ class Columns(NamedTuple):
         clock = self._clock(table, [column for column in table.columns if column not in taken], series=series)
         in_days = [column for own, column in pairs if _is_in_days(own, column)]
         roles = Roles(targets, inputs, clock, known, in_days, weight, identifier)
-        record = extract(table, roles, series=series)
+        record = extract(table, roles, series=series, ask=needs_target or len(table) > _MOST_TYPED_ROWS)
         return replace(
             record,
             targets=tuple(own.name for own in self.targets),

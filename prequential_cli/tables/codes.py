@@ -7,7 +7,7 @@ import numpy as np
 from prequential_cli.arrays import Floats
 
 _CUSTOMARY = re.compile(
-    r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-?3276[78]|65535|-?214748364[78]|-?[\d.]+e\+[23]\d+"
+    r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-?3276[78]|65535|-?214748364[78]|-?[\d.]+e\+[23]\d"
 )
 _ROUND = re.compile(r"-?[1-9]\d?0*")
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting

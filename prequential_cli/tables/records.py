@@ -195,8 +195,13 @@ def given_columns(table: Table, wanted: str | Sequence[str]) -> list[Column]:
     return columns
 
 
-def extract(table: Table, roles: Roles, *, series: bool = False, repeats: bool = False) -> Record:
-    """The record of columns whose roles are settled. With no target, `y` is all missing."""
+def extract(
+    table: Table, roles: Roles, *, series: bool = False, repeats: bool = False, ask: bool = True
+) -> Record:
+    """The record of columns whose roles are settled. With no target, `y` is all missing.
+
+    If `ask`, a value that looks like a code for missing is an error.
+    """
     ids, id_labels = _identities(roles.id) if roles.id else (None, ())
     timeline = find_timeline(table, roles.clock, ids, series=series, repeats=repeats)
     order = timeline.order
@@ -214,7 +219,8 @@ def extract(table: Table, roles: Roles, *, series: bool = False, repeats: bool =
             values[:] = compose({"clock" if column.kind == "clock" else "date": column})[0][rows] / DAY
         else:
             values[:] = column.numbers[rows]
-            _ask_about_codes(column)
+            if ask:
+                _ask_about_codes(column)
     if roles.weight:
         roles.weight.refuse(~(roles.weight.numbers >= 0), "is not a weight, which is a number from 0 up.")
     return Record(

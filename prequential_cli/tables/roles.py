@@ -34,6 +34,8 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
         return "text" if series else "names or free text" if is_free else None
     if _ID_NAME.fullmatch(column.heading):
         return "an ID"
+    if not series and column.fields.dtype.is_float() and (column.fields.head(50) % 1 > 0).sum() > 1:
+        return None  # measurements: a long column need not be gone through
     values = known_numbers(column)
     if len(values) < (len(table) / 2 if series else 2):
         return "mostly empty" if 0 < len(values) < len(table) else None

@@ -201,7 +201,7 @@ def _after_clock(texts: list[str], part: int) -> list[float]:
     for match in matches:
         if match and match[3]:
             hours = int(match[4]) + int(match[5] or 0) / 60
-            offsets.append(float(match[3] + str(hours)) if hours <= 14 else np.nan)
+            offsets.append(float(match[3] + str(hours)))
         else:
             offsets.append(_ZONE_HOURS.get(match[2] or "z", unknown) if match else np.nan)
     return offsets

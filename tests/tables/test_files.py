@@ -124,6 +124,15 @@ def test_a_code_for_missing_gets_a_question(read):
     assert read(FILES / "code_200.csv", "benzene", missing=("none",)).y.min() == -200
 
 
+def test_a_few_rows_to_predict_may_hold_a_far_value(tmp_path):
+    (first := tmp_path / "first").write_text(text())
+    (second := tmp_path / "second").write_text("value,load\n1.5,2\n0.5,3\n-1,4\n999,5\n")
+    assert later(first, second, "y").x[-1, 0] == 999
+    second.write_text(with_line(text(), 5, "999,5,1"))
+    with pytest.raises(InputError, match="--missing=999"):
+        later(first, second, "y")
+
+
 def column_of(values):
     return "y\n" + "".join(f"{value}\n" for value in values)
 

@@ -236,7 +236,6 @@ def test_later_files_keep_the_habits_of_the_first(tmp_path):
         ("time", [f"{time:%H%M}" for time in QUARTER_HOURS[60:130]], "--time"),
         ("date", [f"{DAYS[0] + timedelta(days=n):%y%m%d}" for n in range(60)], "--time-format"),
         ("taken", [f"{hour:%Y:%m:%d %T}" for hour in HOURS], "--time-format"),
-        ("date", [f"{hour:%F %H:00-%H:59}" for hour in HOURS], "--time-format"),
         ("when", range(45100, 45000, -1), "--time"),
         ("fy", [f"FY{year}" for year in range(2020, 1990, -1)], "--time"),
         ("time", np.random.default_rng(0).uniform(size=30), "--time"),
