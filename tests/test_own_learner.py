@@ -37,5 +37,9 @@ def test_it_is_fitted_saved_and_updated(cli, log, tmp_path):
     assert not (tmp_path / "imported").exists()
 
 
+def test_it_is_measured_in_a_study(cli, log):
+    assert {cell["method"] for cell in cli.json(*RUN)["cells"]} == {"paper", "nearest"}
+
+
 def test_an_import_that_fails_gets_a_message(cli, log):
     assert "No module named 'nerest'" in cli(*FIT[:-1], "nerest", status=2).stderr

@@ -6,25 +6,33 @@ leads a weighted list whose other member is today's learner, which starts from t
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Learner, Predictor
-from prequential_cli.core.learner_list import LearnerList, PredictorList
+from prequential_cli.core.learner_list import LEAST_WEIGHT, LearnerList, PredictorList
 from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.rows import Rows, forgetting
 from prequential_cli.core.state import State, nested, part
+from prequential_cli.core.weighting import weights_from_losses
 from prequential_cli.methods.registry import Method
 from prequential_cli.methods.terms.posterior import Posterior
 
 HEAD_START = 10.0
 """In log score. Today's learner has seen fewer rows, so it must earn its weight on the new ones."""
+LARGEST_STEP = 5.0
+"""The most that one row may change that lead, so that no wild value decides it."""
+HELD_OUT_EVERY = 3
+"""One new row in so many decides the weights of the two conclusions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +87,7 @@ class Carried(NamedTuple):
         if not isinstance(self.predictor, OldPosterior):
             return _Continued(self, learner, cast(Any, learner).continued)
         old = _Continued(self, learner, partial(OldPosterior.including, half_life=half_life))
-        return _OldAndNew([old, learner], losses=[0, HEAD_START], half_life=half_life, warm_up=self.rows_kept)
+        return _OldAndNew(old, learner, known=self.rows_kept, half_life=half_life)
 
     def state(self) -> State:
         counts = {"rows_kept": self.rows_kept, "rows_lost": self.rows_lost, "rows_given": self.rows_given}
@@ -97,12 +105,17 @@ class _Continued(Learner):
     def __init__(self, carried: Carried, like: Learner, step: Callable[[Any, Rows], Predictor]) -> None:
         super().__init__(like.inputs)
         self.takes_missing_inputs = like.takes_missing_inputs
-        self.checked = like.checked  # type: ignore[method-assign]
-        self.batch_size = like.batch_size  # type: ignore[method-assign]
+        self._like = like
         self._step = step
         self._predictor = carried.predictor
         self._known = carried.rows_kept
         self._finished = 0
+
+    def checked(self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Rows:
+        return self._like.checked(x, y, weights)
+
+    def batch_size(self, rows: int) -> int:
+        return self._like.batch_size(rows)
 
     def predict(self, x: Floats) -> Forecast:
         return self._from_finished_batches().predict(x)
@@ -122,9 +135,40 @@ class _Continued(Learner):
 
 
 class _OldAndNew(LearnerList):
+    """Scored by their means alone: a better account of the noise must not buy a less accurate prediction."""
+
+    def __init__(self, old: Learner, new: Learner, *, known: int, half_life: float) -> None:
+        super().__init__([old, new], losses=[0, HEAD_START], half_life=half_life, warm_up=known)
+        self._untaught = deepcopy(self.members)
+
     def conclude(self) -> Any:
-        both = super().conclude()
-        return both if len(both.members) > 1 else both.members[0]
+        """The running learner searches too seldom to show its worth, so conclusions are tried afresh."""
+        is_held_out = np.zeros(self.rows, bool)
+        is_held_out[self.warm_up + 1 :: HELD_OUT_EVERY] = True
+        weights = np.array([1.0, 0.0])
+        if LARGEST_STEP * np.count_nonzero(is_held_out) > HEAD_START:
+            old, new = (_concluded(each, self.learned.pick(~is_held_out)) for each in self._untaught)
+            lead = HEAD_START + _lead(old, new, self.learned.pick(is_held_out))
+            weights = weights_from_losses([0.0, lead], least=LEAST_WEIGHT)
+        members = [_concluded(each, self.learned) for each in compress(self._untaught, weights)]
+        return PredictorList(members, weights) if len(members) > 1 else members[0]
+
+    def _score(self, batch: slice) -> None:
+        lead = _lead(self.members[0], self.members[1], self.learned.pick(batch))
+        self.losses = 0.5 ** ((batch.stop - batch.start) / self.half_life) * self.losses + [0.0, lead]
+
+
+def _concluded(untaught: Learner, rows: Rows) -> Predictor:
+    learner = deepcopy(untaught)
+    learner.learn(*rows)
+    return learner.conclude()
+
+
+def _lead(old: Predictor, new: Predictor, rows: Rows) -> float:
+    """By how much `old` scores better on these rows, if both had normal errors with its SD."""
+    forecast = old.predict(rows.x)
+    squares = [((rows.y - mean) / forecast.sd) ** 2 for mean in (forecast.mean, new.predict(rows.x).mean)]
+    return float(np.nansum(np.clip((squares[1] - squares[0]) / 2, -LARGEST_STEP, LARGEST_STEP)))
 
 
 def predictor_state(predictor: Predictor) -> dict[str, Any]:

@@ -34,9 +34,11 @@ SCREEN = Screen()
 
 def refuse_wild(model: Model, old: Ints, new: Ints, name: str) -> None:
     """Refuse the model's rows at `new`, from the file `name`, if they are wildly unlike those at `old`."""
+    rows = model.rows
+    if rows.ids is not None:
+        new = new[np.isin(rows.ids[new], rows.ids[old])]  # a new series may be of any size
     if len(old) < SCREEN.fewest_scored or not len(new):
         return
-    rows = model.rows
     predictions = model.predicted.prediction.reshape(rows.ys.shape)
     targets = zip(model.columns.targets, rows.ys.T, predictions.T, strict=True)
     inputs = zip(model.columns.inputs, rows.x.T, strict=True)

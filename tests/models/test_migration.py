@@ -116,3 +116,12 @@ def test_rows_that_were_not_kept_are_still_known(jobs, old):
         with pytest.raises(InputError, match=f"line {lost + 2}, needs a new `fit`"):
             jobs.update(corrected)
     assert jobs.update(corrected, force=True).new_rows == 9
+
+
+@pytest.mark.parametrize("name", ["long-adaptive"])
+def test_todays_learner_takes_over_where_the_old_terms_fail(jobs, old):
+    random = np.random.default_rng(1)
+    later = pd.DataFrame({"a": random.uniform(1, 2, 600), "b": 0.0, "site": "west"})
+    later["y"] = 3 + np.sin(8 * later.a) + random.normal(0, 0.1, 600)
+    jobs.update(later, force=True)
+    assert np.sqrt(np.mean((jobs.predict(later).prediction - later.y) ** 2)) < 0.2

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from prequential_cli.errors import InputError
 from prequential_cli.jobs import updating
@@ -173,3 +174,28 @@ def test_force_and_undo_as_users_type_them(cli, jobs):
     assert "either" in cli("update", "model", "units.csv", "--undo", status=2).stderr
     assert cli.json("update", "model", "units.csv", "--force")["new_rows"] == 400
     assert cli.json("update", "model", "--undo")["rows"] == 600
+
+
+def plant(rows, seed):
+    random = np.random.default_rng(seed)
+    u = random.normal(size=rows)
+    y = lfilter([0, 0.5], [1, -0.8], u) + 0.05 * random.normal(size=rows)
+    return pd.DataFrame({"time": np.arange(rows) / 10, "u": u, "y": y})
+
+
+def test_a_plant_takes_corrections_and_further_runs_from_time_zero(jobs):
+    log = plant(150, 0)
+    jobs.fit(log[:100].assign(y=log.y.mask(log.index == 50, 3.0)), lags="1,1,1")
+    assert jobs.update(log).corrected_rows == 1
+    jobs.fit(log, "whole", lags="1,1,1")
+    pd.testing.assert_frame_equal(jobs.track(), jobs.track("whole"))
+    replicate = log.assign(y=log.y + np.random.default_rng(1).normal(0, 0.05, 150))
+    assert np.flatnonzero(jobs.update(replicate).model.rows.starts).tolist() == [0, 150]
+
+
+def test_a_row_of_several_series_is_known_by_its_id_and_time(jobs):
+    shops = pd.concat([LOG[:30].assign(shop=shop, y=size + LOG.y) for shop, size in (("a", 9), ("b", 20))])
+    jobs.fit(shops[shops.index < 20], inputs="none", method="smoothing", id="shop")
+    shops.loc[(shops.index == 19) & (shops.shop == "b"), "y"] += 1
+    outcome = jobs.update(pd.concat([LOG[:30].assign(shop="new", y=1e4 * (9 + LOG.y)), shops[::-1]]))
+    assert (outcome.skipped_rows, outcome.corrected_rows, outcome.new_rows) == (39, 1, 50)
