@@ -1,9 +1,4 @@
-"""Each input's effect on the whole model's prediction.
-
-The change that a move makes is regressed on the change in the input. That recovers an additive effect
-however the inputs are correlated, and asks the model only about rows near the data, as accumulated local
-effects do (Apley and Zhu, 2020). What the regression leaves over is the input's share in interactions.
-"""
+"""Each input's effect on the whole model's prediction."""
 
 from typing import Any, NamedTuple
 
@@ -11,14 +6,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from prequential_cli.arrays import Floats
+from prequential_cli.explanation.curves import Curve, averaged, regressed
 from prequential_cli.explanation.moves import Grid, Moves
-from prequential_cli.explanation.sample import Sample, evenly, weighted_sd
+from prequential_cli.explanation.sample import Sample, evenly
 from prequential_cli.explanation.settings import SETTINGS
 
 REACH = float(ndtri((1 + SETTINGS.level) / 2))
 """Of an interval, in SDs."""
 _QUANTILES = 25
-_LEAST_SCALE = 0.01
 
 
 class Estimate(NamedTuple):
@@ -103,12 +98,15 @@ def find_effects(sample: Sample) -> list[Finding]:
             draws = draws[:, len(bases) :] - draws[:, places]
     inclusion = sample.predictor.inclusion()
     findings = []
-    stop = 0
-    for grid, moves in zip(grids, plans, strict=True):
-        part = slice(stop, stop := stop + len(moves.rows))
-        probability = np.nan if inclusion is None else float(inclusion[moves.column])
-        changes = None if draws is None else draws[:, part]
-        findings.append(_finding(sample, grid, moves, means[part], changes, probability))
+    ends = np.cumsum([len(moves.rows) for moves in plans])
+    for column, (grid, moves, end) in enumerate(zip(grids, plans, ends, strict=True)):
+        part = slice(end - len(moves.rows), end)
+        estimator = averaged if grid.is_long else regressed
+        curve = estimator(sample, grid, moves, means[part], None if draws is None else draws[:, part])
+        effect = _effect(
+            sample, column, grid, curve, np.nan if inclusion is None else float(inclusion[column])
+        )
+        findings.append(Finding(effect, grid, curve.linear, curve.interacting))
     return findings
 
 
@@ -136,98 +134,31 @@ def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
         # A label that matters needs a few moves for each level, however many those are.
         moves = max(moves, int(grid.size * min(2, share * count)))
         grids.append(grid)
-        plans.append(Moves.plan(sample, column, grid, moves))
+        plans.append(
+            Moves.to_all(sample, column, grid) if grid.is_long else Moves.plan(sample, column, grid, moves)
+        )
     return grids, plans
 
 
-def _finding(
-    sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Floats | None, inclusion: float
-) -> Finding:
-    """`means` are the predictions after the moves, and `draws` are posterior draws of their changes."""
-    values, link = sample.x[:, moves.column], sample.link
-    design = grid.basis(moves.values) - grid.basis(values[moves.rows])
-    shares = grid.totals(values, sample.weights)
-
-    # Interactions disturb a long move more than a short one, so it counts for less.
-    disturbances = 1 + _lengths(sample, grid, moves) ** 2
-    weights = moves.weights / disturbances
-
-    steps = link.apply(means) - sample.linear[moves.rows]
-    gains = link.gain(sample.linear[moves.rows] + steps / 2)
-    operator = _least_squares(design, weights * gains, shares)
-    linear = operator @ steps
-    interacting = np.sqrt(moves.weights @ (gains * (steps - design @ linear)) ** 2 / 2)
-
-    # Under a link the same effect is larger in some rows than in others, by these known factors.
-    scales = link.gain(sample.linear - grid.interpolated(linear, values))
-    scales = np.maximum(scales / (scales @ sample.weights), _LEAST_SCALE)
-    moved_scales = scales[moves.rows]
-    if link.name != "identity":
-        operator = _least_squares(design, weights * moved_scales, shares)
-    operator = np.vstack([operator, _slope_weights(grid, values, sample.weights, scales) @ operator])
-    changes = means - sample.mean[moves.rows]
-    estimates = operator @ (changes / moved_scales)
-    curve = estimates[:-1]
-    alone = sample.weights @ grid.interpolated(curve, values) ** 2
-    importance = np.sqrt(alone + moves.weights @ (changes - design @ curve) ** 2 / 2)
-
-    sds = np.full(len(estimates), np.nan)
-    if draws is not None:
-        # Where the effect differs from row to row, which rows were moved is a second source of error.
-        squares = (changes / moved_scales - design @ curve) ** 2
-        leverages = np.einsum("ij,ji->i", design, operator[:-1]).clip(0, 1)
-        # A move that alone fixes a point leaves no residual, and borrows the others'.
-        expected = disturbances / moved_scales
-        typical = moves.weights @ (squares / expected) / max(moves.weights @ (1 - leverages), 1e-9)
-        scatter = squares + leverages * typical * expected
-        posterior = np.var((draws / moved_scales) @ operator.T, axis=0, ddof=1)
-        sds = np.sqrt(posterior + operator**2 @ scatter)
-    limits = np.column_stack([estimates, estimates - REACH * sds, estimates + REACH * sds])
+def _effect(sample: Sample, column: int, grid: Grid, curve: Curve, inclusion: float) -> Effect:
+    reaches = REACH * curve.sds
+    limits = np.column_stack([curve.estimates, curve.estimates - reaches, curve.estimates + reaches])
     *found, slope = map(Estimate._make, limits.tolist())
-
-    known, count = sample.inputs[moves.column], len(grid.points)
-    effect = Effect(
+    known = sample.inputs[column]
+    count = len(grid.points)
+    points = grid.points.tolist()
+    if known.categorical:
+        points = [known.levels[int(code)] for code in points]
+        spread = grid.totals(sample.x[:, column], sample.weights)[:count]
+    else:
+        spread = sample.quantiles(column, _QUANTILES)
+    return Effect(
         input=known.name,
-        importance=float(importance),
+        importance=curve.importance,
         inclusion=inclusion,
         slope=None if known.categorical else slope,
-        points=[known.levels[int(code)] for code in grid.points]
-        if grid.categorical
-        else grid.points.tolist(),
+        points=points,
         curve=found[:count],
-        spread=(shares[:count] if grid.categorical else sample.quantiles(moves.column, _QUANTILES)).tolist(),
+        spread=spread.tolist(),
         gap=found[count] if grid.has_gaps else None,
     )
-    return Finding(effect, grid, linear, float(interacting))
-
-
-def _lengths(sample: Sample, grid: Grid, moves: Moves) -> Floats:
-    """In SDs of the input. A move between levels, or to or from a gap, counts as 1."""
-    if grid.categorical or len(grid.points) < 2:
-        return np.ones(len(moves.rows))
-    values, weights = sample.present(moves.column)
-    return np.nan_to_num(
-        (moves.values - sample.x[moves.rows, moves.column]) / weighted_sd(values, weights), nan=1
-    )
-
-
-def _least_squares(design: Floats, weights: Floats, shares: Floats) -> Floats:
-    """The matrix that takes the moves' changes to the effect at each point, centred over the rows."""
-    weighted = design.T * (weights / (weights.sum() or 1))
-    normal = weighted @ design
-    # Differences leave the level free. A trace of ridge fixes it, until it is centred.
-    operator = np.linalg.solve(normal + np.diag(1e-9 * np.diag(normal) + 1e-30), weighted)
-    return operator - shares @ operator
-
-
-def _slope_weights(grid: Grid, values: Floats, weights: Floats, scales: Floats) -> Floats:
-    """The weights of the curve's points in the average of the rows' slopes."""
-    if grid.categorical or len(grid.points) < 2:
-        return np.zeros(grid.size)
-    present = ~np.isnan(values)
-    values, weights = values[present], weights[present]
-    reach = SETTINGS.slope_reach * weighted_sd(values, weights)
-    above = np.minimum(np.nextafter(values + reach, np.inf), grid.points[-1])
-    below = np.maximum(np.nextafter(values - reach, -np.inf), grid.points[0])
-    rates = weights * scales[present] / (weights.sum() * (above - below))
-    return grid.totals(above, rates) - grid.totals(below, rates)

@@ -7,6 +7,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.explanation.sample import Sample, evenly
+from prequential_cli.explanation.settings import SETTINGS
 
 _TRIES = 6
 
@@ -36,6 +37,10 @@ class Grid:
     @property
     def size(self) -> int:
         return len(self.points) + self.has_gaps
+
+    @property
+    def is_long(self) -> bool:
+        return self.size > SETTINGS.most_regressed_levels
 
     def places(self, values: Floats) -> Floats:
         """The position of each value among the points: fractional between knots, and last for a gap."""
@@ -87,6 +92,13 @@ class Moves(NamedTuple):
         rows = partners[differs.argmax(axis=0), np.arange(len(donors))]
         moved = differs.any(axis=0)
         return cls(column, rows[moved], values[donors[moved]], (weights * differs.mean(axis=0))[moved])
+
+    @classmethod
+    def to_all(cls, sample: Sample, column: int, grid: Grid) -> "Moves":
+        """From each of a few rows to every point of the grid."""
+        rows = np.repeat(sample.draw_rows(SETTINGS.rows_for_all_levels), grid.size)
+        values = np.resize(np.append(grid.points, [np.nan] * grid.has_gaps), len(rows))
+        return cls(column, rows, values, np.full(len(rows), 1 / len(rows)))
 
     def moved_rows(self, sample: Sample) -> Floats:
         x = sample.x[self.rows]

@@ -95,10 +95,8 @@ def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
             stays = np.isnan(between) | np.isin(x[:, column], distinct[counts > max(2, len(values) / 20)])
             x[:, column] = np.where(stays, x[:, column], np.clip(between, distinct[0], distinct[-1]))
         # With many inputs those lines are few, so an input that is free to do so also moves by itself.
-        is_shuffled = (
-            sample.random.random(len(x)) < SETTINGS.shuffle_probability * sample.independence(column) ** 2
-        )
-        is_shuffled &= len(sample.inputs) > 1
+        chance = SETTINGS.shuffle_probability * sample.independence(column) ** 2 if x.shape[1] > 1 else 0
+        is_shuffled = sample.random.random(len(x)) < chance
         x[is_shuffled, column] = values[sample.partners(column, sources[is_shuffled])]
     return x
 
@@ -183,9 +181,8 @@ def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats
     if draws is None:
         return np.full(design.shape[1], np.nan)
     shares = weights[chosen] / chances[chosen]
-    return _least_squares(design[chosen], shares / shares.sum(), (draws / gains[chosen]).T).std(
-        axis=1, ddof=1
-    )
+    projected = _least_squares(design[chosen], shares / shares.sum(), (draws / gains[chosen]).T)
+    return projected.std(axis=1, ddof=1)
 
 
 def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:

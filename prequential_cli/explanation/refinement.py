@@ -91,8 +91,11 @@ class Refinement:
         (own,) = (shape for shape in self.terms[place] if shape.input == column)
         rest = tuple(shape for shape in self.terms[place] if shape.input != column)
         rivals = [own, *(shape for shape in vocabulary.shapes[column] if shape.kind != "table")]
-        rivals += [shape for step in _KNOT_STEPS for shape in vocabulary.neighbours(own, step)]
-        candidates = np.array([*map(vocabulary.values, rivals), np.ones(len(self.roots))])
+        nearby = [shape for step in _KNOT_STEPS for shape in vocabulary.neighbours(own, step)]
+        candidates = np.array(
+            [*map(vocabulary.values, rivals), *map(vocabulary.computed, nearby), np.ones(len(self.roots))]
+        )
+        rivals += nearby
         others = self.roots * vocabulary.column(rest)
         apart = (others @ others) * (candidates**2 @ self.weights)
         candidates *= others

@@ -28,6 +28,9 @@ class ExplanationSettings:
     knots: tuple[int, int] = (3, 24)
     """The least and the most points of an effect's curve."""
     moves_per_knot: int = 16
+    most_regressed_levels: int = 200
+    """A label with more has every level tried in the same few rows instead."""
+    rows_for_all_levels: int = 3
     slope_reach: float = 0.25
     """A row's slope is taken over this many SDs to either side, which evens out the steps of trees."""
     paired_inputs: int = 5
@@ -73,7 +76,7 @@ class ExplanationSettings:
     factor_cost: float = 0.3
     """So does each factor after the first."""
     idle_cost: float = 3.0
-    """And an input that surely does not matter. It falls to 0 as the inclusion probability rises to a half."""
+    """And an input that surely does not matter. It falls to 0 at an inclusion probability of a half."""
     fewest_table_levels: int = 5
     """A label with this many levels may enter as one table, at a cost that grows as their logarithm."""
     rounding: float = 1e-3

@@ -73,9 +73,13 @@ class Vocabulary:
             return ("divide", tree, expression.number(unit))
         return tree
 
+    def computed(self, shape: Shape) -> Floats:
+        """As `values`, for a shape that is only on trial and is not worth the memory."""
+        return expression.evaluate(self.tree(shape), self.x)
+
     def values(self, shape: Shape) -> Floats:
         if shape not in self._values:
-            self._values[shape] = expression.evaluate(self.tree(shape), self.x)
+            self._values[shape] = self.computed(shape)
         return self._values[shape]
 
     def column(self, term: Product) -> Floats:
@@ -160,7 +164,7 @@ class Vocabulary:
             return
         values, weights = self._sample.present(column)
         self._sds[column] = sd = weighted_sd(values, weights)
-        centre = self._rounded(Shape(column, "line", np.average(values, weights=weights))).centre
+        centre = self._rounded(Shape(column, "line", float(np.average(values, weights=weights)))).centre
         self._fills[column] = centre
         self._ranges[column] = values[0], values[-1]
         if abs(centre) < _FAR_FROM_ZERO * sd:
@@ -178,10 +182,11 @@ class Vocabulary:
         knots = min(count // 4, SETTINGS.knots[1]) + 1
         by_rows, by_values = values[evenly(weights, knots)], distinct[evenly(np.ones(len(distinct)), knots)]
         places = np.unique(np.searchsorted(distinct, (by_rows + by_values) / 2).clip(0, len(distinct) - 2))
+        knots_at = distinct.tolist()
         for place in places:
-            yield self._rounded(Shape(column, "above", distinct[place]))
-            yield self._rounded(Shape(column, "below", distinct[max(place, 1)]))
+            yield self._rounded(Shape(column, "above", knots_at[place]))
+            yield self._rounded(Shape(column, "below", knots_at[max(place, 1)]))
             yield self._rounded(Shape(column, "step", distinct[place : place + 2].mean()))
         for place in places[::2] if knots > 2 else []:
-            yield self._rounded(Shape(column, "bump", distinct[place], sd / 2))
-            yield self._rounded(Shape(column, "sigmoid", distinct[place], sd / 2))
+            yield self._rounded(Shape(column, "bump", knots_at[place], sd / 2))
+            yield self._rounded(Shape(column, "sigmoid", knots_at[place], sd / 2))

@@ -66,8 +66,8 @@ def effect_blocks(explanation: Explanation, target: str) -> list[Block]:
     return blocks
 
 
-def formula_blocks(subject: Subject, *, entries: int | None = SHOWN_ENTRIES) -> list[Block]:
-    """Of each table it lists the largest `entries`, or all."""
+def formula_blocks(subject: Subject, *, entries: int = SHOWN_ENTRIES) -> list[Block]:
+    """Of each table it lists the largest `entries`."""
     formula = subject.formula
     rows = [
         [named.name, f"{term.coefficient:,}".removesuffix(".0"), span(term.lower, term.upper)]

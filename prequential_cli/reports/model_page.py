@@ -10,6 +10,7 @@ from prequential_cli.reports.track import BASELINES, Scored, calibration_blocks,
 from prequential_cli.words import amount, counted, listed
 
 _LEADING_INPUTS = 3
+_SHOWN_ENTRIES = 200
 
 
 def figure_suffix(place: int) -> str:
@@ -35,7 +36,7 @@ def page_blocks(model: Model) -> list[PageBlock]:
         blocks.append("These are the model's associations. They need not be causes.")
     for _, subject in found:
         blocks.append(Heading(f"A formula for {subject.target}"))
-        blocks += own_term_blocks(model) or formula_blocks(subject, entries=None)
+        blocks += own_term_blocks(model) or formula_blocks(subject, entries=_SHOWN_ENTRIES)
     return [*blocks, Heading("About the model"), *extras(model).blocks(model), FigurePlace("fit")]
 
 

@@ -79,6 +79,21 @@ def test_levels_and_gaps_have_effects_about_the_average(rng):
     assert by_input(found)["size"].gap.value == approx(8 - 2 * np.nan_to_num(size, nan=4).mean())
 
 
+@pytest.mark.parametrize("link", ["identity", "log"])
+def test_ten_thousand_levels_each_get_their_effect(rng, link):
+    inputs = [Input("shop", categorical=True, levels=list(map(str, range(10_000)))), Input("a")]
+    x = np.column_stack([np.arange(30_000) % 10_000, rng.normal(size=30_000)])
+    sizes = rng.lognormal(0, 0.5, 10_000)
+
+    def truth(shop, a):
+        return sizes[shop.astype(int)] * np.exp(a / 3) if link == "log" else sizes[shop.astype(int)] + a
+
+    shop = by_input(explained(truth, x, inputs, link=link))["shop"]
+    expected = (sizes - sizes.mean()) * (np.exp(1 / 18) if link == "log" else 1)
+    assert [point.value for point in shop.curve] == approx(expected, rel=0.03, abs=0.03)
+    assert shop.importance == approx(expected.std(), rel=0.1)
+
+
 def test_a_rare_flag_in_a_long_table_is_not_lost_in_the_sample(rng):
     x = np.column_stack([rng.normal(size=300_000), np.arange(300_000) % 10_000 == 77])
     found = explained(lambda a, b: a + 50 * b, x, noise=1)
