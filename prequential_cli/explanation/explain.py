@@ -20,6 +20,8 @@ from prequential_cli.explanation.projection import project
 from prequential_cli.explanation.sample import Sample
 from prequential_cli.explanation.settings import DEFAULT_TERMS, MOST_TERMS
 
+_EXACT_FIDELITY = 1 - 1e-6
+
 
 class Explanation(NamedTuple):
     """`effects` and `interactions` are in order of importance."""
@@ -107,9 +109,11 @@ def explain(
     sample = Sample.of(predictor, inputs, x, weights)
     findings = find_effects(sample)
     interactions = find_interactions(sample, findings)
-    # A predictor with terms of its own is a formula already, so nothing is gained by leaving any out.
+    # A predictor that is a short formula already should get it back whole, with its smallest terms.
     is_thorough = terms is not None or bool(predictor.terms())
     formula = project(sample, findings, terms or DEFAULT_TERMS, thorough=is_thorough)
+    if is_thorough and terms is None and formula.fidelity < _EXACT_FIDELITY:
+        formula = project(sample, findings, DEFAULT_TERMS, thorough=False)
     effects = sorted((finding.effect for finding in findings), key=lambda effect: -effect.importance)
     return Explanation(effects, interactions, formula)
 

@@ -40,16 +40,21 @@ class PredictOutcome(NamedTuple):
     def own_columns(self) -> dict[str, np.ndarray]:
         made, count = self.made, len(self.actual)
 
-        def by_target(name: str, values: Floats) -> dict[str, np.ndarray]:
-            names = [f"{name}_{target}" for target in self.targets] if len(self.targets) > 1 else [name]
-            return dict(zip(names, values.reshape(count, -1).T, strict=True))
+        suffixes = [f"_{target}" for target in self.targets] if len(self.targets) > 1 else [""]
+
+        def by_target(parts: dict[str, Floats]) -> dict[str, np.ndarray]:
+            return {
+                name + suffix: values.reshape(count, -1)[:, place]
+                for place, suffix in enumerate(suffixes)
+                for name, values in parts.items()
+            }
 
         columns = {"row": np.arange(count) + 1}
-        for name in ("prediction", "lower", "upper"):
-            columns |= by_target(name, getattr(made, name))
+        columns |= by_target({"prediction": made.prediction, "lower": made.lower, "upper": made.upper})
         columns["outside"] = made.outside.reshape(count, -1).any(axis=1).astype(int)
-        for probability, values in zip(self.settings.quantiles, made.quantiles, strict=True):
-            columns |= by_target(quantile_name(probability), values)
+        columns |= by_target(
+            dict(zip(map(quantile_name, self.settings.quantiles), made.quantiles, strict=True))
+        )
         return columns
 
     def columns(self) -> dict[str, np.ndarray | pl.Series]:
