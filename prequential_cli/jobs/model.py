@@ -81,7 +81,7 @@ class Model:
         """Make `rows` the model's own. Those before `start` must be the ones that it has."""
         if self.engine.series and start < len(self.rows):  # it cannot unlearn a row
             self.engine = self.engine.start(self.columns, self.description.settings)
+        self.rows = rows
         earlier = Track._make(values[:start] for values in self.predicted)
         later = self.engine.learn(rows, start, earlier, progress)
         self.predicted = Track._make(map(np.concatenate, zip(earlier, later, strict=True)))
-        self.rows = rows

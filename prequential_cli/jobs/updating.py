@@ -9,7 +9,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.fitting import FitOutcome, later_record, overlap_with
-from prequential_cli.jobs.merging import follows_on, merged
+from prequential_cli.jobs.merging import Merged, follows_on, merged
 from prequential_cli.jobs.model import Model
 from prequential_cli.jobs.overlap import Overlap
 from prequential_cli.jobs.rows import StoredRows
@@ -52,6 +52,17 @@ def undo(folder: Path) -> tuple[int, int]:
 
 
 def _learn_file(model: Model, job: UpdateJob, progress: Progress) -> FitOutcome:
+    (rows, start, is_new, account), overlap = _with_file(model, job)
+    if start < len(rows):
+        model.learn(rows, start, progress)
+        model.description = model.description._replace(files=[*model.description.files, job.file.name])
+    if not job.force:
+        refuse_wild(model, np.flatnonzero(~is_new), np.flatnonzero(is_new), str(job.file))
+    return FitOutcome(model, job.folder, account, is_new, overlap.repeats, overlap.corrections)
+
+
+def _with_file(model: Model, job: UpdateJob) -> tuple[Merged, Overlap]:
+    """The model's rows with the file's. Its columns take in the file's new labels."""
     settings, files = model.description
     record = later_record(job.file, model.columns, job.naming, job.reading, series=model.engine.series)
     if np.isnan(record.ys).all():
@@ -68,12 +79,7 @@ def _learn_file(model: Model, job: UpdateJob, progress: Progress) -> FitOutcome:
         rows.starts[len(old)] = not is_next
         action = "continue the last recording" if is_next else "start a new recording"
         notes.append(f"The new rows {action}: {reason}.")
-    if start < len(rows):
-        model.learn(rows, start, progress)
-        model.description = model.description._replace(files=[*files, job.file.name])
-    if not job.force:
-        refuse_wild(model, np.flatnonzero(~is_new), np.flatnonzero(is_new), str(job.file))
-    return FitOutcome(model, job.folder, account + notes, is_new, overlap.repeats, overlap.corrections)
+    return Merged(rows, start, is_new, account + notes), overlap
 
 
 def _check_corrections(model: Model, file: StoredRows, overlap: Overlap, job: UpdateJob) -> list[str]:

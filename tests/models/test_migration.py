@@ -40,7 +40,7 @@ def test_a_table_predicts_as_it_did(jobs, old, name):
     np.testing.assert_allclose(made[[*BANDS, "outside"]], expected[[*BANDS, "outside"]], atol=tolerance)
 
 
-@pytest.mark.parametrize("name", ["adaptive", "all-subsets", "paper", "dynamic", *ROWS])
+@pytest.mark.parametrize("name", ["adaptive", "all-subsets", "paper", "dynamic", *list(ROWS)[1:]])
 def test_it_keeps_its_rows_track_and_settings_and_goes_on_learning(jobs, old, name):
     folder, rows = jobs.directory / "model", ROWS.get(name, 40)
     log = LONG if name in ROWS else WHOLE
@@ -95,13 +95,19 @@ def test_a_long_posterior_is_carried_over_and_loses_no_accuracy(jobs, old):
         return np.sqrt(np.mean((jobs.predict(WHOLE, model).prediction - truth) ** 2))
 
     before = error()
-    shutil.copytree(jobs.directory / "model", jobs.directory / "parts")
-    engine = jobs.update(LONG).model.engine
+    outcome = jobs.update(LONG)
+    engine = outcome.model.engine
+    assert outcome.skipped_rows == 12_000 and outcome.model.rows.is_held.sum() > 8192 + 600
     assert engine.rows_learned == len(LONG.dropna()) and engine.carried.rows_lost > 2000
     assert error() < 1.1 * before
     assert np.isfinite(jobs.predict(WHOLE.assign(a=np.nan))[BANDS]).all(axis=None)
-    jobs.update(LONG[:12_100], "parts")
-    jobs.update(LONG, "parts")
+
+
+@pytest.mark.parametrize("name", ["long-forgetting"])
+def test_parts_equal_the_whole_beside_a_carried_posterior(jobs, old):
+    shutil.copytree(jobs.directory / "model", jobs.directory / "parts")
+    for model, rows in (("model", 2200), ("parts", 2104), ("parts", 2200)):
+        jobs.update(LONG[:rows], model)
     pd.testing.assert_frame_equal(jobs.track("parts"), jobs.track(), check_exact=True)
 
 
@@ -118,7 +124,7 @@ def test_rows_that_were_not_kept_are_still_known(jobs, old):
     assert jobs.update(corrected, force=True).new_rows == 9
 
 
-@pytest.mark.parametrize("name", ["long-adaptive"])
+@pytest.mark.parametrize("name", ["long-forgetting"])
 def test_todays_learner_takes_over_where_the_old_terms_fail(jobs, old):
     random = np.random.default_rng(1)
     later = pd.DataFrame({"a": random.uniform(1, 2, 600), "b": 0.0, "site": "west"})

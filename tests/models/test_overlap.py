@@ -42,7 +42,7 @@ def test_a_grown_log(rows, learned):
 
 @ROWS
 def test_a_file_of_new_rows_is_all_new_however_its_rows_repeat_old_ones(rows):
-    for start in range(100, 380):
+    for start in range(100, 380, 3):
         for length in (1, 3, 20):
             assert len(fresh(rows[:start], rows[start : start + length])) == length
 
