@@ -40,7 +40,7 @@ _MOST_CELLS_APART = 6  # more are overlaid
 _BANDS = "Bands are 95% Monte Carlo intervals."
 
 
-def page(folder: Path, metric: str, x: str | None, colour: str | None, facet: str | None) -> Page:
+def page(folder: str | Path, metric: str, x: str | None, colour: str | None, facet: str | None) -> Page:
     results = load_results(folder)
     results.require(metric)
     view = View(metric, x, colour, facet).checked(results)

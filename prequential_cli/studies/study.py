@@ -27,8 +27,11 @@ class Study:
     def of(
         cls, config: StudyConfig, document: Document, *, sweep: bool, imports: Collection[str] = ()
     ) -> "Study":
+        # A table named by an override is where the user is, and one named in the file is beside that.
+        is_overridden = config.data and not document.places.get(("data",), "").startswith(document.source)
+        base = Path() if is_overridden else Path(document.source).parent
         with document.blaming():
-            cells = expand(config, sweep=sweep, base=Path(document.source).parent, imports=imports)
+            cells = expand(config, sweep=sweep, base=base, imports=imports)
         name = config.name or re.sub(r"[^\w+-]+", "_", Path(document.source).stem)[:50]
         return cls(name, config, sweep, cells)
 

@@ -1,10 +1,14 @@
 """What the tests of studies share."""
 
+import time
+
 import numpy as np
 
 from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.grid import expand
 from prequential_cli.studies.pieces import Task, compute_piece
+
+ON_THREADS = ("run", "hill_sine", "--set=runs=3000", "--set=admit=all", "--set=intervals=no", "--jobs=2")
 
 
 def cell_of(**settings):
@@ -28,3 +32,15 @@ def contents(folder):
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.suffix in (".npz", ".csv")}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def piece_count(folder):
+    return len(list(folder.glob("pieces/*/*.npz")))

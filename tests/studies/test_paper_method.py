@@ -15,9 +15,8 @@ from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.fast_paths import fit_runs
 from prequential_cli.studies.loop import through_loop
 from prequential_cli.studies.pieces import Task, compute_piece
-from tests import slow_paper
 from tests.conftest import ROOT
-from tests.studies import cell_of
+from tests.studies import cell_of, slow_paper
 
 
 def assert_matches_slow_version(**settings):

@@ -11,12 +11,11 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 
 from prequential_cli import InputError, run_study
-from prequential_cli.numerics.draws import RunKey
 from prequential_cli.methods.paper.comparators import COMPARATORS
+from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.fast_paths import fit_runs
-from tests import slow_paper
 from tests.conftest import ROOT
-from tests.studies import cell_of, piece_of
+from tests.studies import cell_of, piece_of, slow_paper
 
 
 def last_fit(method, **settings):

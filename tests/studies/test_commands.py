@@ -1,16 +1,18 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from prequential_cli import __version__, load_results, run_study
+from prequential_cli.figures.study import page
 from prequential_cli.studies.published import published_curves
 from prequential_cli.studies.statistics import choose_tau, tau_intervals
 from tests.conftest import ROOT
@@ -19,11 +21,11 @@ from tests.studies import contents, stamps
 SMALL = ("--set", "runs=30")
 
 
-def test_run_then_sweep_then_plot(cli, tmp_path):
-    shown = cli("run", ROOT / "configs" / "hill_sine.yaml", *SMALL, "--set", "min_models=100").stdout
+def test_run_then_sweep_then_plot(command, tmp_path):
+    shown = command("run", ROOT / "configs" / "hill_sine.yaml", *SMALL, "--set", "min_models=100").stdout
     assert "noise floor" in shown
     assert "min_models overrode μ" in shown
-    swept = cli("sweep-tau").stdout
+    swept = command("sweep-tau").stdout
     assert "hill_sine.yaml --set runs=30" in swept
     assert "knee" in swept
     assert "\x1b" not in shown + swept
@@ -36,9 +38,7 @@ def test_run_then_sweep_then_plot(cli, tmp_path):
     assert len(rows) == 3 * 41 * 10
     assert rows[60]["tau"] == "0.3"
 
-    plotted = cli(
-        "plot", "--format", "svg", "--format", "pdf", "--metric", "ape", env=os.environ | {"DISPLAY": ":987"}
-    )
+    plotted = command("plot", "--format", "svg", "--format", "pdf", "--metric", "ape")
     assert sweep.name in plotted.stdout
     assert "next-batch error (ape)" in (sweep / "figures" / "second_kind_ape.svg").read_text()
     assert (sweep / "figures" / "first_kind_ape.pdf").read_bytes().startswith(b"%PDF")
@@ -46,9 +46,9 @@ def test_run_then_sweep_then_plot(cli, tmp_path):
     assert page.count('src="data:image/png;base64,') == page.count("src=") == 5
 
 
-def test_with_nothing_run_yet(cli):
-    assert "no results yet" in cli("plot", status=2).stderr
-    outcome = cli.json("sweep-tau", *SMALL)
+def test_with_nothing_run_yet(command):
+    assert "no results yet" in command("plot", status=2).stderr
+    outcome = command.json("sweep-tau", *SMALL)
     assert outcome["name"] == "hill_sine"
     assert outcome["cells"][0]["knee"] <= outcome["cells"][0]["best_tau"]
 
@@ -67,42 +67,48 @@ def test_help_and_a_config_error_load_no_numerical_library(cli):
         assert "numpy" not in imports
 
 
-def test_the_same_command_recomputes_nothing_and_more_runs_only_the_new(cli, tmp_path):
-    first = cli.json("sweep-tau", "hill_sine", "--set", "runs=260", "--jobs", 1)
+def test_the_same_command_recomputes_nothing_and_more_runs_only_the_new(command, tmp_path):
+    first = command.json("sweep-tau", "hill_sine", "--set", "runs=260", "--jobs", 1)
     before = stamps(tmp_path)
-    assert cli.json("sweep-tau", "hill_sine", "--set", "runs=260")["computed_runs"] == 0
+    assert command.json("sweep-tau", "hill_sine", "--set", "runs=260")["computed_runs"] == 0
     assert stamps(tmp_path) == before
-    more = cli.json("sweep-tau", "hill_sine", "--set", "runs=520", "--jobs", 1)
+    more = command.json("sweep-tau", "hill_sine", "--set", "runs=520", "--jobs", 1)
     assert (more["folder"], more["computed_runs"]) == (first["folder"], 3 * 260)
-    cli("sweep-tau", "hill_sine", "--set", "runs=520", "--jobs", 3, "--out", "at_once")
+    command("sweep-tau", "hill_sine", "--set", "runs=520", "--jobs", 3, "--out", "at_once")
     assert contents(tmp_path / more["folder"]) == contents(tmp_path / "at_once")
 
 
-def test_a_changed_config_leaves_earlier_results_alone(cli, tmp_path):
-    first = tmp_path / cli.json("run", "hill_sine", *SMALL)["folder"]
+def test_a_changed_config_leaves_earlier_results_alone(command, tmp_path):
+    first = tmp_path / command.json("run", "hill_sine", *SMALL)["folder"]
     before = contents(first)
     for change, computed in (("seed=1", 90), ("runs=10", 30), ("as=[1, 2, 3, all]", 30)):
-        outcome = cli.json("run", "hill_sine", *SMALL, "--set", change)
+        outcome = command.json("run", "hill_sine", *SMALL, "--set", change)
         assert tmp_path / outcome["folder"] != first
         assert outcome["computed_runs"] == computed
-        cli("run", "hill_sine", *SMALL, "--set", change, "--out", first, status=2)
-    cli("sweep-tau", "hill_sine", *SMALL, "--out", first, status=2)
-    assert "other files" in cli("run", "hill_sine", "--out", ".", status=2).stderr
+        command("run", "hill_sine", *SMALL, "--set", change, "--out", first, status=2)
+    command("sweep-tau", "hill_sine", *SMALL, "--out", first, status=2)
+    assert "other files" in command("run", "hill_sine", "--out", ".", status=2).stderr
     assert contents(first) == before
 
 
-def test_a_dry_run_writes_nothing_and_knows_the_disk(cli, tmp_path):
-    planned = cli.json("sweep-tau", "hill_sine", "--dry-run")
+def test_a_dry_run_writes_nothing_and_knows_the_disk(command, tmp_path):
+    planned = command.json("sweep-tau", "hill_sine", "--dry-run")
     assert not list(tmp_path.iterdir())
     assert (planned["cells"], planned["runs_to_compute"]) == (3, 3000)
-    cli("sweep-tau", "hill_sine")
+    command("sweep-tau", "hill_sine")
     assert sum(path.stat().st_size for path in tmp_path.rglob("*")) == pytest.approx(
         planned["disk_bytes"], rel=0.1
     )
-    assert "0 runs still to compute" in cli("sweep-tau", "--dry-run").stdout
+    assert "0 runs still to compute" in command("sweep-tau", "--dry-run").stdout
 
 
-def test_users_text_stays_text_and_defaults_for_expressions_are_said(cli, tmp_path):
+def test_a_study_that_cannot_fit_on_the_disk_is_refused_at_once(command, tmp_path):
+    refusal = command("sweep-tau", "hill_sine", "--set=runs=1e8", "--set=steps=1000", status=2).stderr
+    assert re.search(r"needs about [\d,.]+ GB more, but the disk", refusal)
+    assert not list(tmp_path.iterdir())
+
+
+def test_users_text_stays_text_and_defaults_for_expressions_are_said(command, tmp_path):
     name = "=<b>[red]$x_$"
     config = {
         "target": {"expression": "-x", "domain": [0, 30], "name": name},
@@ -111,10 +117,10 @@ def test_users_text_stays_text_and_defaults_for_expressions_are_said(cli, tmp_pa
         "steps": 1,
     }
     (tmp_path / "own.yaml").write_text(json.dumps(config))
-    shown = cli("run", "own.yaml", "--out", "own").stdout
+    shown = command("run", "own.yaml", "--out", "own").stdout
     for words in (name, "signed is false", "1 / mean(f²) = 0.003333", "sine is a poor choice"):
         assert words in shown
-    cli("plot")
+    command("plot")
     assert f",'{name}," in (tmp_path / "own" / "summary.csv").read_text()
     assert "<b>" not in (tmp_path / "own" / "report.html").read_text()
 
@@ -123,17 +129,24 @@ def test_users_text_stays_text_and_defaults_for_expressions_are_said(cli, tmp_pa
     ("config", "figure"),
     [("fig9", "paper_figure_9"), ("variance_law", "variance_law"), ("fixed_list", "differences")],
 )
-def test_the_papers_configs_draw_their_figures(cli, tmp_path, config, figure):
-    folder = tmp_path / cli.json("sweep-tau", config, "--set", "runs=3", "--set", "steps=2")["folder"]
-    cli("plot")
-    assert (folder / "figures" / f"{figure}.png").stat().st_size > 20_000
+def test_the_papers_configs_draw_their_figures(command, tmp_path, config, figure):
+    folder = tmp_path / command.json("sweep-tau", config, "--set", "runs=3", "--set", "steps=2")["folder"]
+    (drawing,) = (each for each in page(folder, "pmse", None, None, None).drawings if each.name == figure)
+    assert all(axes.lines for axes in drawing.draw().axes)
 
 
 def test_the_tf_1_panels_are_near_the_published_curves(tmp_path):
     gaps = []
     for figure, panel in ((2, 1), (6, 1), (6, 4), (6, 6), (7, 1), (8, 1)):
         curve = published_curves(figure)[panel - 1]
-        ours = run_study(curve.settings, tau=curve.taus, min_models=100, out=tmp_path / f"{figure}.{panel}")
+        ours = run_study(
+            curve.settings,
+            tau=curve.taus,
+            min_models=100,
+            runs=400,
+            intervals=False,
+            out=tmp_path / f"{figure}.{panel}",
+        )
         gaps.append(np.abs(np.log(ours.cells[0].statistics["pmse"][:, -1] / curve.ape)).mean())
     assert np.mean(gaps) < 0.22
 
@@ -152,8 +165,8 @@ def test_bootstrap_intervals_are_wide_only_where_the_runs_disagree():
     assert tau_intervals([errors], np.arange(5.0), 0, 200) == ((2, 3), (1, 1))
 
 
-def test_a_folder_written_by_format_1_opens_whole(cli, tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "study_v1", tmp_path / "old")
+def test_a_folder_written_by_format_1_opens_whole(command, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "study_v1", tmp_path / "old")
     results, stored = load_results(folder), (folder / "summary.csv").read_text().splitlines()
     assert results.is_complete
     for row, old in zip(results.summary, csv.DictReader(stored), strict=True):
@@ -164,13 +177,24 @@ def test_a_folder_written_by_format_1_opens_whole(cli, tmp_path):
         assert row["bias2"] == pytest.approx(float(old["bias2"]) - excess_in_bias)
         assert row["variance"] == pytest.approx(float(old["variance"]) + excess_in_bias)
     assert results.cells[0].told == ["σ"]
-    assert cli.json("export", folder, "--out", "runs.csv")["rows"] == 4 * 4 * 2
+    assert command.json("export", folder, "--out", "runs.csv")["rows"] == 4 * 4 * 2
     assert results.cells[0].ape.shape == (4, 3, 2)
-    assert len(cli.json("plot", folder)["figures"]) == 6
+    assert len(command.json("plot", folder, "--jobs", 1)["figures"]) == 6
+
+
+def test_a_folder_written_by_format_2_opens_whole(command, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "study_v2", tmp_path / "old")
+    results, stored = load_results(folder), pd.read_csv(folder / "summary.csv")
+    numbers = stored.loc[:, "ape":"failures"]
+    np.testing.assert_allclose(
+        pd.DataFrame(results.summary)[numbers.columns].astype(float), numbers, atol=1e-12
+    )
+    assert results.is_complete
+    assert [failure[:2] for failure in results.cells[1].failures()] == [(run, 1) for run in range(3)]
 
 
 def test_the_config_in_an_old_manifest_runs_the_same_study(tmp_path):
-    old = load_results(Path(__file__).parent / "fixtures" / "study_v1")
+    old = load_results(ROOT / "tests" / "fixtures" / "study_v1")
     new = run_study(old.manifest["config"], sweep=True, out=tmp_path)
     for before, now in zip(old.cells, new.cells, strict=True):
         assert np.allclose(before.pmse, now.pmse, rtol=1e-9)
