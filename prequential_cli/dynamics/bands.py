@@ -54,7 +54,7 @@ class HeldOutErrors(NamedTuple):
     def from_state(cls, state: State) -> Self:
         return cls(state["variances"], float(state["degrees_of_freedom"]))
 
-    def after(self, ages: Ints, rate: float, integrators: int) -> Floats:
+    def after(self, ages: Ints, rate: float, integrators: int, overstatement: Floats) -> Floats:
         """The variance of predictions that are `ages` steps past the first of their runs.
 
         It is what was measured or, if that is more, what noise builds up through the slowest mode. That mode
@@ -69,6 +69,7 @@ class HeldOutErrors(NamedTuple):
         built_up = np.cumsum(response**2)
         fitted = np.column_stack([_in_proportion(built_up, each) for each in self.variances.T])
         variances = np.maximum(self.variances[np.minimum(ages, measured - 1)], fitted[ages])
+        variances /= overstatement ** np.minimum(ages / measured, 1.0)[:, None]
         prior_share = BANDS.prior_errors / (BANDS.prior_errors + self.degrees_of_freedom)
         shares = prior_share * np.minimum(ages / (2 * measured), 1.0)[:, None]
         return np.maximum(variances, variances ** (1 - shares))

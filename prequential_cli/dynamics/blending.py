@@ -1,15 +1,35 @@
 """The weighted average of several free runs, without those that have diverged."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Floats
+from prequential_cli.core.ranges import Ranges
 
 ESCAPED = 1e7
 """A run that gets this many SDs from the output's mean is given up."""
-_STRAYED = 3.0
-"""A run drops out once it is further from the median run than this many SDs, plus the median's own size."""
+_MARGIN = 0.25  # of the record's range
+_LINEAR_SLACK = 2.0
+_LAST_RESORT = 1e-9  # the weight of a run that has none, which counts if all others are out
+
+
+class Limits(NamedTuple):
+    """Between which a run is believed, laid out (row, output)."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, record: Ranges, linear: Floats) -> Self:
+        """A little outside the record's range, and further once the run of a `linear` model has left it too.
+
+        A curved model may do anything beyond the states that it has seen, but so may the plant if its inputs
+        are larger or it is unstable.
+        """
+        excess = np.fmax(np.fmax(record.low - linear, linear - record.high), 0.0)
+        margin = _MARGIN * (record.high - record.low) + _LINEAR_SLACK * np.maximum.accumulate(excess)
+        return cls(record.low - margin, record.high + margin)
 
 
 class Blend(NamedTuple):
@@ -19,37 +39,19 @@ class Blend(NamedTuple):
     variance: Floats  # among the runs
 
 
-def blend(runs: Floats, weights: Floats, ages: Ints) -> Blend:
+def blend(runs: Floats, weights: Floats, limits: Limits) -> Blend:
     """`runs` is laid out (run, row, output), with NaN before a run joins; `weights` is (run, output).
-
-    `ages` counts each row's steps since the runs were last started. One that has strayed stays out till then.
 
     Examples
     --------
-    >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, 0.6]])[:, :, None]
-    >>> blend(runs, np.ones((3, 1)), np.arange(3)).mean.ravel()
+    >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, np.nan]])[:, :, None]
+    >>> blend(runs, np.ones((3, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)))).mean.ravel()
     array([0.3 , 0.15, 0.15])
     """
-    with np.errstate(all="ignore"):
-        is_out = ~(np.abs(runs) < ESCAPED)
-        shares = np.where(is_out, 0.0, weights[:, None])
-        runs = np.where(is_out, 0.0, runs)
-        doubtful = np.flatnonzero((np.ptp(runs, axis=0) > _STRAYED).any(axis=1))
-        if doubtful.size:
-            median = _weighted_median(runs[:, doubtful], shares[:, doubtful])
-            is_far = np.abs(runs[:, doubtful] - median) > _STRAYED + np.abs(median)
-            last_far = np.full(runs.shape, -1)
-            last_far[:, doubtful] = np.where(is_far & ~is_out[:, doubtful], doubtful[:, None], -1)
-            first_rows = (np.arange(len(ages)) - ages)[:, None]
-            shares[np.maximum.accumulate(last_far, axis=1) >= first_rows] = 0.0
+    is_in = (limits.low <= runs) & (runs <= limits.high) & (np.abs(runs) < ESCAPED)
+    shares = is_in * np.maximum(weights, _LAST_RESORT)[:, None]
+    runs = np.where(is_in, runs, 0.0)
+    with np.errstate(invalid="ignore"):
         shares /= shares.sum(axis=0)
-        mean = np.sum(shares * runs, axis=0)
-        return Blend(mean, np.sum(shares * (runs - mean) ** 2, axis=0))
-
-
-def _weighted_median(values: Floats, weights: Floats) -> Floats:
-    """Along the first axis."""
-    order = np.argsort(values, axis=0)
-    below = np.cumsum(np.take_along_axis(weights, order, axis=0), axis=0)
-    middle = (below >= below[-1] / 2).argmax(axis=0)
-    return np.take_along_axis(np.take_along_axis(values, order, axis=0), middle[None], axis=0)[0]
+    mean = np.sum(shares * runs, axis=0)
+    return Blend(mean, np.sum(shares * (runs - mean) ** 2, axis=0))

@@ -25,8 +25,9 @@ class Candidates:
     products: int = 10
     noise_lags: int = 2
     gentle_sd: float = 0.2
-    sharp_sd: float = 3.0
-    """Prior SDs of the units' weights: for a slight curve, and for a switch such as dry friction."""
+    moderate_sd: float = 0.5
+    sharp_sd: float = 30.0
+    """Prior SDs of the units' weights: from a slight curve to a switch such as dry friction."""
 
 
 CANDIDATES = Candidates()
@@ -83,10 +84,15 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
         *(Recipe(lags, c.linear_horizons, integrates=True) for lags in (chosen, short)),
         *(Recipe(lags, one_step, products=c.products) for lags in (chosen, spread)),
         *(Recipe(lags, c.gentle_horizons, products=c.products) for lags in (chosen, spread, medium)),
-        *(Recipe(lags, c.curved_horizons, units=3) for lags in (chosen, second, spread)),
-        Recipe(third, c.curved_horizons, units=3, unit_sd=0.5, uses_differences=True),
+        *(Recipe(lags, c.curved_horizons, units=3) for lags in (chosen, second)),
+        Recipe(third, c.curved_horizons, units=3, unit_sd=c.moderate_sd, uses_differences=True),
         *(Recipe(lags, c.gentle_horizons, units=4, unit_sd=c.gentle_sd) for lags in (spread, long)),
-        Recipe(short, one_step, integrates=True, units=2, unit_sd=c.sharp_sd),
+        Recipe(spread, c.gentle_horizons, units=6, unit_sd=c.moderate_sd),
+        Recipe(short, one_step, units=4),
+        *(
+            Recipe(lags, one_step, integrates=True, noise_lags=c.noise_lags, units=2, unit_sd=c.sharp_sd)
+            for lags in (chosen, third)
+        ),
     ]
     if is_closed_loop:
         found = [_fitted_to(recipe, one_step) for recipe in found]

@@ -18,9 +18,9 @@ class Descent:
 
     linear_sd: float = 3.0
     product_sd: float = 1.0
-    amplitude_sd: float = 0.5
+    amplitude_sd: float = 0.3
     """The prior SDs of the coefficients of the features, the products and the units."""
-    longest_memory: float = 30.0
+    longest_memory: float = 10.0
     """Errors that persist tell less. At the most, this many count as one."""
     fewest_independent: float = 8.0
     """For the uncertainty of the weights, any errors count as at least this many."""

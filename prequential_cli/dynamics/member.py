@@ -22,9 +22,12 @@ class Trial:
     folds: int = 4
     product_rows: int = 2000
     """On which the products are chosen."""
-    refit_iterations: int = 5
-    soundness: float = 1.5
+    refit_iterations: int = 10
+    soundness: float = 3.0
     """A network is left out if its RMSE is over this many times that of the best of its fellows."""
+    forgetting_steps: int = 500
+    steady_inputs: tuple[float, ...] = (0.15, 0.5, 0.85)
+    """The length, and the inputs' quantiles, of the runs that show whether a model forgets its start."""
     level_share: float = 0.125
     """The share of the record, at its end, from which a drifting level is taken."""
 
@@ -120,6 +123,26 @@ class Member:
         wiring = self.structure.running
         errors = [run_errors(wiring, fit, self.runs(k, series, rows)) for k, fit in enumerate(self.fits)]
         return series.outputs[rows] - np.array(errors)
+
+    def record_errors(self, series: Series, rows: Ints, horizon: int) -> Floats:
+        """Of runs of `horizon` steps over all of `rows`, laid out (fit, row, output)."""
+        runs = (self.runs(fit, series, rows).cut(horizon) for fit in range(len(self.fits)))
+        return np.array([*map(partial(run_errors, self.structure.running), self.fits, runs)])
+
+    def start_gaps(self, series: Series) -> Floats:
+        """For each fit, how far apart runs from the highest and the lowest outputs end, under steady inputs."""
+        reach = self.structure.lags.reach
+        rows = np.arange(reach, reach + TRIAL.forgetting_steps)
+        gaps = []
+        for inputs in np.nanquantile(series.signals, TRIAL.steady_inputs, axis=0)[:, series.output_count :]:
+            ends = []
+            for outputs in (np.nanmin(series.outputs, axis=0), np.nanmax(series.outputs, axis=0)):
+                signals = np.tile(np.append(outputs, inputs), (rows[-1] + 1, 1))
+                ends.append(
+                    self.run(Series(signals, np.arange(len(signals)) == 0, len(outputs)), rows)[:, -1]
+                )
+            gaps.append(np.nan_to_num(np.abs(ends[1] - ends[0]), nan=np.inf).max(axis=1))
+        return np.max(gaps, axis=0)
 
     def _level(self, fit: Floats, series: Series, rows: Ints, span: int) -> Floats:
         """The mean error over the last `span` of `rows`, of runs that began well before them."""

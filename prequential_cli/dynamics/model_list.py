@@ -10,7 +10,7 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.forecast import StudentT
 from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State, nested, numbered, part, parts
-from prequential_cli.dynamics.blending import ESCAPED, blend
+from prequential_cli.dynamics.blending import ESCAPED, Limits, blend
 from prequential_cli.dynamics.feedback import Feedback
 from prequential_cli.dynamics.linearised import NUDGE, Linearisation
 from prequential_cli.dynamics.member import Member
@@ -31,6 +31,11 @@ class Refit:
     """Of each member's weights, for the intervals of poles and responses."""
     run_draws: int = 8
     """Of the leading member's weights, for the band of a free run."""
+    stubborn_gap: float = 0.3
+    stubborn_weight: float = 0.05
+    """A network can have a resting state that the plant lacks, and that no run on the record fell into. If its
+    runs from opposite starts stay this many SDs further apart than twice a linear model's, its weight is cut."""
+    most_overstatement: float = 4.0
     noise_share: float = 0.7
     """Of the held-out variance, the share that is taken to be noise. The rest is the model's own error."""
     integrator_distance: float = 0.01
@@ -38,7 +43,6 @@ class Refit:
 
 
 REFIT = Refit()
-_STARTER_WEIGHT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +52,10 @@ class ModelList:
     selection: Selection
     scaling: Scaling
     members: list[Member]
+    shares: Floats  # the weight of each fit of each member, laid out (fit, output)
+    overstatement: Floats  # the factor by which each output's held-out variance exceeds this list's
     deviations: Floats  # draws of the error in the first member's first fit
-    linear_models: (
-        Floats  # each weighted member's mean linearisation and then its draws, in the signals' own units
-    )
+    linear_models: Floats  # each member's mean linearisation and then its draws, in the signals' own units
     stability: Stability
     ranges: Ranges  # of the standardised signals
 
@@ -61,14 +65,15 @@ class ModelList:
         spaces = [member.structure.lags for member in selection.members]
         rows = in_stretches(np.flatnonzero(scaled.complete(*spaces)), REFIT.most_rows)
         weights = selection.weights.mean(axis=1)
-        weights = weights[weights > 0]
         lags = max(space.reach for space in spaces)
         with np.errstate(all="ignore"):  # some members diverge
             members = [member.refitted(scaled, rows) for member in selection.members]
-            deviations = [member.deviations(scaled, rows, REFIT.draws) for member in members[: len(weights)]]
+            deviations = [member.deviations(scaled, rows, REFIT.draws) for member in members]
             linearised = [
                 Linearisation.of(members[k], scaled, rows, list(each)) for k, each in enumerate(deviations)
             ]
+            shares = _shares(members, selection, scaled)
+            overstatement = _overstatement(members, shares, selection, scaled, rows)
             is_bounded, reached = probe_bounds(members[0], scaled, rows)
         centres, scales = (each[: series.output_count] for each in scaling)
         reached = (centres + scales * reached).squeeze()
@@ -77,6 +82,8 @@ class ModelList:
             selection=selection,
             scaling=scaling,
             members=members,
+            shares=shares,
+            overstatement=overstatement,
             deviations=deviations[0][: REFIT.run_draws],
             linear_models=np.array([each.models(lags) for each in linearised]) * units,
             stability=assess(
@@ -102,15 +109,12 @@ class ModelList:
         """
         rows = np.flatnonzero(running)
         ages = steps_since(restarts_of(series, rows))
-        weights = self.selection.weights.copy()
-        weights[self.selection.starter] += _STARTER_WEIGHT
-        used = np.flatnonzero(weights.any(axis=1))
         with np.errstate(all="ignore"):
             started = self._started(series, rows)
-            runs = [_member_runs(self.members[position], started, rows) for position in used]
-            counts = [len(each) for each in runs]
-            shares = np.repeat(weights[used] / np.array(counts)[:, None], counts, axis=0)
-            mean, disagreement = blend(np.concatenate(runs), shares, ages)
+            runs = [_member_runs(member, started, rows) for member in self.members]
+            seen = Ranges._make(each[: series.output_count] for each in self.ranges)
+            limits = Limits.of(seen, _or_started(runs[self.selection.linear][0], started, rows))
+            mean, disagreement = blend(np.concatenate(runs), self.shares, limits)
             # The held-out errors already hold the members' usual disagreement and uncertainty.
             noise = self._noise(ages)
             variance = np.maximum(
@@ -135,7 +139,10 @@ class ModelList:
         """That of the best linear member alone, for comparison."""
         rows = np.flatnonzero(running)
         with np.errstate(all="ignore"):
-            run = _member_runs(self.members[self.selection.linear], self._started(series, rows), rows)[0]
+            started = self._started(series, rows)
+            run = _or_started(
+                _member_runs(self.members[self.selection.linear], started, rows)[0], started, rows
+            )
             centres, scales = (each[: series.output_count] for each in self.scaling)
             return centres + scales * run
 
@@ -151,7 +158,9 @@ class ModelList:
         stability = self.stability
         rate = {"marginal": 0.0, "chaotic": -math.inf}.get(stability.verdict, stability.rate)
         integrators = np.count_nonzero(np.abs(stability.mean_poles - 1) < REFIT.integrator_distance)
-        return self.selection.errors.after(ages, max(rate, -50.0), integrators * (rate == 0))
+        return self.selection.errors.after(
+            ages, max(rate, -50.0), integrators * (rate == 0), self.overstatement
+        )
 
     def _uncertainty(self, series: Series, rows: Ints) -> Floats:
         """The variance that the leader's run has from the error in its weights, to first order."""
@@ -169,6 +178,8 @@ class ModelList:
 
     def state(self) -> State:
         return {
+            "shares": self.shares,
+            "overstatement": self.overstatement,
             "deviations": self.deviations,
             "linear_models": self.linear_models,
             **nested("ranges", self.ranges.state()),
@@ -182,11 +193,44 @@ class ModelList:
             selection=selection,
             scaling=scaling,
             members=[Member.from_state(each) for each in parts("members", state)],
+            shares=state["shares"],
+            overstatement=state["overstatement"],
             deviations=state["deviations"],
             linear_models=state["linear_models"],
             stability=Stability.from_state(part("stability", state)),
             ranges=Ranges.from_state(part("ranges", state)),
         )
+
+
+def _shares(members: list[Member], selection: Selection, series: Series) -> Floats:
+    bar = REFIT.stubborn_gap + 2 * members[selection.linear].start_gaps(series)[0]
+    shares = []
+    for member, weights in zip(members, selection.weights, strict=True):
+        trust = np.ones(len(member.fits))
+        if member.structure.units:
+            trust[member.start_gaps(series) > bar] = REFIT.stubborn_weight
+        shares.append(np.outer(trust / len(trust), weights))
+    return np.vstack(shares)
+
+
+def _overstatement(
+    members: list[Member], shares: Floats, selection: Selection, series: Series, rows: Ints
+) -> Floats:
+    """The held-out errors are of single fits to part of the record, and so too large for the average of fits to
+    all of it, whose errors on the record are too small. The geometric mean of the two is taken."""
+    horizon, held_out, *_ = selection.comparison
+    errors = np.concatenate([member.record_errors(series, rows, horizon) for member in members])
+    errors = np.einsum(
+        "fo,fro->ro", shares / shares.sum(axis=0), np.nan_to_num(errors).clip(-ESCAPED, ESCAPED)
+    )
+    return np.fmax(held_out / (np.sqrt(np.mean(errors**2, axis=0)) + 1e-12), 1.0).clip(
+        max=REFIT.most_overstatement
+    )
+
+
+def _or_started(run: Floats, started: Series, rows: Ints) -> Floats:
+    """`run`, with the starter's before it joins."""
+    return np.where(np.isnan(run), started.outputs[rows], run)
 
 
 def _member_runs(member: Member, series: Series, rows: Ints) -> Floats:

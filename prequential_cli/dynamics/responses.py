@@ -62,6 +62,6 @@ def _averaged(models: ModelList, response: Callable[[Floats], np.ndarray]) -> tu
         centre, *nudged = response(drawn[0] + NUDGE * (drawn - drawn[0]))
         means.append(centre)
         variances.append(np.mean(np.abs((nudged - centre) / NUDGE) ** 2, axis=0))
-    weights = models.selection.weights[: len(means), None, :, None]
+    weights = models.selection.weights[:, None, :, None]
     mean = np.sum(weights * means, axis=0)
     return mean, np.sqrt(np.sum(weights * (np.abs(means - mean) ** 2 + variances), axis=0))

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State, nested, numbered, part, parts
 from prequential_cli.core.weighting import weights_from_losses
 from prequential_cli.dynamics.bands import HeldOutErrors
-from prequential_cli.dynamics.blending import blend
+from prequential_cli.dynamics.blending import Limits, blend
 from prequential_cli.dynamics.candidates import CANDIDATES, Spaces, recipes
 from prequential_cli.dynamics.estimation import memory
 from prequential_cli.dynamics.linearised import Linearisation
@@ -31,13 +32,19 @@ class Weighing:
     most_weights: int = 200
     horizons: tuple[int, ...] = (64, 256)
     """Of the held-out runs. A member's loss is its mean log RMSE over these and the folds."""
-    rate: float = 1.5
+    in_sample_share: float = 0.25
+    """Of the loss that comes from runs over all the rows. A regime that the record shows only once cannot be
+    learned when it is held out, but is in the end (compare Efron's .632 estimator)."""
+    rate: float = 0.8
     """A weight is the RMSE to the power of minus this times the root of the number of independent errors."""
-    rate_limits: tuple[float, float] = (12.0, 50.0)
+    rate_limits: tuple[float, float] = (6.0, 50.0)
     size_cost: float = 0.25
     """Added to the loss for each weight per row, so that the simpler of two equals prevails."""
-    integrator_size: float = 4.0
-    """An integrator counts as this many weights: where a slow pole fits as well, a ramp is the worse mistake."""
+    handicap: float = 1.0
+    """Off the log weight of a polynomial, whose products were chosen on the held-out rows too, and of a model
+    that was fitted only one step ahead, which does worse on new inputs than its held-out runs suggest."""
+    integrator_handicap: float = 2.0
+    """And off a driven integrator's: where a slow pole fits as well, a ramp is the worse mistake."""
     worst: float = 100.0
     """Errors are capped, so that one run that escapes does not outweigh all else."""
     loop_size_cost: float = 1.0
@@ -46,14 +53,18 @@ class Weighing:
     loop_divergence: float = 3.0
     """There a member drops out if its run's RMSE is this many times the median linear member's, which diverges
     too if the plant is unstable."""
+    quiet_loop: float = 0.15
+    """If the likeliest member runs within this RMSE, there was little noise to react to, and runs can judge."""
     adequate: float = 0.25
     """The plant's order is the smallest on which some member has this share of the best one's weight."""
     exact: float = 1e-6
     least_weight: float = 0.03
     """Of the best member's."""
     most_members: int = 8
-    drift_odds: float = 0.4
-    """The prior odds that the output's level drifts."""
+    drift_rate: float = 3.0
+    """The rate is this many times higher between a member and the same with a level that drifts: they differ in
+    nothing else, so a small gain is no chance."""
+    drift_handicap: float = 1.0
     phases: int = 8
     """Sets of starting rows, from which the growth of the list's error is measured."""
 
@@ -159,6 +170,11 @@ class _Entry:
         log_rmse = np.mean([_log_rmse(self.errors(horizon)) for horizon in self.horizons], axis=0)
         return log_rmse + WEIGHING.size_cost * self._size()
 
+    def whole_record_loss(self) -> Floats:
+        """The log RMSE of the best fit over all the rows."""
+        errors = self.member.record_errors(self.series, self.rows, self.horizons[-1])
+        return np.log(np.min(np.mean(_capped(errors) ** 2, axis=1), axis=0) + WEIGHING.exact**2) / 2
+
     def longest_run_loss(self) -> Floats:
         """Of the worst fit, in one run over all the rows."""
         errors = self.series.outputs[self.rows] - self.member.run(self.series, self.rows)
@@ -168,9 +184,13 @@ class _Entry:
         return _log_rmse(self.member.one_step_errors(self.held_out)) + WEIGHING.loop_size_cost * self._size()
 
     def _size(self) -> float:
+        return self.member.structure.weight_count / (len(self.rows) * self.series.output_count)
+
+    def handicap(self) -> float:
         structure = self.member.structure
-        weights = structure.weight_count / self.series.output_count
-        return (weights + WEIGHING.integrator_size * structure.integrates) / len(self.rows)
+        is_favoured = len(structure.products) > 0 or self.member.horizon == 1
+        can_ramp = structure.integrates and self.series.input_count > 0
+        return WEIGHING.handicap * is_favoured + WEIGHING.integrator_handicap * can_ramp
 
     def following_level(self, weight: Floats | float) -> "_Entry":
         return _Entry(self.member.following_level(self.series, self.rows, weight), self.series, self.rows)
@@ -179,28 +199,31 @@ class _Entry:
 def _open_losses(entries: list[_Entry]) -> Floats:
     """Minus the log weights, laid out (entry, output). The best entries are replaced, to follow any drift."""
     losses = np.array([entry.run_loss() for entry in entries])
-    best, *_ = ranked = np.argsort(losses.mean(axis=1))
+    in_sample = WEIGHING.in_sample_share * (
+        np.array([entry.whole_record_loss() for entry in entries]) - losses
+    )
+    best, *_ = ranked = np.argsort((losses + in_sample).mean(axis=1))
     errors = _capped(entries[best].errors(entries[best].horizons[0]))
     rate = np.clip(WEIGHING.rate * (len(errors) / memory(errors, len(errors))) ** 0.5, *WEIGHING.rate_limits)
-    losses *= rate
-    for position in ranked[: WEIGHING.most_members]:
+    for position in ranked[: 2 * WEIGHING.most_members]:
         entry = entries[position]
         if entry.series.input_count and not entry.member.structure.integrates:
-            drifting = rate * entry.following_level(1.0).run_loss() - math.log(WEIGHING.drift_odds)
-            shares = weights_from_losses(
-                np.column_stack([drifting, losses[position]]), least=WEIGHING.least_weight
-            )
+            both = np.column_stack([entry.following_level(1.0).run_loss(), losses[position]])
+            both = WEIGHING.drift_rate * rate * both + [WEIGHING.drift_handicap, 0.0]
+            shares = weights_from_losses(both, least=WEIGHING.least_weight)
             entries[position] = entry.following_level(shares[:, 0])
-            losses[position] = rate * entries[position].run_loss()
-    return losses
+            losses[position] = entries[position].run_loss()
+    return rate * (losses + in_sample) + np.array([[entry.handicap()] for entry in entries])
 
 
 def _loop_losses(entries: list[_Entry]) -> Floats:
     """Minus the log weights under feedback."""
     runs = np.array([entry.longest_run_loss() for entry in entries])
     usual = np.median(runs[[entry.is_linear for entry in entries]], axis=0)
-    losses = len(entries[0].rows) * np.array([entry.one_step_loss() for entry in entries])
-    return np.where(runs > usual + math.log(WEIGHING.loop_divergence), np.inf, losses)
+    losses = np.array([len(entry.rows) * entry.one_step_loss() + entry.handicap() for entry in entries])
+    losses[runs > usual + math.log(WEIGHING.loop_divergence)] = np.inf
+    is_quiet = (entries[losses.mean(axis=1).argmin()].run_loss() < math.log(WEIGHING.quiet_loop)).all()
+    return _open_losses(entries) if is_quiet else losses
 
 
 def _selection(entries: list[_Entry], losses: Floats, orders: list[Lags]) -> Selection:
@@ -219,9 +242,12 @@ def _selection(entries: list[_Entry], losses: Floats, orders: list[Lags]) -> Sel
 
     def blended(horizon: int, phase: int = 0) -> tuple[Floats, Ints]:
         """The list's held-out errors, and their ages."""
-        runs = series.outputs[rows] - np.array([entries[k].errors(horizon, phase=phase) for k in weighted])
+        runs = series.outputs[rows] - np.array([entries[k].errors(horizon, phase=phase) for k in kept])
+        limits = Limits.of(
+            Ranges.of(series.outputs), series.outputs[rows] - entries[linear].errors(horizon, phase=phase)
+        )
         ages = np.concatenate([each.cut(horizon, phase=phase).ages() for each in constant.held_out])
-        return series.outputs[rows] - blend(runs, weights[weighted], ages).mean, ages
+        return series.outputs[rows] - blend(runs, weights[kept], limits).mean, ages
 
     longest = max(len(rows) // (2 * len(constant.held_out)), 1)
     by_phase = [

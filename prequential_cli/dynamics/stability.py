@@ -11,7 +11,7 @@ from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.state import State
 from prequential_cli.dynamics.blending import ESCAPED
 from prequential_cli.dynamics.feedback import Feedback
-from prequential_cli.dynamics.linearised import Linearisation, pole_rates, poles
+from prequential_cli.dynamics.linearised import Linearisation, poles
 from prequential_cli.dynamics.member import Member
 from prequential_cli.dynamics.series import Series
 
@@ -29,8 +29,8 @@ class Judging:
     outward_stretch: float = 1.6
     """… or by about three standard errors, not two (Dickey and Fuller, 1979). So errors outward count more."""
     widest_margin: float = 0.15
-    least_vote: float = 0.05
-    """A member with this much weight fits the data, and no verdict may contradict it."""
+    least_vote: float = 0.15
+    """A member with this share of the leader's weight fits the data, and no verdict may contradict it."""
     curved: float = 0.1
     """A model is curved if a coefficient of its linearisation varies by this much along the record."""
     folded: float = 20.0
@@ -97,22 +97,22 @@ def assess(
     feedback: Feedback,
     bounds: tuple[bool, Floats],
 ) -> Stability:
-    """The members come heaviest first.
+    """The members come heaviest first. Those with no weight tell only of the sampling error.
 
-    A model with spare lags has spare poles, which cancel against zeros and may lie anywhere. So the sampling
-    error is that of the member which pins its largest pole down best. The interval is then stretched over the
-    estimates of all members that fit the data. Those that run well are not all: an unstable model may fit
-    best of any one step ahead.
+    A model with spare lags or units has spare poles, which cancel against zeros and may lie anywhere. So the
+    sampling error is that of the member which pins its largest pole down best. The interval is then stretched
+    over the estimates of all members that fit the data. Those that run well are not all: an unstable model may
+    fit best of any one step ahead.
     """
     rates = np.array([member.rate for member in members])
     rate = float(np.quantile(rates, 0.5, weights=weights, method="inverted_cdf"))
-    voters = [each for each, weight in zip(members, weights, strict=True) if weight >= JUDGING.least_vote]
-    intervals = [_interval(member) for member in voters]
-    sampled = min(intervals, key=lambda limits: np.ptp(limits) if np.ptp(limits) > 1e-12 else np.inf)
-    votes = [rate, *(member.rate for member in voters)]
-    if one_step_rate > -JUDGING.least_margin:
-        votes.append(one_step_rate)
-    lower, upper = min(sampled[0], math.exp(min(votes))), max(sampled[1], math.exp(max(votes)))
+    is_voter = weights >= JUDGING.least_vote * weights.max()
+    votes = [*rates[is_voter], *[one_step_rate] * (one_step_rate > -JUDGING.least_margin)]
+    errors = [_pole_errors(members[k]) for k in np.flatnonzero(is_voter | (weights == 0))]
+    inward, outward = min(errors, key=lambda each: sum(each) if sum(each) > 1e-12 else math.inf)
+    stretch = JUDGING.outward_stretch if rate < 0 else 1.0
+    lower = max(min(math.exp(rate) - JUDGING.reach * inward, math.exp(min(votes))), 0.0)
+    upper = max(math.exp(rate) + JUDGING.reach * stretch * outward, math.exp(max(votes)))
 
     along = members[0].along
     widest = min(JUDGING.unit_root / rows, JUDGING.widest_margin) + JUDGING.least_margin
@@ -139,13 +139,15 @@ def assess(
     )
 
 
-def _interval(member: Linearisation) -> tuple[float, float]:
-    """For exp(rate), which is taken to err as the largest pole of the mean linear model does."""
-    errors = np.exp(pole_rates(member.draws)) - np.exp(pole_rates(member.along.mean(axis=0)))
-    inward, outward = (np.sqrt(2 * np.mean(np.maximum(sign * errors, 0) ** 2)) for sign in (-1, 1))
-    stretch = JUDGING.outward_stretch if member.rate < 0 else 1.0
-    modulus = math.exp(member.rate)
-    return max(modulus - JUDGING.reach * inward, 0.0), modulus + JUDGING.reach * stretch * outward
+def _pole_errors(member: Linearisation) -> tuple[float, float]:
+    """The standard errors, inward and outward, of the modulus of the mean linear model's largest pole."""
+    largest = poles(member.along.mean(axis=0))[:1]
+    if not largest.size:
+        return 0.0, 0.0
+    drawn = poles(member.draws)
+    errors = np.abs(drawn[np.arange(len(drawn)), np.abs(drawn - largest).argmin(axis=1)]) - np.abs(largest)
+    inward, outward = (math.sqrt(2 * np.mean(np.maximum(sign * errors, 0) ** 2)) for sign in (-1, 1))
+    return inward, outward
 
 
 def probe_bounds(member: Member, series: Series, rows: Ints) -> tuple[bool, Floats]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from prequential_cli.dynamics.responses import Response
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, panels
@@ -51,6 +52,9 @@ def frequency_figure(gain: Response, phase: Response, labels: Labels) -> Figure:
             above.set(yscale="log", ylim=(max(value.min() / 3, value.max() / 1e5), 3 * value.max()))
         angle = _draw(below, phase.points / labels.step, phase, (output, source))
         below.set(ylabel="phase (°)", xscale="log", ylim=(angle.min() - 45, angle.max() + 45))
+        for axis in (above.xaxis, above.yaxis, below.xaxis):
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
         below.set_xlabel(f"frequency (cycles per {labels.unit})")
     return figure
 
