@@ -1,10 +1,13 @@
-"""What a person waits for: help, an error, a small run, the first run, and figures."""
+"""What a person waits for: help, an error, a small run, the first run, and figures.
+
+`python -m benchmarks.start_up [quick]`; quick is the first runs alone.
+"""
 
 import shutil
 import sys
 from collections.abc import Callable
 
-from benchmarks.measure import Usage, command_usage, print_table, process_usage, scratch
+from benchmarks.measure import ROOT, Usage, command_usage, print_table, process_usage, scratch
 
 
 def least(measure: Callable[[], Usage], repeats: int = 7) -> float:
@@ -31,15 +34,26 @@ def main() -> None:
             ["command", "seconds", "baseline", "seconds", "ratio"],
             [[*row, row[1] / row[3]] for row in rows],
         )
-        first = small_run(NUMBA_CACHE_DIR=str(folder / "empty")).seconds
         command_usage("sweep-tau", "hill_sine", "--set", "tf=[1, 2, 3]", cwd=folder)
         drawing = least(lambda: command_usage("plot", cwd=folder), repeats=3)
-        print_table(
-            "Waits",
-            ["command", "seconds"],
-            [["the first run, which compiles", first], ["plot, nine cells of a sweep", drawing]],
-        )
+        print_table("Drawing", ["command", "seconds"], [["plot, nine cells of a sweep", drawing]])
+    first_runs()
+
+
+def first_runs() -> None:
+    """Each command with an empty cache of machine code, and then again."""
+    commands = {
+        "run": ["run", "hill_sine", "--set", "runs=100"],
+        "fit": ["fit", ROOT / "examples" / "simulated_heater.csv", "--target", "temperature"],
+        "forecast": ["forecast", ROOT / "examples" / "sunspots.csv", "--target", "2", "--horizon", "10"],
+    }
+    rows = []
+    for name, arguments in commands.items():
+        with scratch() as cache, scratch() as first, scratch() as second:
+            usages = [command_usage(*arguments, cwd=cwd, NUMBA_CACHE_DIR=str(cache)) for cwd in (first, second)]
+        rows.append([name, *(usage.seconds for usage in usages)])
+    print_table("The first run, which compiles", ["command", "first (s)", "later (s)"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    first_runs() if sys.argv[1:] == ["quick"] else main()

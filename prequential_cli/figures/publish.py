@@ -46,7 +46,7 @@ def publish(
     written = Written([], [])
     for folder, source, page, place in zip(folders, sources, pages, places, strict=True):
         images = []
-        files = {}
+        files: dict[str, bytes] = {}
         for drawing, by_format in zip(page.drawings, drawn, strict=False):
             images.append(Image(drawing.name, drawing.caption, by_format["png"], drawing.tiles))
             files |= {_name(drawing, kind): by_format[kind] for kind in formats}
