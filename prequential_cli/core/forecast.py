@@ -77,7 +77,7 @@ class Forecast(ABC):
         """The continuous ranked probability score: twice the pinball loss, averaged over the quantiles."""
         levels = CRPS_LEVELS[:, None]
         misses = np.asarray(y, dtype=float) - self._quantiles(levels)
-        return 2 * _CRPS_WEIGHTS @ (misses * (levels - (misses < 0)))
+        return 2 * _weighted_sum(_CRPS_WEIGHTS, misses * (levels - (misses < 0)))
 
 
 @dataclass(eq=False)
@@ -114,6 +114,11 @@ class StudentT(Forecast):
         return replace(self, sd=factor * self.sd)
 
 
+def _weighted_sum(weights: Floats, values: Floats | Sequence[Floats]) -> Floats:
+    """In a fixed order. With BLAS a row's last digits would depend on how many rows there are."""
+    return np.asarray(sum(weight * value for weight, value in zip(weights, values, strict=True)))
+
+
 def student_log_density(t: Floats, degrees_of_freedom: float) -> Floats:
     """Of the standard t distribution."""
     if degrees_of_freedom > 1e7:
@@ -136,7 +141,7 @@ class Mixture(Forecast):
         self.outside = np.any([component.outside for component in components], axis=0)
 
     def _average(self, values: Sequence[Floats]) -> Floats:
-        return np.tensordot(self.weights, values, axes=1)
+        return _weighted_sum(self.weights, values)
 
     def cdf(self, y: ArrayLike) -> Floats:
         return self._average([component.cdf(y) for component in self.components])
