@@ -5,13 +5,13 @@ It keeps XᵀX and Xᵀy, solves each list as stacked systems, and scores by a q
 
 import itertools
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
 from prequential_cli.methods.paper.lists import model_sizes
 from prequential_cli.studies.cells import Cell
-from prequential_cli.studies.fits import draw_batches
 
 _LARGEST_CLASS_TO_BUILD = 20_000
 
@@ -38,13 +38,14 @@ def _draw_list(rng: np.random.Generator, terms: int, cell: Cell) -> list[np.ndar
 
 
 def _average(gram: np.ndarray, moment: np.ndarray, stacks: list[np.ndarray], cell: Cell) -> np.ndarray:
-    variance = cell["noise_sd"] ** 2
-    gram = gram + variance * cell.delta * np.eye(len(gram))
+    variance = cell.keywords["noise_sd"] ** 2
+    ridge = variance * cell.keywords["delta"]
+    gram = gram + ridge * np.eye(len(gram))
     evidence, spread = [], []
     for stack in stacks:
         systems, sides = gram[stack[:, :, None], stack[:, None, :]], moment[stack]
         slopes = np.linalg.solve(systems, sides[..., None])[..., 0]
-        penalty = np.linalg.slogdet(systems)[1] - stack.shape[1] * math.log(variance * cell.delta)
+        penalty = np.linalg.slogdet(systems)[1] - stack.shape[1] * math.log(ridge)
         evidence.append(0.5 * ((slopes * sides).sum(axis=1) / variance - penalty))
         spread.append(np.zeros((len(stack), len(gram))))
         spread[-1][np.arange(len(stack))[:, None], stack] = slopes
@@ -55,34 +56,47 @@ def _average(gram: np.ndarray, moment: np.ndarray, stacks: list[np.ndarray], cel
 
 def sweep(cell: Cell, runs: int) -> np.ndarray:
     """ape and pmse, as (2, runs, τ, steps)."""
-    rng, batches, size = np.random.default_rng(0), draw_batches(cell, range(runs)), cell["batch_size"]
-    scores, factor = np.empty((2, runs, *cell.score_shape)), cell.scorer.factor
-    for run, (design, y) in enumerate(zip(batches.design, batches.y, strict=True)):
-        seen = range(size, len(y), size)
-        sums = [(design[:n].T @ design[:n], design[:n].T @ y[:n]) for n in seen]
+    rng = np.random.default_rng(0)
+    size = cell["batch_size"]
+    drawn = cell.source.draw(range(runs))
+    scores = np.empty((2, runs, *cell.score_shape))
+    for run, (design, y) in enumerate(zip(cell.scorer.ensemble.design(drawn.x), drawn.y, strict=True)):
+        sums = [(design[:n].T @ design[:n], design[:n].T @ y[:n]) for n in range(size, len(y), size)]
         for row, tau in enumerate(cell.taus):
-            elements, pooled = [], set()
-            coefficients = np.append(y[:size].mean(), np.zeros(design.shape[1] - 1))
-            for step, (n, (gram, moment)) in enumerate(zip(seen, sums, strict=True)):
-                residual = y[:n] - design[:n] @ coefficients
-                cosines = residual @ design[:n] / np.sqrt(gram.diagonal() * (residual @ residual))
-                distances = np.sqrt(np.abs(2 - 2 * cosines))
-                distances[[0, *elements]] = np.inf
-                if step and cell["admit"] == "all":
-                    elements += np.flatnonzero(distances < tau).tolist()
-                elif not step or distances.min() < tau:
-                    elements.append(int(distances.argmin()))
-                wanted = min(len(elements), math.ceil(cell["nu"] * math.comb(len(elements), cell["tf"])))
-                while cell["tf"] > 1 and len(pooled) < wanted:
-                    pooled.add(tuple(sorted(rng.permutation(elements)[: cell["tf"]])))
-                terms = np.eye(len(gram))[[0, *elements]]
-                if pooled:
-                    terms = np.vstack([terms, np.eye(len(gram))[list(pooled)].sum(axis=1)])
-                stacks = _draw_list(rng, len(terms) - 1, cell)
-                coefficients = _average(terms @ gram @ terms.T, terms @ moment, stacks, cell) @ terms
-                misses, errors = (
-                    design[n : n + size] @ coefficients - y[n : n + size],
-                    coefficients @ factor[:-1] - factor[-1],
-                )
-                scores[:, run, row, step] = misses @ misses / size, cell["noise_sd"] ** 2 + errors @ errors
+            for step, (columns, coefficients) in enumerate(_steps(rng, cell, design, y, sums, tau)):
+                unseen = slice((step + 1) * size, (step + 2) * size)
+                misses = design[unseen, columns] @ coefficients - y[unseen]
+                within, beyond = cell.scorer.offsets[0, :-1], cell.scorer.offsets[0, -1]
+                errors = coefficients @ cell.scorer.factor[columns] - within
+                pmse = cell.scorer.floors[step] + errors @ errors + beyond**2
+                scores[:, run, row, step] = misses @ misses / size, pmse
     return scores
+
+
+def _steps(
+    rng: np.random.Generator, cell: Cell, design: np.ndarray, y: np.ndarray, sums: list, tau: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The columns that each step's predictor uses, and its coefficients."""
+    size, tf = cell["batch_size"], cell["tf"]
+    held, pooled = [0], set()
+    columns, coefficients = np.array(held), y[:size].mean(keepdims=True)
+    for step, (gram, moment) in enumerate(sums):
+        n = (step + 1) * size
+        residual = y[:n] - design[:n, columns] @ coefficients
+        cosines = residual @ design[:n] / np.sqrt(gram.diagonal() * (residual @ residual))
+        distances = np.sqrt(np.abs(2 - 2 * (cosines if cell["signed"] else np.abs(cosines))))
+        distances[columns] = np.inf
+        if step and cell["admit"] == "all":
+            held += np.flatnonzero(distances < tau).tolist()
+        elif not step or distances.min() < tau:
+            held.append(int(distances.argmin()))
+        columns, elements = np.array(held), len(held) - 1
+        gram, moment = gram[columns[:, None], columns], moment[columns]
+        while tf > 1 and len(pooled) < min(elements, math.ceil(cell["nu"] * math.comb(elements, tf))):
+            pooled.add(tuple(sorted(1 + rng.permutation(elements)[:tf])))
+        if pooled:
+            terms = np.vstack([np.eye(len(held)), np.eye(len(held))[list(pooled)].sum(axis=1)])
+            gram, moment = terms @ gram @ terms.T, terms @ moment
+        coefficients = _average(gram, moment, _draw_list(rng, len(moment) - 1, cell), cell)
+        coefficients = coefficients @ terms if pooled else coefficients
+        yield columns, coefficients

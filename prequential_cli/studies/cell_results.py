@@ -13,9 +13,9 @@ from prequential_cli.arrays import Floats
 from prequential_cli.studies.fits import Failure
 from prequential_cli.studies.outcomes import OF_FORECASTS, OF_SYSTEMS
 from prequential_cli.studies.statistics import (
+    Group,
     Interval,
     Moments,
-    bias_and_variance,
     choose_tau,
     cumulative_loss,
     errors_of_parts,
@@ -163,7 +163,7 @@ class CellResults:
         found = dict(zip(names, moments.mean, strict=True))
         found |= zip([f"{name}_se" for name in names], moments.standard_error(), strict=True)
         found |= zip(SUMMED, means.T, strict=False)
-        found |= self._parts(found["excess"], found["list_variance"], means[..., len(SUMMED) :])
+        found |= self._parts(means, found["list_variance"])
         found["pmse_median"], found["pmse_median_se"] = self._medians()
 
         def with_errors(*outcomes: str) -> list[str]:
@@ -183,32 +183,37 @@ class CellResults:
             "failures": np.rint(failed * self.runs * self.record["list_replicates"]).astype(int)
         }
 
-    def _parts(self, excess: Floats, list_variance: Floats, mean_errors: Floats) -> dict[str, Floats]:
-        if not mean_errors.size:
+    def _group(self, runs: int, means: Floats) -> Group:
+        """From the means of the figures and errors that pieces sum."""
+        means = means.swapaxes(0, 1)
+        share = 1 - 1 / self.record["list_replicates"]
+        within_runs = share * np.nan_to_num(means[..., SUMMED.index("list_variance")])
+        return Group(runs, means[..., SUMMED.index("excess")], within_runs, means[..., len(SUMMED) :])
+
+    def _parts(self, means: Floats, list_variance: Floats) -> dict[str, Floats]:
+        whole = self._group(self.runs, means)
+        if not whole.errors.size:
             return {}
-        replicates = self.record["list_replicates"]
-        within_runs = list_variance * (1 - 1 / replicates) if replicates > 1 else np.zeros_like(excess)
-        bias2, variance = bias_and_variance(excess, within_runs, mean_errors.swapaxes(0, 1), self.runs)
-        bias2_error, variance_error = errors_of_parts(self._groups(), mean_errors, self.runs)
+        bias2, variance = whole.parts()
+        bias2_error, variance_error = errors_of_parts(whole, self._groups())
         of_list = np.clip(list_variance, 0.0, variance)
         return {
             "bias2": bias2,
             "variance": variance,
-            "bias2_se": bias2_error.T,
-            "variance_se": variance_error.T,
+            "bias2_se": bias2_error,
+            "variance_se": variance_error,
             "data_variance": variance - of_list,
             "list_variance": of_list,
         }
 
-    def _groups(self) -> Iterator[tuple[int, Floats, Floats]]:
-        """The size, mean excess and mean errors of the groups of runs between checkpoints and pieces' ends."""
+    def _groups(self) -> Iterator[Group]:
+        """The runs between checkpoints and pieces' ends."""
         for runs in islice(self._store.ranges(self.runs), _PIECES_FOR_ERRORS_OF_PARTS):
             counts, kept, sums = self._read(runs, "kept_runs", "kept_sums", "sums")
             marks = [(runs.start, 0.0), *zip(counts, kept, strict=True), (runs.stop, sums)]
             for (start, before), (stop, after) in pairwise(marks):
                 if stop > start:
-                    mean = (after - before) / (stop - start)
-                    yield stop - start, mean[..., SUMMED.index("excess")], mean[..., len(SUMMED) :]
+                    yield self._group(stop - start, (after - before) / (stop - start))
 
     def _medians(self) -> tuple[Floats, Floats]:
         shape = max(len(self.taus), 1), self.settings["steps"]

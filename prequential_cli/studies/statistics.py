@@ -74,33 +74,53 @@ def median_and_error(values: Floats) -> tuple[Floats, Floats]:
     return median, (values[..., high] - values[..., low]) * count**0.5 / (2 * (high - low) or np.nan)
 
 
-def bias_and_variance(
-    excess: Floats, within_runs: Floats, mean_errors: Floats, runs: int
-) -> tuple[Floats, Floats]:
-    """Unbiased estimates that add up to the mean `excess`. A bias² of zero comes out negative half the time.
+class Group(NamedTuple):
+    """Some runs, with the means that bias² and variance are estimated from."""
 
-    The mean predictor's own squared error holds 1 / runs of the variance between runs, which is taken out.
-    `within_runs` is the part of the excess that lies between the replicates of a run.
+    runs: int
+    excess: Floats
+    within_runs: Floats  # the part of the excess that lies between the replicates of a run
+    errors: Floats  # of the mean predictor, along the last axis
+
+    def parts(self) -> Floats:
+        """Unbiased estimates of bias² and variance. A bias² of zero is often estimated below zero.
+
+        The mean predictor's own squared error holds 1 / runs of the variance between runs, which is taken out.
+        """
+        of_mean = np.square(self.errors).sum(axis=-1)
+        between_runs = np.maximum(self.excess - self.within_runs - of_mean, 0.0)
+        bias2 = of_mean - between_runs / (self.runs - 1 or np.nan)
+        return np.array([bias2, np.maximum(self.excess - bias2, 0.0)])
+
+    def without(self, part: "Group") -> "Group":
+        runs = self.runs - part.runs
+        means = zip(self[1:], part[1:], strict=True)
+        return Group(runs, *((self.runs * ours - part.runs * theirs) / (runs or np.nan) for ours, theirs in means))
+
+
+def errors_of_parts(whole: Group, groups: Iterable[Group]) -> Floats:
+    """The standard errors of bias² and variance, by a jackknife that leaves out each group of runs in turn.
+
+    Where the bias is small, or lies where no fit varies, the error of bias² is of second order, and the
+    jackknife counts that twice (Efron and Stein, 1981). Products of neighbouring groups estimate it.
     """
-    of_mean = np.square(mean_errors).sum(axis=-1)
-    between_runs = np.maximum(excess - within_runs - of_mean, 0.0)
-    bias2 = of_mean - between_runs / (runs - 1 or np.nan)
-    return bias2, np.maximum(excess - bias2, 0.0)
-
-
-def errors_of_parts(groups: Iterable[tuple[int, Floats, Floats]], mean_errors: Floats, runs: int) -> Floats:
-    """The standard errors of bias² and of the variance, by the delta method.
-
-    Each group of runs gives its size, its mean excess and its mean errors. A run moves bias² by twice the
-    product of its errors with the mean's, and a group's mean has 1 / size of a run's variance.
-    """
-    sizes, moves = [], []
-    for size, excess, errors in groups:
-        of_bias = 2 * (errors * mean_errors).sum(axis=-1)
-        sizes.append(size)
-        moves.append([of_bias, excess - of_bias])
-    deviations = np.array(moves) - np.average(moves, axis=0, weights=sizes)
-    return np.sqrt(np.tensordot(sizes, deviations**2, axes=1) / (len(sizes) - 1 or np.nan) / runs)
+    estimate = whole.parts()
+    variance = estimate[1] - whole.within_runs
+    sizes, influences, products = [], [], []
+    last = None
+    for group in groups:
+        sizes.append(group.runs)
+        influences.append((estimate - whole.without(group).parts()) * (whole.runs / group.runs - 1))
+        if last:
+            product = ((group.errors - whole.errors) * (last.errors - whole.errors)).sum(axis=-1)
+            products.append(group.runs * last.runs * (product + variance / whole.runs) ** 2)
+        last = group
+    if not products:
+        return np.full_like(estimate, np.nan)
+    deviations = np.array(influences) - np.average(influences, axis=0, weights=sizes)
+    squares = np.tensordot(sizes, deviations**2, axes=1) / (len(sizes) - 1) / whole.runs
+    squares[0] -= np.minimum(2 * np.mean(products, axis=0) / whole.runs**2, squares[0] / 2)
+    return np.sqrt(squares)
 
 
 def _first_within(curves: Floats, margin: float) -> Ints:

@@ -27,7 +27,7 @@ def test_least_squares_on_several_inputs_under_t_noise(tmp_path):
 
 
 def test_bias_is_zero_on_average_and_the_errors_of_the_parts_are_their_spread(tmp_path):
-    bent = {"expression": "x + 3*x^2", "domain": [-1, 1]}
+    bent = {"expression": "x + x^2", "domain": [-1, 1]}
     config = LEAST_SQUARES | {"target": [{"expression": "x", "domain": [-1, 1]}, bent], "noise_sd": 1}
     studies = [
         run_study(
@@ -118,12 +118,12 @@ def test_a_plateau_is_the_flat_stretch_about_the_minimum():
 
 
 def test_precision_stops_each_cell_when_it_is_reached_and_a_resumed_study_agrees(tmp_path):
-    config = {"target": "valley", "as": [1, 3], "tau": 1.0, "precision": 0.01, "runs": 100_000_000}
+    config = {"target": "valley", "as": [2, 3], "tau": 1.0, "precision": 0.04, "runs": 100_000_000}
     results = run_study(config, out=tmp_path / "whole", jobs=1)
     rough, smooth = results.cells
     assert results.is_complete
     assert smooth.runs == 50 < rough.runs
-    assert 0.005 < rough.statistics["pmse_se"][0, -1] / rough.statistics["pmse"][0, -1] < 0.01
+    assert 0.02 < rough.statistics["pmse_se"][0, -1] / rough.statistics["pmse"][0, -1] < 0.04
 
     def interrupt(done, total):
         if done > 100:

@@ -171,7 +171,7 @@ def test_a_table_is_summarised_and_drawn(houses, command):
     arguments = ["data=data/houses.csv", "target=price", "method=[paper, bic]", "runs=5", "steps=2"]
     shown = command("run", "tooth_chebyshev", *(f"--set={each}" for each in arguments)).stdout
     assert "noise floor" not in shown
-    assert "20 of the 100 rows" in shown
+    assert "34 of the 100 rows" in shown
     assert len(command.json("plot", "--jobs", 1)["figures"]) == 4
 
 
@@ -200,10 +200,13 @@ def test_adaptive_on_a_system_is_the_model_of_fit_dynamic():
     assert piece["free_run"].item() < 0.006
 
 
-def test_a_system_with_no_input_and_lags_from_the_index():
-    settings = {"system": "3.9*y[t-1]*(1 - y[t-1])", "noise_sd": 1e-4, "lags": "lipschitz"}
-    piece = piece_of(
-        2, **settings, method="least_squares", ensemble="legendre", ensemble_size=2, steps=1, batch_size=300
-    )
+def test_lags_from_the_lipschitz_index():
+    settings = {"system": "0.5*y[t-1] + u[t-1]^2", "lags": "lipschitz", "noise_sd": 1e-4, "batch_size": 300}
+    piece = piece_of(2, **settings, method="least_squares", ensemble="legendre", ensemble_size=2, steps=1)
     assert piece["lag_recovery"].all()
     assert np.median(piece["ape"]) < 1e-3
+
+
+def test_a_system_with_no_input():
+    piece = piece_of(1, system="0.9*y[t-1]", lags="known", method="adaptive", steps=1, batch_size=300)
+    assert piece["pmse"].item() == pytest.approx(0.04, rel=0.1)
