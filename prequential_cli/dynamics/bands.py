@@ -19,7 +19,7 @@ class Bands:
     """Stands in for the error of a run that has escaped."""
     usable: float = 5.0
     """Once the runs' RMSE is over this, they have diverged, and longer ones tell nothing."""
-    prior_errors: float = 6.0
+    prior_errors: float = 7.0
     """A few slow errors may be small by chance, or because the record holds one regime. So the log RMSE is
     drawn towards a constant model's, which counts as this many degrees of freedom."""
     fewest_degrees_of_freedom: float = 4.0

@@ -216,16 +216,17 @@ def _shares(members: list[Member], selection: Selection, series: Series) -> Floa
 def _overstatement(
     members: list[Member], shares: Floats, selection: Selection, series: Series, rows: Ints
 ) -> Floats:
-    """The held-out errors are of single fits to part of the record, and so too large for the average of fits to
-    all of it, whose errors on the record are too small. The geometric mean of the two is taken."""
+    """A network's held-out errors are of single fits, and too large for the average of its fits.
+
+    Its errors on the record are too small. So for the networks' share, the geometric mean of the two is taken.
+    """
     horizon, held_out, *_ = selection.comparison
     errors = np.concatenate([member.record_errors(series, rows, horizon) for member in members])
     errors = np.einsum(
         "fo,fro->ro", shares / shares.sum(axis=0), np.nan_to_num(errors).clip(-ESCAPED, ESCAPED)
     )
-    return np.fmax(held_out / (np.sqrt(np.mean(errors**2, axis=0)) + 1e-12), 1.0).clip(
-        max=REFIT.most_overstatement
-    )
+    ratio = held_out / (np.sqrt(np.mean(errors**2, axis=0)) + 1e-12)
+    return np.clip(ratio, 1.0, REFIT.most_overstatement) ** selection.network_share
 
 
 def _or_started(run: Floats, started: Series, rows: Ints) -> Floats:

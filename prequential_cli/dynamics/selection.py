@@ -94,6 +94,10 @@ class Selection(NamedTuple):
     errors: HeldOutErrors
     comparison: Comparison
 
+    @property
+    def network_share(self) -> Floats:
+        return self.weights[[member.structure.units > 0 for member in self.members]].sum(axis=0)
+
     def state(self) -> State:
         own = {
             "weights": self.weights,

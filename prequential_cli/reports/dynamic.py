@@ -46,7 +46,6 @@ def dynamic_summary(dynamic: DynamicModel) -> dict[str, Any]:
     def by_output(values: Any) -> Any:
         return values[..., 0][()] if len(own) == 1 else values
 
-    networks = [bool(member.structure.units) for member in dynamic.model_list.members]
     levels = np.array([member.levels.mean(axis=0) for member in dynamic.model_list.members])
     return {
         "rows_learned": np.count_nonzero(dynamic.series.complete(dynamic.one_step_lags)),
@@ -77,7 +76,7 @@ def dynamic_summary(dynamic: DynamicModel) -> dict[str, Any]:
             "constant_rmse": by_output(constant),
             "beats_linear": by_output(~np.vectorize(is_no_better)(own, linear)),
             "beats_constant": by_output(~np.vectorize(is_no_better)(own, constant)),
-            "network_share": by_output(selection.weights[networks].sum(axis=0)),
+            "network_share": by_output(selection.network_share),
             "level": by_output(scales * np.sum(selection.weights * levels, axis=0)),
             "rmse_by_step": by_output(scales * np.sqrt(selection.errors.variances)),
         },
