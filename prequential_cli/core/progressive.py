@@ -62,6 +62,7 @@ def progressive(
     *,
     earlier: Track | None = None,
     history: list[Snapshot] | None = None,
+    watch: "Watch | None" = None,
     progress: Progress = silent,
 ) -> Track:
     """Take a new learner through the rows in order, predicting each batch before it is learned.
@@ -75,6 +76,8 @@ def progressive(
         begin at fixed rows, so the two records together are that of one run through all the rows.
     history : list of Snapshot, optional
         It is extended with the terms' inclusion probabilities as the rows grow.
+    watch : Watch, optional
+        That of the earlier run, with its learner. The run then goes on without a pass over the earlier rows.
 
     Returns
     -------
@@ -96,7 +99,8 @@ def progressive(
     track = np.array(Track.blank(total))
     if earlier:
         track[:, :start] = earlier
-    watch = _Watch(learner, rows, Track(*track))
+    watch = watch or Watch(learner)
+    watch.rows, watch.track = rows, Track(*track)
 
     batches = list(learner.batches(0, total))
     finished = batches[-1].stop if batches else 0
@@ -104,13 +108,15 @@ def progressive(
         batches.append(slice(finished, total))
     known = [batch for batch in batches if batch.stop <= start or batch.start < WARM_UP]
     for batch in known:
-        watch.take(batch)
+        if watch.taken < batch.stop <= finished:
+            watch.take(batch)
 
     for batch, predictor in predict_then_learn(learner, rows, batches[len(known) :]):
         first_new = max(batch.start, start)
         record = watch.record(predictor, batch, learner.batch_size(batch.start))
         track[:, first_new : batch.stop] = record[:, first_new - batch.start :]
-        watch.take(batch)
+        if batch.stop <= finished:
+            watch.take(batch)
         if history is not None and (not history or batch.start >= _SNAPSHOT_GROWTH * history[-1].rows):
             found = learner.inclusion_by_name()
             history.append(Snapshot(batch.start, list(found), np.array(list(found.values()))))
@@ -119,12 +125,14 @@ def progressive(
     return Track(*track[:, start:])
 
 
-class _Watch:
+class Watch:
     """What the loop keeps beside the learner: the baselines and the calibration."""
 
-    def __init__(self, learner: Learner, rows: Rows, track: Track) -> None:
-        self.rows = rows
-        self.track = track
+    rows: Rows
+    track: Track
+
+    def __init__(self, learner: Learner) -> None:
+        self.taken = 0  # rows, in finished batches
         self.moments = LinearMoments.empty(np.array([column.categorical for column in learner.inputs], bool))
         self.calibration = Calibration()
 
@@ -148,6 +156,7 @@ class _Watch:
 
     def take(self, batch: slice) -> None:
         x, y, weights = self.rows.pick(batch)
+        self.taken = batch.stop
         self.moments = self.moments.including(x[weights > 0], y[weights > 0])
         lower, upper = self.track.lower[batch], self.track.upper[batch]
         if not np.isnan(lower).all():  # as in the warm-up, or where `earlier` rows were never predicted

@@ -24,8 +24,11 @@ class Candidates:
     """With no input to follow, a long run tells only of the mean."""
     products: int = 10
     noise_lags: int = 2
+    many_units: int = 8
+    """For a sharply curved plant of few lags. They are fitted one step ahead, in three descents."""
     gentle_sd: float = 0.2
     moderate_sd: float = 0.5
+    supple_sd: float = 2.0
     sharp_sd: float = 30.0
     """Prior SDs of the units' weights: from a slight curve to a switch such as dry friction."""
 
@@ -89,6 +92,7 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
         *(Recipe(lags, c.gentle_horizons, units=4, unit_sd=c.gentle_sd) for lags in (spread, long)),
         Recipe(spread, c.gentle_horizons, units=6, unit_sd=c.moderate_sd),
         Recipe(short, one_step, units=4),
+        Recipe(chosen, 3 * one_step, units=c.many_units, unit_sd=c.supple_sd),
         *(
             Recipe(lags, one_step, integrates=True, noise_lags=c.noise_lags, units=2, unit_sd=c.sharp_sd)
             for lags in (chosen, third)

@@ -63,10 +63,15 @@ def recommended_lags(series: Series, search: LagSearch) -> Lags:
 
 
 class ErrorSearch:
-    """A search for the lags of least one-step error, where each lag has to earn its place."""
+    """A search for the lags of least one-step error, where each lag has to earn its place.
 
-    def __init__(self, series: Series, search: LagSearch) -> None:
-        self.search, self.scaled = search, series.standardised()
+    A `rough` one goes by a plain polynomial alone, which is many times quicker.
+    """
+
+    def __init__(self, series: Series, search: LagSearch, *, rough: bool = False) -> None:
+        self.search = search
+        self.scaled = series.standardised()
+        self.model = rough_error if rough else one_step_error
         self.rows = np.flatnonzero(search.usable(series))
         if len(self.rows) > MAX_ROWS:
             self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MAX_ROWS, replace=False))
@@ -83,7 +88,7 @@ class ErrorSearch:
         wide = _widened(best, self.search)
         if self.score(wide) - self.price * (wide.size - best.size - 1) < self.score(best):
             best = min(best, self.descend(wide), key=self.score)
-        errors = self.errors[one_step_error]
+        errors = self.errors[self.model]
         if self.score(best) > math.log(self._error_of_mean()):
             return Recommendation(errors, None, None)
         is_tie = knee and self.score(knee) <= self.score(best) + _KNEE_CREDIT * self.price
@@ -104,14 +109,15 @@ class ErrorSearch:
             if best == before:
                 return best
 
-    def error(self, lags: Lags, model: _Error = one_step_error) -> float:
+    def error(self, lags: Lags, model: _Error | None = None) -> float:
+        model = model or self.model
         known = self.errors[model]
         if lags not in known:
             regressors = self.scaled.regressors(lags, self.rows)
             known[lags] = _overall([model(regressors, output) for output in self.scaled.outputs[self.rows].T])
         return known[lags]
 
-    def score(self, lags: Lags, model: _Error = one_step_error) -> float:
+    def score(self, lags: Lags, model: _Error | None = None) -> float:
         return math.log(math.hypot(self.error(lags, model), _NEGLIGIBLE)) + self.price * self._cost(lags)
 
     def _shortlist(self, best: Lags, line: list[Lags]) -> list[Lags]:

@@ -53,13 +53,13 @@ class Settings:
         return usual._replace(delays=tuple(delays))
 
     def quick_lags(self, series: Series) -> Lags | None:
-        """For the track record: by the one-step error alone. None if the rows are too few."""
+        """For the track record: by a rough one-step error alone. None if the rows are too few."""
         if np.count_nonzero(series.complete(Lags.smallest(series.input_count))) < MIN_ROWS:
             return None
         grid = self.grid(series, detect_feedback(series)).narrowed(series)
         if np.count_nonzero(grid.usable(series)) < MIN_ROWS:
             return None
-        return ErrorSearch(series, grid).descend(stride=_STRIDE * max(series.input_count, 1))
+        return ErrorSearch(series, grid, rough=True).descend(stride=_STRIDE * max(series.input_count, 1))
 
     def remembered(self, series: Series, lags: Lags) -> Series:
         """The rows that free runs are fitted to."""

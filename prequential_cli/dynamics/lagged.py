@@ -8,7 +8,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.progressive import Track, progressive
+from prequential_cli.core.progressive import Track, Watch, progressive
 from prequential_cli.core.rows import Rows, forgetting
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.methods.terms.learner import TermsLearner
@@ -48,6 +48,7 @@ class LaggedLearner(TermsLearner):
         super().__init__(lagged_inputs(lags, signals), half_life=half_life)
         self.lags = lags
         self.output = output
+        self.watch = Watch(self)
 
     def rows_of(self, series: Series, *, first: int = 0) -> tuple[Ints, Rows]:
         """The positions of the complete rows from `first` on, and those rows as a learner takes them."""
@@ -98,6 +99,7 @@ class Tracker:
                         x,
                         y,
                         earlier=Track(*track[:, rows[known], learner.output]),
+                        watch=learner.watch,
                         progress=_within(progress, start - first, series.rows - first),
                     )
         return track
