@@ -50,6 +50,7 @@ def test_it_keeps_its_rows_track_and_settings_and_goes_on_learning(jobs, old, na
     np.testing.assert_array_equal(model.rows.x[held, 0], log.a[:rows][held])
     kept = [len(old.get(key, ())) for key in ("engine.sample.rows", "engine.learner.sample.y")]
     assert held.sum() >= max(*kept, 40)
+    assert (getattr(model.engine, "carried", None) is not None) == (name in ROWS)
     assert page(folder).drawings
 
     outcome = jobs.update(log[: rows + 10])

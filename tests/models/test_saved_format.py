@@ -61,7 +61,15 @@ def test_the_stored_keys_are_the_documented_ones(written):
             description = json.loads(arrays["description"].item())
         assert set(description) == {key for key, _ in SECTIONS["the-description"]}
         assert json.loads((written / name / "manifest.json").read_text())["format_version"] == 2
-    complete = ("the-arrays", "a-table", "a-posterior", "all-subsets", "the-papers-method")
+    complete = (
+        "the-arrays",
+        "a-table",
+        "a-plant",
+        "a-posterior",
+        "an-additive-model",
+        "all-subsets",
+        "the-papers-method",
+    )
     unused = {key for section in complete for key, _ in SECTIONS[section] if (section, key) not in used}
     assert unused <= {"rows.ids", "id_labels", "old_weight", "carried.predictor.*"}
 

@@ -19,6 +19,8 @@ FIRST_ROWS = 40
 MODELS = {
     "adaptive": {"inputs": "a,b,site", "weights": "w"},
     "classes": {"target": "passed", "inputs": "a,b,site"},
+    "counts": {"target": "visits", "inputs": "a,b", "response": "count"},
+    "zeros": {"target": "claim", "inputs": "a,b"},
     "all-subsets": {"inputs": "a,b,site", "method": "all-subsets"},
     "paper": {"inputs": "a", "method": "paper", "domain": (-1.0, 1.0), "noise_sd": 1.5},
     "plant": {"inputs": "a", "lags": "1,1,0"},
@@ -32,6 +34,8 @@ def write_fixtures(folder: Path) -> None:
     frame = frame.assign(
         w=1 + np.arange(len(frame)) % 3,
         passed=np.where(frame.y > 2.5, "yes", "no"),
+        visits=np.exp(1 + frame.a).round(),
+        claim=np.exp(frame.y / 3).round(3) * (frame.site == "south"),
         day=pd.date_range("2024-01-01", periods=len(frame)),
     )
     folder.mkdir(parents=True, exist_ok=True)
