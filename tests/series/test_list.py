@@ -195,6 +195,21 @@ def test_an_outlier_anywhere_changes_little(place, typo):
     np.testing.assert_allclose(ahead(y, 12, 12).quantile(LEVELS), clean.quantile(LEVELS), atol=1.5)
 
 
+@pytest.mark.parametrize(
+    ("y", "places", "wrong"),
+    [
+        (100 + noise(60), [5, 12], 1e4),
+        (np.full(60, 100.0), [50], 1e4),
+        (np.array([10.0, 11, 9, 10, 10, 12]), [3], 1e3),
+        (100 + 20 * wave(72, 12) + noise(72), [70], 160),
+    ],
+    ids=["a pair", "in a constant", "in a short series", "within twice the season's range"],
+)
+def test_harder_outliers_are_taken_as_gaps(y, places, wrong):
+    made = [ahead(np.where(np.isin(np.arange(len(y)), places), value, y), 3, 12) for value in (wrong, np.nan)]
+    np.testing.assert_allclose(made[0].quantile(LEVELS), made[1].quantile(LEVELS))
+
+
 def test_a_shift_of_level_is_no_outlier():
     y = np.append(100 + noise(60), 500 + noise(6, seed=1))
     np.testing.assert_allclose(ahead(y, 3).quantile(0.5), 500, rtol=0.05)

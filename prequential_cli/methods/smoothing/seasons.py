@@ -52,12 +52,13 @@ def find_periods(y: Floats) -> tuple[float, ...]:
     rest = values - centred * (centred @ values) / (centred @ centred)
     negligible = 1e-9 * np.abs(y[steps]).max()
     found: list[float] = []
-    while len(found) < _MOST_FOUND and (size := np.abs(rest).mean()) > negligible:
+    while len(found) < _MOST_FOUND and periods.size and (size := np.abs(rest).mean()) > negligible:
         evidence = _evidence(steps, np.clip(rest / size, -_CLIP, _CLIP), periods)
         period = periods[evidence.argmax()]
-        if evidence.max() < _EVIDENCE + math.log(len(periods)) or period in found:
+        if evidence.max() < _EVIDENCE + math.log(len(periods)):
             break
         found.append(float(period))
+        periods = periods[(periods >= 2 * period) | (2 * periods <= period)]  # a near one is the same swing
         phases = steps % period
         rest = rest - (np.bincount(phases, rest) / np.maximum(np.bincount(phases), 1))[phases]
     return tuple(sorted(found))

@@ -71,7 +71,7 @@ class SmoothingSettings:
     patterns: tuple[Pattern, ...] = (
         Pattern("faint", 0.15, 0.002, log_prior=-0.5),
         Pattern("steady", 3.0, 0.02, log_prior=0.4),
-        Pattern("steady", 100.0, 0.01, log_prior=-1.0),
+        Pattern("steady", 50.0, 0.01, log_prior=0.0),
         Pattern("changing", 50.0, 0.4, log_prior=0.6),
     )
     log_scale_prior: float = 1.3
@@ -110,8 +110,9 @@ class SmoothingSettings:
 
     outlier_window: int = 20
     """Rows with which a value is compared; but at least two of the longest season."""
-    outlier_margin: float = 1.5
-    """A value this many times their range beyond them is set aside."""
+    outlier_margin: float = 2.0
+    change_margin: float = 5.0
+    """A value, or its change over a season, is set aside if it is this many times their range beyond them."""
 
 
 SETTINGS = SmoothingSettings()
