@@ -78,8 +78,8 @@ def _draw(fans: list[Fan], target: str) -> Figure:
     heights = [2.5 + 0.85 * len(fan.parts) for fan in fans]
     figure = Figure(figsize=(7.5, sum(heights) + 0.3), layout="constrained")
     cells = figure.add_gridspec(len(fans), height_ratios=heights)
-    for cell, fan in zip(cells, fans, strict=True):
-        grid = cell.subgridspec(1 + len(fan.parts), 1, height_ratios=[3, *[1] * len(fan.parts)])
+    for place, fan in enumerate(fans):
+        grid = cells[place].subgridspec(1 + len(fan.parts), 1, height_ratios=[3, *[1] * len(fan.parts)])
         top, *below = column = grid.subplots(sharex=True)
         _draw_fan(top, fan)
         top.set(ylabel=shortened(target), title=shortened(fan.title, 80))

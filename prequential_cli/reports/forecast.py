@@ -127,7 +127,7 @@ def census_json(census: Census) -> dict[str, Any]:
 
 
 def horizon_blocks(record: HorizonRecord, level: float, *, is_scaled: bool) -> list[Block]:
-    checked = np.flatnonzero(record.count)
+    checked = np.flatnonzero(record.checked)
     if not checked.size:
         return ["There are too few rows for a track record, so nothing yet shows how good the forecast is."]
     last = checked[-1]
@@ -151,23 +151,23 @@ def horizon_blocks(record: HorizonRecord, level: float, *, is_scaled: bool) -> l
         "Track record of the median, from earlier origins and the rows before them:",
         Table(columns, [row for row in rows if row[1] != "0"]),
     ]
-    if last + 1 < len(record.count):
+    if last + 1 < len(record.checked):
         blocks.append(f"There are too few rows to check more than {counted(last + 1, 'step')} ahead.")
     return blocks
 
 
 def horizon_json(record: HorizonRecord) -> dict[str, Any]:
-    steps = np.flatnonzero(record.count)
+    steps = np.flatnonzero(record.checked)
     by_step = [{"step": step + 1, **_scores(record, slice(step, step + 1))} for step in steps]
     return _scores(record, slice(None)) | {"by_step": by_step}
 
 
 def _scores(record: HorizonRecord, steps: slice) -> dict[str, Any]:
     total = HorizonRecord._make(values[steps].sum() for values in record)
-    count = total.count or np.nan
-    scaled_count = total.scaled_count or np.nan
+    count = total.checked or np.nan
+    scaled_count = total.scaled_checked or np.nan
     return {
-        "forecasts": int(total.count),
+        "forecasts": int(total.checked),
         "mae": total.error / count,
         "naive_mae": total.naive_error / count,
         "mase": total.scaled_error / scaled_count,

@@ -44,7 +44,7 @@ def blocks(model: Model) -> list[Block]:
         dynamic = engine.lagged.model
         lines.append(
             f"The model on lagged values ({lags_in_words(dynamic.lags)}) has no weight. It serves only a "
-            f"free run from the start of a file, which takes {counted(dynamic.lags.reach, 'starting value')}. "
+            f"free run from the start of a file, with {counted(dynamic.lags.reach, 'starting value')}. "
             f"Stability in free run: {dynamic.stability.verdict}."
         )
     return lines

@@ -32,8 +32,13 @@ def filtered(design: Design, member: int, y, x):
         spreads.append(row @ covariance @ row + system.noise[member])
         if not np.isnan(value):
             gain = covariance @ row / spreads[-1]
+            averaged = size + slots[system.is_averaged[:, member] > 0]
+            rate = covariance[averaged, averaged] / (covariance[averaged, averaged] + 1)
+            average = state[averaged] + rate * (value - state[averaged])
             state = state + gain * (value - means[-1])
             covariance = kept * (covariance - np.outer(gain, gain) * spreads[-1])
+            state[averaged] = average
+            covariance[averaged, averaged] = rate
     return np.array(means), np.array(spreads)
 
 
@@ -48,7 +53,8 @@ def one_step(design: Design, y, x, rows):
     found = []
     for row in rows:
         past = np.flatnonzero(~np.isnan(y[:row]))[1:]
-        lasting, recent = design.discounts[1:3, None] ** np.arange(len(past))[::-1]
+        later = design.discounts_at(past)[:, 1:3].T
+        lasting, recent = np.array([later[:, at + 1 :].prod(axis=1) for at in range(len(past))]).T
         count = lasting.sum()
         losses = (
             count * np.log(np.abs(errors[..., past]) @ lasting) + np.log(variances[..., past]) @ lasting / 2

@@ -57,9 +57,11 @@ def awkward(steps=90):
     return x, y
 
 
-@pytest.mark.parametrize("periods", [(), (4.0,), (3.0, 15.5)])
+@pytest.mark.parametrize("periods", [(), (4.0,), (3.0, 15.5), (6.0, 18.0)])
 def test_the_compiled_pass_equals_the_slow_version(periods):
-    settings = replace(SETTINGS, levels=SETTINGS.levels[1::2], trends=SETTINGS.trends[1::2], harmonics=2)
+    settings = replace(
+        SETTINGS, levels=SETTINGS.levels[1::2], trends=SETTINGS.trends[1::2], harmonics=2, shortest_run=6
+    )
     design = Design(
         periods, 1, replace(settings, cycles=SETTINGS.cycles[:1], patterns=SETTINGS.patterns[1:2])
     )

@@ -140,7 +140,7 @@ def test_which_engine_a_fit_gets(run):
     data = december(40).assign(u=np.random.default_rng(0).normal(size=40))
     assert kind(data) == kind(data[["y"]]) == kind(data[["y", "u"]], "--season 12") == "series"
     assert kind(data.assign(date=pd.date_range("2020", periods=40, freq="s"))) == "plant"
-    with pytest.raises(InputError, match="needs a file"):
+    with pytest.raises(InputError, match="FILE with the inputs"):
         run("predict model --horizon 2")
     assert kind(data[["y"]], "--lags 2") == "plant"
     assert len(table(run("predict model --horizon 2"))) == 2

@@ -1,6 +1,7 @@
 """`forecast`, from Python."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,7 +72,7 @@ def forecast(
 
 def _seconds(y: ArrayLike) -> np.ndarray | None:
     """Since 1970, if `y` has an index of dates or periods."""
-    index = getattr(y, "index", None)
+    index: Any = getattr(y, "index", None)
     if hasattr(index, "to_timestamp"):
         index = index.to_timestamp()
     if not hasattr(index, "tz_localize"):

@@ -73,7 +73,7 @@ def forecast_batch(series: Sequence[SeriesRows], request: Request) -> Batch:
         except InputError as error:
             failures[position] = str(error)
 
-    made = {}
+    made: dict[int, Made] = {}
     forecasts = [SeriesForecast.blank(0)]
     record = HorizonRecord.empty(request.horizon)
     for positions, screened in _panels(histories, request):

@@ -100,8 +100,8 @@ def forecast_file(job: ForecastJob, progress: Progress = silent) -> ForecastOutc
     values = np.empty((1 + len(names), len(labels), horizon))
     checked = HorizonRecord.empty(horizon)
     census: Census = Counter()
-    shown = {}
-    failures = {}
+    shown: dict[int, tuple[Made, SeriesForecast]] = {}
+    failures: dict[int, str] = {}
     done = 0
     with open_workers(job.jobs, job.scheduler) as workers:
         describe = partial(_describe, labels)

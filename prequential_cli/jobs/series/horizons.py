@@ -17,11 +17,11 @@ class HorizonRecord(NamedTuple):
     The `scaled` errors are divided by the series' mean change over a season before the origin (MASE).
     """
 
-    count: Floats
+    checked: Floats
     covered: Floats
     error: Floats
     naive_error: Floats
-    scaled_count: Floats
+    scaled_checked: Floats
     scaled_error: Floats
     scaled_naive_error: Floats
 
@@ -30,7 +30,7 @@ class HorizonRecord(NamedTuple):
         return cls(*np.zeros((len(cls._fields), horizon)))
 
     def plus(self, other: "HorizonRecord") -> "HorizonRecord":
-        return HorizonRecord._make(np.add(self, other))
+        return HorizonRecord._make(np.array(self) + np.array(other))
 
 
 def origins_for(steps: int, horizon: int, count: int) -> Ints:
@@ -57,11 +57,13 @@ def checked_against(y: Floats, origin: int, forecast: Forecast, lag: int, level:
     factor = np.divide((~np.isnan(changes)).sum(axis=1), total, out=np.zeros(len(y)), where=total > 0)
     covered = is_checked & (lower <= actual) & (actual <= upper)
     return HorizonRecord(
-        is_checked.sum(axis=0),
-        covered.sum(axis=0),
-        *errors.sum(axis=1),
-        is_checked[factor > 0].sum(axis=0),
-        *(factor @ errors),
+        checked=is_checked.sum(axis=0),
+        covered=covered.sum(axis=0),
+        error=errors[0].sum(axis=0),
+        naive_error=errors[1].sum(axis=0),
+        scaled_checked=is_checked[factor > 0].sum(axis=0),
+        scaled_error=factor @ errors[0],
+        scaled_naive_error=factor @ errors[1],
     )
 
 

@@ -146,14 +146,15 @@ def _placed(known: Known, rows: SeriesRows) -> tuple[History, Ints]:
         and rows.dated == stored.dated
     ):
         _check_step(learned, rows.times)
-        before = stored.pick(stored.times < np.nanmin(rows.times))
-        times = np.append(before.times, rows.times)
+        is_before = stored.times < np.nanmin(rows.times)
+        before = stored.pick(is_before)
+        times = np.append(stored.times[is_before], rows.times)
         joined = SeriesRows(np.append(before.y, rows.y), np.vstack([before.x, rows.x]), times, rows.dated)
         if placed_in_time(times, dated=rows.dated):
             history = laid_out(joined, learned.periods)
             return history, history.positions[len(before.y) :]
     count = _steps_before(known.model, learned, rows)
-    starts = np.append(np.zeros(count + 1, bool), rows.starts[1:])
+    starts = None if rows.starts is None else np.append(np.zeros(count + 1, bool), rows.starts[1:])
     joined = SeriesRows(
         np.append(learned.y[:count], rows.y), np.vstack([learned.x[:count], rows.x]), starts=starts
     )

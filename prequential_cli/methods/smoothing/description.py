@@ -90,6 +90,14 @@ def _parts(panel: Panel, x: Floats) -> Floats:
             trend += states[:, season.states].mean(axis=1)
             effect -= states[:, season.states].mean(axis=1)
         if season in design.detailed:
-            effect += panel.filters.details[:, next(slots)]
+            indices = panel.filters.details[:, season.details]
+            slot = next(slots) - season.details.start
+            shared = indices.mean(axis=1)
+            trend += shared
+            if seasons and design.run_length:  # and what repeats with the first season belongs to that
+                each_run = indices[:, slot % design.run_length :: design.run_length].mean(axis=1)
+                seasons[0] += each_run - shared
+                shared = each_run
+            effect += indices[:, slot] - shared
         seasons.append(effect)
     return np.array([trend, *seasons, states[:, SWING], terms[:, design.inputs].sum(axis=1)])

@@ -20,6 +20,7 @@ from prequential_cli.methods.smoothing.settings import (
 )
 
 _DIFFUSE = 1e6
+_UNSEEN = 1e3  # the variance of an average of nothing
 _LEAST_NOISE = 1e-6
 
 
@@ -54,7 +55,11 @@ class Design:
         self.settings = settings
         self.periods = periods
         self.seasons = _laid_out(periods, settings)
-        self.members = _members(len(periods), settings)
+        shortest = min(periods, default=0.0)
+        self.run_length = int(shortest) if shortest >= settings.shortest_run and shortest % 1 == 0 else 0
+        second = periods[1] if self.run_length and periods[1:] else math.inf
+        self.averaged_period = second if second <= settings.longest_detailed_season else 0.0
+        self.members = _members(len(periods), settings, averaged=self.averaged_period > 0)
         first_input = self.seasons[-1].states.stop if periods else MOVING
         self.inputs = slice(first_input, first_input + input_count)
         self.detailed = [season for season in self.seasons if season.details.stop > season.details.start]
@@ -65,8 +70,6 @@ class Design:
         longest = max(periods, default=1.0)
         lasting = max(settings.memory, settings.memory_cycles * longest)
         self.discounts = 1 - 1 / np.array([lasting, lasting, max(settings.recent_memory, longest), lasting])
-        shortest = min(periods, default=0.0)
-        self.run_length = int(shortest) if shortest >= settings.shortest_run and shortest % 1 == 0 else 0
 
     def steps(self, first: int, x: Floats, is_observed: Flags) -> Steps:
         """The steps from the number `first` on, at which the inputs are `x`."""
@@ -88,9 +91,15 @@ class Design:
         run_steps = numbers % self.run_length if self.run_length else np.full(len(x), -1)
         return Steps(loadings, slots, np.ascontiguousarray(is_observed), run_steps)
 
+    def discounts_at(self, numbers: Ints) -> Floats:
+        """Of the sums of errors, at the steps with these `numbers`."""
+        period = self.averaged_period
+        is_fading = (period <= numbers) & (numbers < 2 * period)
+        return self.discounts * np.exp(-self.settings.opening_fade * is_fading / max(period, 1))[:, None]
+
     def run_share(self, leads: Ints) -> Floats:
         """How far the weights come from the runs, at steps that are `leads` past the next."""
-        return self.settings.run_share * np.minimum(leads / (self.settings.run_onset * self.run_length), 1)
+        return np.minimum(leads / (self.settings.run_onset * self.run_length), 1)
 
     def _state_space(self) -> tuple[System, Floats, Floats]:
         """The system, and the prior variances of the state and of the independent indices."""
@@ -114,25 +123,31 @@ class Design:
         first[self.inputs] = self.settings.input_variance
 
         first_detail = np.zeros((self.seasons[-1].details.stop if self.seasons else 0, count))
-        detail_shocks = []
+        detail_shocks, is_averaged = np.zeros((2, len(self.detailed), count))
         for position, season in enumerate(self.seasons):
             patterns = [
                 member.pattern if position < member.seasons else NO_PATTERN for member in self.members
             ]
-            size, wander = np.array([(pattern.variance, pattern.change) for pattern in patterns]).T
+            rates = np.array([pattern.averaging * (position == 1) for pattern in patterns])
+            size, wander = np.array([(pattern.variance, pattern.change) for pattern in patterns]).T * (
+                rates == 0
+            )
             pace = self.settings.later_season_change**position / season.period
             first[season.states] = np.outer(_variance_shares(season, decay=1), size)
             shocks[season.states] = np.outer(_variance_shares(season, decay=2), pace * wander)
             if season in self.detailed:
-                first_detail[season.details] = self.settings.detail_share * size
-                detail_shocks.append(self.settings.detail_share * wander)
+                at = self.detailed.index(season)
+                is_averaged[at] = rates > 0
+                first_detail[season.details] = self.settings.detail_share * size + _UNSEEN * (rates > 0)
+                detail_shocks[at] = self.settings.detail_share * wander + rates**2 / (1 - rates)
 
         system = System(
             damping=damping,
             cosine=persistence * np.cos(math.tau / cycle),
             sine=persistence * np.sin(math.tau / cycle),
             shocks=shocks,
-            detail_shocks=np.array(detail_shocks).reshape(-1, count),
+            detail_shocks=detail_shocks,
+            is_averaged=is_averaged,
             noise=noise,
         )
         return system, first, first_detail
@@ -143,9 +158,10 @@ def design_for(periods: tuple[float, ...], input_count: int, settings: Smoothing
     return Design(periods, input_count, settings)
 
 
-def _members(season_count: int, settings: SmoothingSettings) -> list[Member]:
+def _members(season_count: int, settings: SmoothingSettings, *, averaged: bool) -> list[Member]:
     shapes = [*product(settings.levels, settings.trends), *product(settings.cycles, [NO_TREND])]
     patterns = [(NO_PATTERN, 0), *product(settings.patterns, range(1, season_count + 1))]
+    patterns += product(settings.averaged_patterns, [2] * averaged)
     return [Member(*shape, *pattern) for shape, pattern in product(shapes, patterns)]
 
 

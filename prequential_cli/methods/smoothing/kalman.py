@@ -28,6 +28,7 @@ class System(NamedTuple):
     sine: Floats
     shocks: Floats  # (states, members): the variance added at each step
     detail_shocks: Floats  # (long seasons, members): that added to an independent index at each visit
+    is_averaged: Floats  # (long seasons, members): 1 where that index follows y itself, and otherwise 0
     noise: Floats
 
 
@@ -108,8 +109,8 @@ def advance_covariance(
                 _add_product(covariance[i, j], -1.0, gains.state[t, i], shared[j])
         for k in range(steps.slots.shape[1]):
             own = detail_variance[steps.slots[t, k]]
-            _add_product(gains.detail[t, k], 1.0, own, inverse)
             for m in range(members):
+                gains.detail[t, k, m] = own[m] / (own[m] + 1.0 if system.is_averaged[k, m] else variance[m])
                 own[m] *= 1.0 - gains.detail[t, k, m]
 
 
@@ -198,4 +199,8 @@ def advance_filters(
             for i in range(len(state)):
                 _add_product(state[i], 1.0, gains.state[t, i], errors)
             for k in range(steps.slots.shape[1]):
-                _add_product(details[steps.slots[t, k]], 1.0, gains.detail[t, k], errors)
+                own = details[steps.slots[t, k]]
+                for m in range(members):
+                    own[m] += gains.detail[t, k, m] * (
+                        value - own[m] if system.is_averaged[k, m] else errors[m]
+                    )

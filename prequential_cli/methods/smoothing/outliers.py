@@ -72,7 +72,7 @@ def _flag(
                 changes = _Neighbours(near.start + lags[0], t, lags, flags)
                 is_far = _is_far(signals, _CHANGE, t, changes, change_margin)
             if is_far:
-                is_far = 2 * np.count_nonzero(y[near.start : near.stop]) > near.stop - near.start
+                is_far = bool(2 * np.count_nonzero(y[near.start : near.stop]) > near.stop - near.start)
                 for row in range(_INPUTS, len(signals)):
                     is_far = is_far and not _is_beyond(signals[row], t, near, 0.0, 0.0)
             flags[t] = is_far
@@ -83,7 +83,7 @@ def _flag(
 
 @leaf_kernel
 def _is_far(signals: Floats, row: int, t: int, near: _Neighbours, margin: float) -> bool:
-    """In the signal `row` and, unless some value has no logarithm, in the next one, which is on that scale."""
+    """In the signal `row` and, unless some value has no logarithm, in the next, which is on that scale."""
     if not _is_beyond(signals[row], t, near, margin, 0.0):
         return False
     for other in range(near.start, max(near.stop, t + 1)):

@@ -165,6 +165,7 @@ class Panel:
             self.input_origins = x[first].copy()
             is_scored[first] = False
         steps = design.steps(self.steps, self._loadings(x, is_observed), is_observed)
+        discounts = np.where(is_scored[:, None], design.discounts_at(self.steps + np.arange(len(x))), 1.0)
         self.steps += len(x)
 
         members = len(design.members)
@@ -179,7 +180,6 @@ class Panel:
         logs = np.log(np.divide(y, origins, out=np.ones(y.shape), where=(y > 0) & (origins > 0)))
         columns = np.ascontiguousarray(np.stack([y - origins, logs], axis=1).reshape(-1, len(x)))
         scoring = is_scored[:, None] / np.sqrt(gains.variance)
-        discounts = np.where(is_scored[:, None], design.discounts, 1.0)
         kalman.advance_filters(design.system, steps, gains, columns, scoring, discounts, self.filters, trace)
 
         lasting = discounts[:, SQUARED, None]

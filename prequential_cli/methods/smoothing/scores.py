@@ -46,10 +46,7 @@ class Scores(NamedTuple):
 
     def far_weights(self) -> Floats:
         """Those of a forecast well past the next step."""
-        if not self.design.run_length:
-            return self.weights()
-        share = self.design.settings.run_share
-        return share * self.run_weights() + (1 - share) * self.weights()
+        return self.run_weights() if self.design.run_length else self.weights()
 
     def combined(self, weights: Floats, predictions: Floats, variance: Floats) -> SeriesForecast:
         """Of the members' `predictions` (series, 2, steps, members), with their relative `variance`."""

@@ -15,6 +15,7 @@ _LONGEST_FOUND = 700
 _FEWEST_CYCLES = 3
 _ROWS_SEARCHED = 8192  # the latest
 _EVIDENCE = 4.0  # minus the log of the chance that noise would show so strong a season at any period
+_NEGLIGIBLE = 0.05  # of what the trend leaves: so little holds no second season
 _CLIP = 8.0  # mean absolute deviations
 
 
@@ -50,7 +51,7 @@ def find_periods(y: Floats) -> tuple[float, ...]:
     values = _tamed(y[steps])
     values -= values.mean()
     rest = values - centred * (centred @ values) / (centred @ centred)
-    negligible = 1e-9 * np.abs(y[steps]).max()
+    negligible = max(1e-9 * np.abs(y[steps]).max(), _NEGLIGIBLE * np.abs(rest).mean())
     found: list[float] = []
     while len(found) < _MOST_FOUND and periods.size and (size := np.abs(rest).mean()) > negligible:
         evidence = _evidence(steps, np.clip(rest / size, -_CLIP, _CLIP), periods)
@@ -74,7 +75,7 @@ def _tamed(values: Floats) -> Floats:
 
 def _evidence(steps: np.ndarray, values: Floats, periods: np.ndarray) -> Floats:
     """Chernoff's bound on the F test of a mean for each phase, or of one sine wave, after prewhitening."""
-    persistence = max(values[1:] @ values[:-1] / (values @ values), 0.0)
+    persistence = max(float(values[1:] @ values[:-1] / (values @ values)), 0.0)
     shocks = values[1:] - persistence * values[:-1]
     shocks -= shocks.mean()
     explained = _explained(steps[1:], shocks, periods) / (shocks @ shocks + 1e-300)

@@ -38,6 +38,11 @@ class Pattern(NamedTuple):
     variance: float
     change: float
     log_prior: float
+    averaging: float = 0.0
+    """If not 0, the second season is an average of y itself over past cycles, which follows it at this rate.
+
+    The other parts then model what differs from that average, as after seasonal differencing.
+    """
 
 
 NO_TREND = Trend("no trend", 0.0, log_prior=1.0)
@@ -74,6 +79,11 @@ class SmoothingSettings:
         Pattern("steady", 50.0, 0.01, log_prior=0.0),
         Pattern("changing", 50.0, 0.4, log_prior=0.6),
     )
+    averaged_patterns: tuple[Pattern, ...] = (
+        Pattern("steady", 0.15, 0.01, log_prior=0.0, averaging=0.15),
+        Pattern("changing", 0.15, 0.3, log_prior=0.0, averaging=0.15),
+    )
+    """For the week in hourly data, where a quick level leaves independent indices slow to learn."""
     log_scale_prior: float = 1.3
     """For the members on log y, against those on y."""
     tempering: float = 0.45
@@ -81,15 +91,16 @@ class SmoothingSettings:
 
     shortest_run: int = 24
     """From this first season on, one step says little of the next day: members also run a season ahead."""
-    run_power: float = 20.0
+    run_power: float = 15.0
     """The runs weight each member by this power of its mean absolute error."""
-    run_share: float = 0.85
     run_onset: float = 0.25
-    """Those weights gain their share of a forecast over this much of a season."""
+    """Those weights take over a forecast within this much of a season."""
 
     memory: float = 200.0
     """In rows, of the scores; but at least `memory_cycles` of the longest season."""
     memory_cycles: float = 10.0
+    opening_fade: float = 8.0
+    """With averaged patterns, whose first cycle is blind, scores fade by e to this power in the second."""
     recent_memory: float = 20.0
     """In rows, or the longest season. The noise variance is the average of the recent and the lasting one."""
     short_record: float = 3.0
