@@ -163,7 +163,7 @@ def _by_values(both: Comparison) -> Overlap:
         return overlap
     overlap.partners[rest] = partners
     absent = len(free) - int(paired)
-    return overlap._replace(absent=absent if absent <= RULE.most_corrected * len(free) else 0)
+    return overlap._replace(absent=absent if absent <= paired else 0)
 
 
 def _stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[int, Flags] | None:
@@ -186,7 +186,7 @@ def _stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[i
             is_last_again = (start == edges[-2]) & (lengths == len(both.new))
             is_telling = (lengths >= RULE.shortest_file) | (chance < RULE.chance_of_file)
             is_sure |= ends_file & (misses == 0) & (is_telling | is_last_again)
-        is_sure &= misses <= RULE.most_corrected * (1 - both.coincidence) * lengths
+        is_sure &= misses <= np.maximum(RULE.most_corrected * (1 - both.coincidence) * lengths, lengths > 3)
         scores = np.where(is_sure, matches - misses, 0)
         if scores.max() > (best[0] if best else 0):
             best = scores.max(), int(start), equal[: lengths[scores.argmax()]]

@@ -120,3 +120,10 @@ def test_any_way_of_cutting_and_saving_a_log_learns_each_row_once(seed):
 @pytest.mark.parametrize("learned", [2, 3])
 def test_a_log_that_grows_from_very_few_rows(learned):
     assert fresh(SMOOTH[:learned], SMOOTH[:8]) == list(range(learned, 8))
+
+
+def test_corrections_in_a_very_short_log_and_in_a_third_of_a_long_one():
+    edited = SMOOTH.copy()
+    edited[2::3, 0] += 1
+    assert np.flatnonzero(overlap(SMOOTH[:5], edited[:40]).corrected).tolist() == [2]
+    assert overlap(SMOOTH[:300], edited).absent == 100  # too many to be sure of, so the user is told
