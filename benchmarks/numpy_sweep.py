@@ -83,7 +83,7 @@ def _steps(
     for step, (gram, moment) in enumerate(sums):
         n = (step + 1) * size
         residual = y[:n] - design[:n, columns] @ coefficients
-        cosines = residual @ design[:n] / np.sqrt(gram.diagonal() * (residual @ residual))
+        cosines = residual @ design[:n] / np.sqrt(gram.diagonal() * (residual @ residual) + 1e-300)
         distances = np.sqrt(np.abs(2 - 2 * (cosines if cell["signed"] else np.abs(cosines))))
         distances[columns] = np.inf
         if step and cell["admit"] == "all":

@@ -1,20 +1,28 @@
-"""τ sweeps beside vectorised NumPy, and how they scale with the grid, the cores and the runs."""
+"""Studies beside vectorised NumPy and a bare loop, and how they scale.
+
+`python -m benchmarks.studies [sweeps|new_data|regressors|scaling|quick ...]`
+"""
 
 import itertools
+import json
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.measure import Usage, best_time, command_usage, print_table, scratch
 from benchmarks.numpy_sweep import sweep
-from prequential_cli import load_results, run_study
+from prequential_cli import run_study
 from prequential_cli.studies.cells import Cell
-from prequential_cli.studies.grid import expand
 from prequential_cli.studies.config import StudyConfig
-from prequential_cli.studies.pieces import Task, compute_piece
+from prequential_cli.studies.grid import expand
+from prequential_cli.studies.simulation import SOBOL_NODES
 
 HILL = {"target": "hill", "ensemble": "sine"}
-CASES = [
+FRIEDMAN = {"target": "friedman1", "noise_sd": 1}
+SWEEPS = [
     *({**HILL, "as": strategy} for strategy in (1, 2, 3)),
     {"target": "tooth", "ensemble": "fourier+chebyshev", "as": 2},
     {"target": "valley", "ensemble": "legendre", "as": 3, "tf": 2},
@@ -24,91 +32,157 @@ CASES = [
         for tf, strategy in itertools.product((1, 3), (1, 2, 3))
     ),
 ]
-BASELINE_RUNS = 8
+NEW_DATA = [
+    {**FRIEDMAN, "ensemble": "fourier", "noise": "t3"},
+    {**FRIEDMAN, "ensemble": "legendre", "ensemble_size": 4, "design": "normal", "correlation": 0.5},
+    {"target": "doppler", "ensemble": "haar", "ensemble_size": 63, "noise": "laplace"},
+    {"target": "heavisine", "ensemble": "spline", "design": "skewed", "noise_sd": "0.2 + x*t"},
+]
+BASELINE_RUNS = 6
+_FOLDERS = map(str, itertools.count())
 
 
 def cell_of(settings: dict) -> Cell:
-    config = StudyConfig.model_validate(settings)
-    return expand(config, config.tau_grid)[0]
+    return expand(StudyConfig.model_validate(settings), sweep=True)[0]
+
+
+def study_seconds(folder: Path, settings: dict, *, repeats: int = 2, **options: object) -> float:
+    """Of `run_study` on one core, from the config to the written summary."""
+
+    def study() -> None:
+        run_study(settings, jobs=1, out=folder / "python" / next(_FOLDERS), **options)
+
+    seconds = best_time(study, repeats=repeats)
+    shutil.rmtree(folder / "python")
+    return seconds
 
 
 def sweep_usage(folder: Path, settings: dict, *, jobs: int = 1) -> Usage:
     """Of the whole command, from nothing to its summary."""
     shutil.rmtree(folder / "out", ignore_errors=True)
-    overrides = [f"--set={key}={value}" for key, value in {"as": 2, **settings}.items()]
-    return command_usage("sweep-tau", "hill_sine", *overrides, "--jobs", jobs, "--out", "out", cwd=folder)
+    (folder / "study.yaml").write_text(json.dumps(settings))
+    return command_usage("sweep-tau", "study.yaml", "--jobs", jobs, "--out", "out", cwd=folder)
 
 
-def against_numpy(folder: Path) -> None:
+def against_numpy(folder: Path, cases: list[dict], runs: int) -> None:
     rows = []
-    for settings in CASES:
-        runs = 2000 if settings.get("admit") == "all" else 10_000
+    for settings in cases:
+        count = runs // 10 if settings.get("admit") == "all" else runs
         theirs = best_time(partial(sweep, cell_of(settings), BASELINE_RUNS), repeats=2) / BASELINE_RUNS
-        ours = sweep_usage(folder, {**settings, "runs": runs})
-        name = ", ".join(
-            f"{key} {value}" if key in ("as", "tf", "admit") else value for key, value in settings.items()
-        )
-        rows.append(
-            [
-                name,
-                runs,
-                1e3 * theirs,
-                1e3 * ours.seconds / runs,
-                f"{theirs * runs / ours.seconds:.0f}×",
-                ours.megabytes,
-            ]
-        )
-    columns = ["cell", "runs", "NumPy, ms a run", "ours, ms a run", "ratio", "MB"]
-    print_table("A sweep of 41 τ on one core; ours includes start-up and writing", columns, rows)
+        ours = study_seconds(folder, settings, sweep=True, runs=count) / count
+        name = ", ".join(f"{key} {value}" if key != "target" else value for key, value in settings.items())
+        rows.append([name, count, 1e3 * theirs, 1e3 * ours, f"{theirs / ours:.0f}×"])
+    columns = ["cell", "runs", "NumPy, ms a run", "ours, ms a run", "ratio"]
+    print_table("A sweep of 41 τ on one core; ours includes writing every run and the summary", columns, rows)
+
+
+def bare_loop(make: partial, runs: int, steps: int, size: int) -> np.ndarray:
+    """What a researcher would write: fit, then predict the next batch and a test set as large as ours."""
+
+    def friedman(x: np.ndarray) -> np.ndarray:
+        return 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
+
+    generator = np.random.default_rng(0)
+    test = generator.random((SOBOL_NODES, 10))
+    truth = friedman(test)
+    errors = np.empty((runs, steps, 2))
+    for run in range(runs):
+        x = generator.random(((steps + 1) * size, 10))
+        y = friedman(x) + generator.normal(size=len(x))
+        for step, seen in enumerate(range(size, len(x), size)):
+            predicted = make().fit(x[:seen], y[:seen]).predict(np.concatenate([x[seen : seen + size], test]))
+            errors[run, step] = (
+                np.mean((predicted[:size] - y[seen : seen + size]) ** 2),
+                np.mean((predicted[size:] - truth) ** 2),
+            )
+    return errors
+
+
+def regressors(folder: Path, scale: float = 1.0) -> None:
+    from sklearn.ensemble import GradientBoostingRegressor
+    from sklearn.linear_model import Ridge
+    from sklearn.neighbors import KNeighborsRegressor
+    from sklearn.tree import DecisionTreeRegressor
+
+    rows = []
+    for kind, runs in (
+        (Ridge, 400),
+        (DecisionTreeRegressor, 200),
+        (KNeighborsRegressor, 50),
+        (GradientBoostingRegressor, 4),
+    ):
+        count = max(round(scale * runs), 1)
+        settings = {**FRIEDMAN, "method": {"regressor": kind.__name__}, "batch_size": 20, "runs": count}
+        # In turn, so that both meet the same moods of the machine.
+        turns = [
+            (
+                best_time(partial(bare_loop, kind, count, 10, 20), repeats=1),
+                study_seconds(folder, settings, repeats=1),
+            )
+            for _ in range(3)
+        ]
+        theirs, ours = np.min(turns, axis=0)
+        rows.append([kind.__name__, count, theirs, ours, f"{ours / theirs:.2f}×"])
+    print_table(
+        "Friedman 1, ten steps of 20 points, one core",
+        ["regressor", "runs", "bare loop, s", "study, s", "ratio"],
+        rows,
+    )
 
 
 def scaling(folder: Path) -> None:
     fine = {"tau_grid": {"step": 0.005}}
-    compute = [
-        best_time(partial(compute_piece, Task(cell_of(HILL | grid), range(250), None))) for grid in ({}, fine)
-    ]
-    on_cores = [
-        [min(sweep_usage(folder, settings, jobs=jobs).seconds for _ in range(2)) for jobs in (2, 1)]
-        for settings in ({"runs": 200_000}, {"runs": 20_000, "as": 1, "admit": "all"})
-    ]
-    coarse_command, fine_command = (sweep_usage(folder, {"runs": 1000, **grid}) for grid in ({}, fine))
-    short, long = (sweep_usage(folder, {"runs": runs}) for runs in (10_000, 100_000))
+    short, long = (sweep_usage(folder, HILL | {"runs": runs}) for runs in (10_000, 100_000))
     plot_long = command_usage("plot", "out", cwd=folder)
-    load_long = best_time(partial(load_results, folder / "out"))
-    sweep_usage(folder, {"runs": 10_000})
-    plot_short, load_short = (
-        command_usage("plot", "out", cwd=folder),
-        best_time(partial(load_results, folder / "out")),
-    )
+    sweep_usage(folder, HILL | {"runs": 10_000})
+    plot_short = command_usage("plot", "out", cwd=folder)
+    ridge = FRIEDMAN | {"method": {"regressor": "Ridge"}, "steps": 2}
     rows = [
-        ["41 τ, then 401: seconds to compute and score 250 runs", *compute],
-        ["41 τ, then 401: seconds for the command, 1,000 runs", coarse_command.seconds, fine_command.seconds],
-        ["two cores, then one: seconds for 200,000 runs (1.5 GB)", *on_cores[0]],
-        ["two cores, then one: seconds for 20,000 runs, admit: all", *on_cores[1]],
-        ["10,000 runs, then 100,000: seconds", short.seconds, long.seconds],
+        ["10,000 runs, then 100,000: seconds for the command", short.seconds, long.seconds],
         ["10,000 runs, then 100,000: MB", short.megabytes, long.megabytes],
         ["10,000 runs, then 100,000: MB for plot", plot_short.megabytes, plot_long.megabytes],
-        ["10,000 runs, then 100,000: seconds for load_results", load_short, load_long],
+        [
+            "Ridge on Friedman 1, 500 runs, then 5,000: MB",
+            *(sweep_usage(folder, ridge | {"runs": runs}).megabytes for runs in (500, 5000)),
+        ],
+        [
+            "41 τ, then 401: seconds for the command, 1,000 runs",
+            *(sweep_usage(folder, HILL | grid).seconds for grid in ({}, fine)),
+        ],
+        [
+            "300 steps, then 1,000: seconds for 50 runs",
+            *(
+                study_seconds(folder, HILL, sweep=True, steps=steps, runs=50, repeats=1)
+                for steps in (300, 1000)
+            ),
+        ],
+        [
+            "one core, then two: seconds for 10,000 runs, admit: all",
+            *(
+                sweep_usage(folder, HILL | {"runs": 10_000, "as": 1, "admit": "all"}, jobs=jobs).seconds
+                for jobs in (1, 2)
+            ),
+        ],
     ]
     print_table("Scaling", ["measure", "first", "second", "ratio"], [[*row, row[2] / row[1]] for row in rows])
 
 
-def from_python(folder: Path) -> None:
-    rows, names = [], (folder / str(number) for number in itertools.count())
-    baseline = best_time(partial(sweep, cell_of(HILL), BASELINE_RUNS)) / BASELINE_RUNS
-    for runs in (10, 10_000):
-        ours = best_time(lambda: run_study(HILL, sweep=True, runs=runs, jobs=1, out=next(names)))  # noqa: B023
-        rows.append([runs, baseline * runs, ours, f"{baseline * runs / ours:.0f}×"])
-    print_table("run_study(sweep=True), one core", ["runs", "NumPy, s (scaled)", "ours, s", "ratio"], rows)
-
-
-def main() -> None:
+def main(names: list[str]) -> None:
     with scratch() as folder:
-        sweep_usage(folder, {"runs": 1})  # compiles, if need be
-        against_numpy(folder)
-        scaling(folder)
-        from_python(folder)
+        parts = {
+            "sweeps": partial(against_numpy, folder, SWEEPS, 10_000),
+            "new_data": partial(against_numpy, folder, NEW_DATA, 10_000),
+            "regressors": partial(regressors, folder),
+            "scaling": partial(scaling, folder),
+        }
+        study_seconds(folder, HILL, sweep=True, runs=1)  # compiles, if need be
+        if names == ["quick"]:
+            against_numpy(folder, [SWEEPS[1], SWEEPS[7], *NEW_DATA[:2]], 5000)
+            regressors(folder, 0.25)
+            return
+        for name in names or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

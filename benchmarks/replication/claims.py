@@ -166,19 +166,16 @@ def _spanning(studies: Studies) -> Iterator[Claim]:
 
 
 def _pruning(studies: Studies) -> Iterator[Claim]:
-    for steps, text in (
-        (10, "Pruning is of little use with 50 points"),
-        (40, "Pruning helps with 200 points"),
-    ):
+    claims = {10: "Pruning is of little use with 50 points", 40: "Pruning helps with 200 points"}
+    for steps, strategy in product(claims, (2, 3)):
+        settings = {"steps": steps, "as_": strategy}
         found = {
-            target: at_best(
-                *(studies.cell("pruning", target=target, steps=steps, prune=least) for least in (0.2, 0))
-            )
+            target: at_best(*(studies.cell("pruning", target=target, prune=p, **settings) for p in (0.2, 0)))
             for target in ("hill", "valley", "mexican_hat", "tooth")
         }
         helps = any(each.is_fall for each in found.values())
         figures = "; ".join(f"`{target}` {each}" for target, each in found.items())
-        yield Claim(text, "§5", helps == (steps > 10), f"with `prune: 0.2`: {figures}")
+        yield Claim(f"{claims[steps]} (AS = {strategy}, `prune: 0.2`)", "§5", helps == (steps > 10), figures)
 
 
 def _variance_law(studies: Studies) -> Iterator[Claim]:

@@ -145,7 +145,7 @@ def sums_of_sums() -> str:
     for figure, panel in V_PANELS:
         settings = published_curves(figure)[panel - 1].settings
         cell = _cell(**settings | {"nu": 0.05 if settings["tf"] == 2 else 0.01})
-        lists = plan_lists(cell["as"], [cell["mu"]], most_terms=150, min_models=100, max_models=500)
+        lists = plan_lists(cell["as"], [cell["mu"]], most_terms=400, min_models=100, max_models=500)
         x, y = cell.source.draw(range(LITERAL_RUNS))
         designs = cell.scorer.ensemble.design(x)
         errors = []

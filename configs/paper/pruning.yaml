@@ -5,6 +5,7 @@ cases:
   - {target: hill, ensemble: sine}
   - {target: valley, ensemble: fourier}
   - {target: [mexican_hat, tooth], ensemble: chebyshev}
+as: [2, 3]
 prune: [0, 0.2]
 steps: [10, 40]
 

@@ -1,21 +1,25 @@
-"""Any scikit-learn regressor, or a plain function, as a learner. It is fitted afresh to all the rows."""
+"""Any scikit-learn regressor as a learner. It is fitted afresh to all the rows."""
 
 import inspect
 import pickle
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from prequential_cli.arrays import Floats
-from prequential_cli.core.forecast import StudentT
+from prequential_cli.core.forecast import Forecast, StudentT
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Learner, Predictor
 from prequential_cli.errors import InputError
+from prequential_cli.methods.functions import PointPredictor
 
 
 class Template(NamedTuple):
@@ -27,7 +31,6 @@ class Template(NamedTuple):
     @classmethod
     def of(cls, regressor: Any) -> Self:
         import cloudpickle
-        from sklearn.base import clone
 
         fresh = clone(regressor, safe=False)
         parameters = fresh.get_params() if hasattr(fresh, "get_params") else {}
@@ -41,21 +44,11 @@ class Template(NamedTuple):
         regressor = pickle.loads(self.pickled)
         if self.unset_seeds:
             seed = int(np.random.SeedSequence(stream).generate_state(1)[0])
-            regressor.set_params(**dict.fromkeys(self.unset_seeds, seed))
+            if self.unset_seeds == ("random_state",):
+                regressor.random_state = seed  # all that set_params would do, in a tenth of the time
+            else:
+                regressor.set_params(**dict.fromkeys(self.unset_seeds, seed))
         return regressor
-
-
-@dataclass(frozen=True)
-class PointPredictor(Predictor):
-    """Gives means alone: its forecasts have no SD, and so no interval."""
-
-    function: Callable[[Floats], ArrayLike]
-
-    def mean(self, x: Floats) -> Floats:
-        return np.asarray(self.function(x), dtype=float).ravel()
-
-    def predict(self, x: Floats) -> StudentT:
-        return StudentT(self.mean(x), np.full(len(x), np.nan))
 
 
 @dataclass(frozen=True)
@@ -99,18 +92,21 @@ class RegressorLearner(Learner):
         super().__init__(inputs)
         self.template = regressor if isinstance(regressor, Template) else Template.of(regressor)
         self.key = key
+        self._has_fitted = False
 
-    def predict(self, x: Floats) -> Any:
+    def predict(self, x: Floats) -> Forecast:
         return self.conclude().predict(x)
 
     def conclude(self) -> Predictor:
-        from sklearn.exceptions import ConvergenceWarning
-
         self.require_rows()
         regressor = self.template.fresh([*self.key, self.rows])
         x, y, _ = self.learned
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the rule at five points
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # the rule at five points
+            config_context(skip_parameter_validation=self._has_fitted),  # they have not changed since
+        ):
             regressor.fit(x.copy(), y.copy())
+        self._has_fitted = True
         return (
             _NormalPredictor(regressor) if _gives_sd(type(regressor)) else PointPredictor(regressor.predict)
         )
@@ -129,22 +125,3 @@ class GaussianProcess(RegressorLearner):
         smooth = RBF(spans / 10, np.outer(spans, [1 / 200, 100]))
         kernel = ConstantKernel() * smooth + WhiteKernel(0.1, (1e-8, 10))
         super().__init__(inputs, regressor=GaussianProcessRegressor(kernel, normalize_y=True))
-
-
-class FunctionLearner(Learner):
-    """A `function(x, y, new_x)` that returns predictions. With one input, x and new_x are vectors."""
-
-    def __init__(self, inputs: Sequence[Input], *, function: Callable[..., ArrayLike]) -> None:
-        super().__init__(inputs)
-        self.function = function
-
-    def predict(self, x: Floats) -> Any:
-        return self.conclude().predict(x)
-
-    def conclude(self) -> PointPredictor:
-        x, y, _ = self.learned
-        columns = 0 if len(self.inputs) == 1 else slice(None)
-        # It gets copies, so that it cannot alter the rows.
-        return PointPredictor(
-            lambda new: self.function(x[:, columns].copy(), y.copy(), new[:, columns].copy())
-        )

@@ -48,8 +48,9 @@ def uniform(draw: int) -> float:
 @leaf_kernel
 def shuffle_front(draw: int, order: Ints, count: int) -> int:
     """Bring a uniform subset of `order` to its first `count` places, and return the next unused draw."""
-    for place in range(count):
-        other = place + int(uniform(draw + place) * (len(order) - place))
+    for number in range(count):
+        place = np.uint64(number)  # unsigned indices spare numba its test for negative ones
+        other = np.uint64(number + int(uniform(draw + number) * (len(order) - number)))
         order[place], order[other] = order[other], order[place]
     return draw + count
 

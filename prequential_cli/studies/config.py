@@ -302,7 +302,7 @@ class Axes(Section):
         ["all"], description="The points on which distance is measured."
     )
     prune: Axis[Annotated[Number, within(0, 1)]] = Field(
-        [0.0], description="Drop an element whose inclusion probability is below this."
+        [0.0], description="Drop an element whose probability, given the others, is below this."
     )
     chain_length: Axis[Count] = Field([2000], description="Proposals of mcmc and occam at each step.")
     window: Axis[Annotated[Number, within(1, 1e100)]] = Field(

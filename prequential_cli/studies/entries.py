@@ -12,6 +12,7 @@ from typing import Any
 from prequential_cli.config.fields import word
 from prequential_cli.core.learner import Learner
 from prequential_cli.errors import InputError, suggestion
+from prequential_cli.methods.functions import FunctionLearner
 from prequential_cli.methods.registry import METHODS, Method
 from prequential_cli.studies.config import AXES, ORACLE, Axes, method_spelled
 from prequential_cli.studies.user_code import fingerprint, modules_of
@@ -102,13 +103,13 @@ def _version(method: Method) -> str:
 
 def _own(given: Any) -> Entry:
     """From a learner's class, a regressor, or a function (x, y, new_x) -> predictions."""
-    from prequential_cli.methods.regressors import FunctionLearner, RegressorLearner, Template
-
     learner = getattr(given, "func", given)
     if inspect.isclass(learner) and issubclass(learner, Learner):
         method = Method("a learner", lambda: learner)
         keywords = getattr(given, "keywords", {})
     elif hasattr(given, "fit"):
+        from prequential_cli.methods.regressors import RegressorLearner, Template
+
         given = given() if inspect.isclass(given) else given
         method = Method("a regressor", lambda: RegressorLearner, settings=("key",), library="sklearn")
         keywords = {"regressor": Template.of(given)}

@@ -14,8 +14,8 @@ from prequential_cli.core.forecast import Forecast, StudentT
 from prequential_cli.core.learner import Learner, Predictor
 from prequential_cli.core.progressive import predict_then_learn
 from prequential_cli.core.rows import Rows
+from prequential_cli.methods.functions import PointPredictor
 from prequential_cli.methods.paper.predictor import EnsemblePredictor
-from prequential_cli.methods.regressors import PointPredictor
 from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.cells import Cell
 from prequential_cli.studies.fits import Failure, Fits, forecast_scores, one_fit_each

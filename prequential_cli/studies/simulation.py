@@ -75,6 +75,8 @@ class Simulation(Source):
         if self.noise in _MEANS:
             mean = self.mean(x, t)
             return np.sqrt(mean if self.noise == "poisson" else mean * (1 - mean))
+        if isinstance(self.noise_sd, float):
+            return np.full(x.shape[:-1], self.noise_sd)
         values = evaluate(self._noise_sd, x, t)
         if where := _first_outside(values, 0.0, _LARGEST, x):
             raise KeyProblem("noise_sd", f"{self.noise_sd} is negative, or not finite, at x = {where}.")

@@ -95,7 +95,9 @@ class Group(NamedTuple):
     def without(self, part: "Group") -> "Group":
         runs = self.runs - part.runs
         means = zip(self[1:], part[1:], strict=True)
-        return Group(runs, *((self.runs * ours - part.runs * theirs) / (runs or np.nan) for ours, theirs in means))
+        return Group(
+            runs, *((self.runs * ours - part.runs * theirs) / (runs or np.nan) for ours, theirs in means)
+        )
 
 
 def errors_of_parts(whole: Group, groups: Iterable[Group]) -> Floats:

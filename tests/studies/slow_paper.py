@@ -7,7 +7,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from prequential_cli.methods.paper.lists import ListPlan, step_list
 from prequential_cli.numerics import draws
@@ -58,6 +58,16 @@ def fit_each(design, y, terms, models, settings):
     return np.array(evidence), np.array(coefficients)
 
 
+def pruned(design, y, elements, settings):
+    while settings["prune"] and len(elements) > 1:
+        models = [elements, *([j for j in elements if j != dropped] for dropped in elements)]
+        (full, *without), _ = fit_each(design, y, [[j] for j in range(design.shape[1])], models, settings)
+        if expit(full - max(without)) >= settings["prune"]:
+            break
+        elements = models[1 + np.argmax(without)]
+    return elements
+
+
 def run(design, y, tau, settings, key):
     """For each step: the averaged coefficients, the terms and the list."""
     size, elements, sums, coefficients = settings["batch_size"], [], [], None
@@ -65,6 +75,8 @@ def run(design, y, tau, settings, key):
         n = step * size
         residual = y[:n] - (y[:n].mean() if step == 1 else design[:n] @ coefficients)
         used = slice(n - size if settings["residuals"] == "batch" else 0, n)
+        elements = pruned(design[:n], y[:n], elements, settings)
+        sums = [parts for parts in sums if set(parts) <= set(elements)]
         signs = [1] if settings["signed"] else [1, -1]
         near = {
             j: min(distance(sign * design[used, j], residual[used], settings["norm"]) for sign in signs)
@@ -87,9 +99,3 @@ def run(design, y, tau, settings, key):
         evidence, each = fit_each(design[:n], y[:n], terms, models, settings)
         coefficients = softmax(evidence) @ each
         yield coefficients, terms, models
-        inclusion = {
-            j: softmax(evidence) @ [any(j in terms[t] for t in model) for model in models] for j in elements
-        }
-        least = min(settings["prune"], max(inclusion.values()) * (1 - 1e-9))
-        elements = [j for j in elements if inclusion[j] >= least]
-        sums = [parts for parts in sums if set(parts) <= set(elements)]

@@ -48,7 +48,8 @@ def test_bias_is_zero_on_average_and_the_errors_of_the_parts_are_their_spread(tm
         < straight["variance"].mean() / 15 / 2
     )
     for part in ("bias2", "variance", "pmse_median", "cumulative"):
-        assert np.sqrt(np.mean(curved[f"{part}_se"] ** 2)) == pytest.approx(curved[part].std(), rel=0.4), part
+        ratio = np.sqrt(np.mean(curved[f"{part}_se"] ** 2)) / curved[part].std()
+        assert 0.7 < ratio < (1.6 if part == "bias2" else 1.4), part  # a bias that no fit moves is the worst case
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.methods.paper.basis import part_count
-from prequential_cli.methods.paper.sums import Prior, Sums
+from prequential_cli.methods.paper.sums import LEAST_RIDGE, Prior, Sums
 from prequential_cli.numerics.averaging import (
     Models,
     Solutions,
@@ -21,7 +21,6 @@ from prequential_cli.numerics.averaging import (
 from prequential_cli.numerics.compiled import kernel, leaf_kernel
 from prequential_cli.numerics.evidence import known_noise_evidence
 
-_LEAST_RIDGE = 1e-10  # as a share of a term's square; a smaller one would be lost to rounding
 _FEWEST_TERMS_TO_INVERT = 10
 
 
@@ -80,7 +79,7 @@ def sum_terms(sums: Sums, basis: Ints, prior: Prior, average: Average) -> None:
                 for other_part in range(part_count(basis, other)):
                     product += sums.gram[np.uint64(basis[term, part]), np.uint64(basis[other, other_part])]
             if other == term:
-                product += max(prior.ridge, _LEAST_RIDGE * product)
+                product += max(prior.ridge, LEAST_RIDGE * product)
             gram[term, other] = gram[other, term] = product - share * totals[other]
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.methods.paper.lists import ceiling
-from prequential_cli.methods.paper.sums import Sums, residual_products
-from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.methods.paper.sums import LEAST_RIDGE, Prior, Sums, residual_products
+from prequential_cli.numerics.averaging import invert, times
+from prequential_cli.numerics.compiled import kernel, leaf_kernel
 from prequential_cli.numerics.draws import FIRST_ELEMENT, SUMS, RunKey, first_draw, shuffle_front, uniform
 
 _LEAST_SURE_RESIDUAL = 1e-7  # as a share of yᵀy; sums would lose a smaller one to rounding
@@ -26,7 +27,7 @@ class Growth(NamedTuple):
     admit_all: bool
     random_start: bool
     batch_residuals: bool
-    least_inclusion: float  # an element that the last list gave less is pruned
+    least_probability: float  # an element with less is pruned
     sum_counts: Ints  # [e]: how many sums a basis of e elements holds
 
 
@@ -103,24 +104,59 @@ def rule_out(basis: Ints, distances: Floats) -> None:
         distances[basis[term, 0]] = np.inf
 
 
-@leaf_kernel
-def prune(basis: Ints, inclusion: Floats, least: float, kept: Ints) -> int:
-    """Write to `kept` the terms whose elements all have the `least` inclusion, and return their number.
+@kernel
+def prune(basis: Ints, sums: Sums, prior: Prior, least: float, kept: Ints) -> int:
+    """Write to `kept` the terms that survive backward elimination, and return their number.
 
-    The most probable element always stays.
+    The least probable element goes, with its sums, for as long as the model of all the elements has a
+    probability under `least` against the one without it. The list's own inclusion probabilities would not do:
+    a list of small models leaves out useful elements, and the basis could never grow.
     """
-    highest = 0.0
-    for term in range(len(basis) if least else 0):
-        highest = max(highest, inclusion[basis[term, 0]])
-    count = 0
+    columns = np.zeros(len(basis) + 1, np.int64)  # the constant's, and then the elements'
+    count = 1
     for term in range(len(basis)):
-        stays = True
+        columns[count] = basis[term, 0]
+        count += part_count(basis, term) == 1
+    while count > 2:
+        weakest, log_odds = _weakest(columns[:count], sums, prior)
+        if 1 / (1 + math.exp(min(-log_odds, 700.0))) >= least:
+            break
+        count -= 1
+        columns[weakest] = columns[count]
+    size = 0
+    for term in range(len(basis)):
+        found = 0
         for part in range(basis.shape[1]):
-            column = kept[count, part] = basis[term, part]
-            if least and column and inclusion[column] < min(least, highest * (1 - 1e-9)):
-                stays = False
-        count += stays
-    return count
+            kept[size, part] = basis[term, part]
+            for column in columns[:count]:
+                found += column == basis[term, part]
+        size += found == basis.shape[1]
+    return size
+
+
+@kernel
+def _weakest(columns: Ints, sums: Sums, prior: Prior) -> tuple[int, float]:
+    """The place of the element whose Bayes factor, given the other `columns`, is least, and its logarithm."""
+    gram = np.empty((len(columns), len(columns)))
+    moment = np.empty(len(columns))
+    for place, row in enumerate(columns):
+        moment[place] = sums.moment[row]
+        for other, column in enumerate(columns):
+            gram[place, other] = sums.gram[row, column]
+        gram[place, place] += max(prior.ridge, LEAST_RIDGE * gram[place, place])
+    inverse = invert(gram)
+    coefficients = times(inverse, moment)
+    weakest = 1
+    lowest = np.inf
+    for place in range(1, len(columns)):
+        spread = inverse[place, place]
+        log_odds = 0.5 * (
+            math.log(prior.ridge * spread) + coefficients[place] ** 2 / (spread * prior.variance)
+        )
+        if log_odds < lowest:
+            weakest = place
+            lowest = log_odds
+    return weakest, lowest
 
 
 @leaf_kernel

@@ -1,13 +1,14 @@
 """Families of basis functions of one input. `v` is that input, x, mapped from its domain to [−1, 1]."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
+from prequential_cli.numerics.compiled import kernel
 
 
 class Family(NamedTuple):
@@ -18,23 +19,32 @@ class Family(NamedTuple):
     has_one_element: bool = False  # whatever J is
 
 
-def _harmonics(angles: Floats, count: int) -> NDArray[np.complex128]:
-    """exp(ijθ) for j = 1..count. Powers of one exponential cost a fraction of so many sines."""
-    return np.repeat(np.exp(1j * angles)[..., None], count, axis=-1).cumprod(axis=-1)
+@kernel
+def _harmonics(angles: Floats, count: int, with_cosines: bool) -> Floats:
+    """[angle]: sin(jθ), each followed by any cos(jθ), for j = 1..count. Turning costs far less than a sine."""
+    stride = 1 + with_cosines
+    values = np.empty((len(angles), stride * count))
+    for row, angle in enumerate(angles):
+        sine = first_sine = math.sin(angle)
+        cosine = first_cosine = math.cos(angle)
+        for place in range(0, stride * count, stride):
+            values[row, place + stride - 1] = cosine
+            values[row, place] = sine
+            sine, cosine = (
+                sine * first_cosine + cosine * first_sine,
+                cosine * first_cosine - sine * first_sine,
+            )
+    return values
 
 
 def _sine(x: Floats, v: Floats, size: int) -> Floats:
-    return _harmonics(x, size).imag
+    return _harmonics(x.flatten(), size, with_cosines=False).reshape(*x.shape, size)
 
 
 def _fourier(x: Floats, v: Floats, size: int) -> Floats:
     if size % 2:
         raise InputError(f"fourier pairs sines with cosines, so ensemble_size must be even, not {size}.")
-    waves = _harmonics(np.pi * v, size // 2)
-    values = np.empty((*v.shape, size))
-    values[..., 0::2] = waves.imag
-    values[..., 1::2] = waves.real
-    return values
+    return _harmonics(np.pi * v.ravel(), size // 2, with_cosines=True).reshape(*v.shape, size)
 
 
 def _chebyshev(x: Floats, v: Floats, size: int) -> Floats:

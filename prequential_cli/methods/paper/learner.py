@@ -27,6 +27,7 @@ from prequential_cli.methods.paper.lists import step_list
 from prequential_cli.methods.paper.predictor import EnsemblePredictor, Inheritance, Stage
 from prequential_cli.methods.paper.rules import PaperSettings, rules_of
 from prequential_cli.methods.paper.solved import LinearFit, SolvedList, solve_list
+from prequential_cli.methods.paper.sums import first_prior
 
 RowsSeen = Callable[[], tuple[Floats, Floats]]
 """Gives the design and y of the rows that a list was solved on."""
@@ -70,9 +71,8 @@ class PaperLearner(BayesianLearner):
     def continued(self, earlier: EnsemblePredictor, rows: Rows) -> EnsemblePredictor:
         """The predictor one step on from `earlier`, which has no sums of elements, with `rows` as the batch."""
         fit = earlier.fit
-        inheritance = Inheritance(
-            fit.columns.reshape(-1, 1), fit.coefficients, np.ones(len(fit.coefficients))
-        )
+        prior = first_prior(self.known, earlier.stage.sums)
+        inheritance = Inheritance(fit.columns.reshape(-1, 1), fit.coefficients, prior)
         return self._predictor_at(self._next_stage(earlier.stage._replace(inheritance=inheritance), rows))
 
     def _fit(self, stage: Stage) -> LinearFit:
@@ -88,7 +88,7 @@ class PaperLearner(BayesianLearner):
         lists = self.rules.lists
         models = step_list(lists, len(basis), lists.counts[0, len(basis)], self.key, stage.step)
         solved = solve_list(partial(SolvedList.of, stage.sums, basis, models), self.known, stage.sums)
-        inheritance = Inheritance(basis, solved.coefficients(), solved.column_inclusion())
+        inheritance = Inheritance(basis, solved.coefficients(), solved.prior)
         return stage._replace(solved=solved, inheritance=inheritance)
 
     def _first_basis(self, batch: Rows) -> Ints:
@@ -104,7 +104,7 @@ class PaperLearner(BayesianLearner):
 
     def _next_basis(self, last: Stage, stage: Stage) -> Ints:
         assert last.inheritance
-        basis, coefficients, inclusion = last.inheritance
+        basis, coefficients, prior = last.inheritance
         growth = self.rules.growth
         rows = stage.sums.rows
         found = Candidates.of(rows, len(coefficients))
@@ -113,7 +113,8 @@ class PaperLearner(BayesianLearner):
             design, y = self._design_and_y(rows, last.sums.rows if growth.batch_residuals else 0)
             measure_by_rows(design, y, coefficients, growth, found)
         kept, grown = np.empty((2, self.rules.most_terms, self.rules.tf), np.int64)
-        kept = kept[: prune(basis, inclusion, growth.least_inclusion, kept)]
-        rule_out(kept, found.distances)
-        size, _ = admit(kept, found, self.rules.taus[0], growth, self.key, stage.step, grown)
+        if growth.least_probability:
+            basis = kept[: prune(basis, stage.sums, prior, growth.least_probability, kept)]
+        rule_out(basis, found.distances)
+        size, _ = admit(basis, found, self.rules.taus[0], growth, self.key, stage.step, grown)
         return grown[:size]

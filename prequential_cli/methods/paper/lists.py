@@ -70,11 +70,17 @@ class ListWorkspace(NamedTuple):
     models: Models
     order: Ints
     seen: Ints
+    marks: Ints  # random bits for each term, and then for each size, of which a model's fingerprint is made
 
     @classmethod
     def of(cls, terms: int, count: int) -> "ListWorkspace":
         models = Models(np.zeros((count, terms), np.int64), np.empty(count, np.int64))
-        return cls(models, np.empty(terms, np.int64), np.empty(_SLOTS_PER_MODEL * count, np.int64))
+        return cls(
+            models,
+            np.empty(terms, np.int64),
+            np.empty(_SLOTS_PER_MODEL * count, np.int64),
+            np.empty(2 * terms + 1, np.int64),
+        )
 
 
 def step_list(plan: ListPlan, terms: int, count: int, key: RunKey, step: int) -> Models:
@@ -100,7 +106,15 @@ def draw_list(draw: int, cumulative: Floats, count: int, workspace: ListWorkspac
     if count >= cumulative[-1]:
         _list_all(models, smallest, order)
     else:
-        _draw_distinct(draw, models, smallest, cumulative, order, workspace.seen[: _SLOTS_PER_MODEL * count])
+        _draw_distinct(
+            draw,
+            models,
+            smallest,
+            cumulative,
+            order,
+            workspace.seen[: _SLOTS_PER_MODEL * count],
+            workspace.marks,
+        )
 
 
 @leaf_kernel
@@ -131,13 +145,15 @@ def _list_all(models: Models, size: int, chosen: Ints) -> None:
 
 @leaf_kernel
 def _draw_distinct(
-    draw: int, models: Models, smallest: int, cumulative: Floats, order: Ints, seen: Ints
+    draw: int, models: Models, smallest: int, cumulative: Floats, order: Ints, seen: Ints, marks: Ints
 ) -> None:
     """Draw a size in proportion to its models, then a subset; reject repeats. The class is never built."""
     terms = len(order)
     model = 0
     for slot in range(len(seen)):
         seen[slot] = 0
+    for mark in range(2 * terms + 1):
+        marks[mark] = random_bits(mark)
     while model < len(models.sizes):
         point = uniform(draw) * cumulative[-1]
         size = smallest
@@ -145,9 +161,9 @@ def _draw_distinct(
             size += 1
         drawn = min(size, terms - size)  # of a large model, draw the few terms left out
         draw = shuffle_front(draw + 1, order, drawn)
-        fingerprint = random_bits(terms + size)
+        fingerprint = marks[terms + size]
         for place in range(drawn):
-            fingerprint ^= random_bits(order[place])
+            fingerprint ^= marks[np.uint64(order[place])]
         if _is_new(seen, fingerprint):
             models.sizes[model] = size
             for place in range(size if drawn == size else terms):

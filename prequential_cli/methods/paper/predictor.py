@@ -14,7 +14,7 @@ from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State
 from prequential_cli.methods.paper.ensembles import Ensemble, build_ensemble
 from prequential_cli.methods.paper.solved import LinearFit, SolvedList
-from prequential_cli.methods.paper.sums import Sums
+from prequential_cli.methods.paper.sums import Prior, Sums
 from prequential_cli.numerics.covariance import EXTRAPOLATION_SD, quadratic_form
 
 
@@ -23,7 +23,7 @@ class Inheritance(NamedTuple):
 
     basis: Ints
     coefficients: Floats  # of the design
-    inclusion: Floats  # of its columns
+    prior: Prior
 
 
 class Stage(NamedTuple):

@@ -32,7 +32,7 @@ class PaperSettings:
     admit: str = "best"
     residuals: str = "all"
     prune: float = 0.0
-    """An element leaves the basis if its inclusion probability falls below this."""
+    """An element leaves the basis if its probability, given the others, falls below this."""
 
 
 class Rules(NamedTuple):
@@ -58,7 +58,7 @@ def rules_of(settings: PaperSettings, taus: tuple[float, ...], most_elements: in
         admit_all=settings.admit == "all",
         random_start=settings.init == "random",
         batch_residuals=settings.residuals == "batch",
-        least_inclusion=float(settings.prune),
+        least_probability=float(settings.prune),
         sum_counts=sum_counts,
     )
     lists = plan_lists(

@@ -10,6 +10,7 @@ from prequential_cli.numerics.compiled import leaf_kernel
 
 NOISE_ROUNDS = 3
 """How often an unknown σ is estimated from the fit, and the fit made again."""
+LEAST_RIDGE = 1e-10  # as a share of a term's square; a smaller one would be lost to rounding
 _LEAST_VARIANCE = 1e-14  # as a share of mean(y²); a smaller one would be rounding error
 
 

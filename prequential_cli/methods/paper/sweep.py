@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.methods.paper.average import Average, average_list, element_inclusion, mean_size
+from prequential_cli.methods.paper.average import Average, average_list, mean_size
 from prequential_cli.methods.paper.basis import (
     Candidates,
     admit,
@@ -52,7 +52,7 @@ class Paths(NamedTuple):
     basis_sizes: Ints
     list_sizes: Ints
     bases: Ints  # [fit, :basis size]
-    inclusion: Floats  # [fit]: of each column, if elements are pruned
+    priors: Floats  # [fit]: the fields of its Prior
     variances: Floats  # [fit]: of a new y at each point of the next batch, if they were asked for
 
 
@@ -88,7 +88,7 @@ def sweep_runs(
         basis_sizes=np.empty(most, np.int64),
         list_sizes=np.empty(most, np.int64),
         bases=np.empty((most, terms, rules.tf), np.int64),
-        inclusion=np.empty((most, columns if rules.growth.least_inclusion else 0)),
+        priors=np.empty((most, 2)),
         variances=np.empty((most, points // (steps + 1) if variances else 0)),
     )
     workspace = _Workspace(
@@ -173,18 +173,25 @@ def _sweep_step(
 @leaf_kernel
 def _measure(design: Floats, y: Floats, parent: int, rules: Rules, work: _Workspace, paths: Paths) -> int:
     """Measure the candidates after the fit `parent`, or −1 at step 1. Returns the size of its pruned basis."""
-    kept = 0
+    basis = work.inherited[:0]
     coefficients = work.scratch
     if parent < 0:
         set_to_mean(coefficients, y)
     else:
         coefficients = paths.coefficients[parent]
         basis = paths.bases[parent, : paths.basis_sizes[parent]]
-        kept = prune(basis, paths.inclusion[parent], rules.growth.least_inclusion, work.inherited)
+        if rules.growth.least_probability:
+            prior = Prior(paths.priors[parent, 0], paths.priors[parent, 1])
+            basis = work.inherited[
+                : prune(basis, work.sums, prior, rules.growth.least_probability, work.inherited)
+            ]
     if parent < 0 or not measure_by_sums(work.sums, coefficients, rules.growth, work.candidates):
         measure_by_rows(design, y, coefficients, rules.growth, work.candidates)
-    rule_out(work.inherited[:kept], work.candidates.distances)
-    return kept
+    rule_out(basis, work.candidates.distances)
+    for term in range(len(basis)):
+        for part in range(basis.shape[1]):
+            work.inherited[term, part] = basis[term, part]
+    return len(basis)
 
 
 @leaf_kernel
@@ -207,8 +214,7 @@ def _fit(
             residual_square = residual_products(work.sums, paths.coefficients[fit], work.scratch)
             prior = revised_prior(known, work.sums, prior, residual_square, mean_size(models, weights))
         average_list(work.sums, basis, prior, models, work.average, paths.coefficients[fit])
-    if paths.inclusion.shape[1]:
-        element_inclusion(models, weights, basis, paths.inclusion[fit], work.candidates.elements)
+    paths.priors[fit, 0], paths.priors[fit, 1] = prior
     if paths.variances.shape[1]:
         _forecast_variances(design[seen:], seen, basis, prior, models, work.average, paths.variances[fit])
 
