@@ -11,12 +11,12 @@ import pytest
 
 from prequential_cli import InputError, lipschitz_index
 from prequential_cli.dynamics.series import Lags
-from prequential_cli.jobs import fitting, predicting
+from prequential_cli.jobs import fitting, predicting, updating
 from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.tables.options import TableOptions
 from tests.conftest import ROOT
-from tests.test_dynamics import linear
+from tests.test_dynamics import coupled, linear, rmse
 
 
 def log(rows=120, *, feedback=(0.9,), seed=0):
@@ -35,7 +35,7 @@ def fit(folder, *frames, lags="1,1,1"):
 
 
 def update(folder, frame):
-    return fitting.update(folder, saved(frame, folder.with_name("more.csv")), Naming(), TableOptions())
+    return updating.update(folder, saved(frame, folder.with_name("more.csv")), Naming(), TableOptions())
 
 
 def predict(folder, frame, **settings):
@@ -54,7 +54,7 @@ def test_lags_reports_the_index_keeps_other_work_and_draws(cli, tmp_path):
     }
     assert found == pytest.approx(lipschitz_index(frame.y, frame.u, max_lag=2).values)
     before = (tmp_path / "mine" / "lags.json").read_bytes()
-    assert "other files" in cli("lags", "log.csv", "--target", "y", "--out", "mine", status=2).stderr
+    assert "other work" in cli("lags", "log.csv", "--target", "y", "--out", "mine", status=2).stderr
     assert (tmp_path / "mine" / "lags.json").read_bytes() == before
     assert "edge of the search" in cli("lags", "log.csv", "--target", "y", "--max-delay", 1).stdout
 
@@ -99,7 +99,7 @@ def test_update_starts_a_new_recording_if_the_file_does_not_follow_on(tmp_path, 
     later = log(20, seed=1)
     outcome = update(tmp_path / "model", later.assign(y=later.y + 10 * 0.9 ** np.arange(20))[columns])
     assert "start a new recording" in outcome.account[-1]
-    assert outcome.model.engine.learner.rows == 39 + 19
+    assert len(outcome.model.engine.model.regression().y) == 39 + 19
 
 
 def test_a_file_sampled_at_another_rate_is_refused(tmp_path):
@@ -126,7 +126,7 @@ def test_the_report_says_when_a_short_record_narrowed_the_search(cli, tmp_path):
 
 def test_fit_never_joins_files(tmp_path):
     frame = log(40)
-    assert fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.learner.rows == 24 + 14
+    assert len(fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.model.regression().y) == 24 + 14
 
 
 def test_a_free_run_that_diverges_says_where_and_writes_only_numbers(cli, tmp_path):
@@ -175,7 +175,42 @@ def test_the_tutorial_runs(cli, tmp_path):
     assert "delay 2" in said
     assert "Stability in free run: stable" in said
     drawn = {path.stem for path in tmp_path.rglob("*.png")}
-    assert drawn >= {"knee", "map", "free_run", "residuals", "poles"}
+    assert drawn >= {"knee", "map", "free_run", "residuals", "poles", "step_response", "frequency_response"}
     actual = pd.read_csv(ROOT / "examples" / "simulated_heater_next_day.csv", comment="#").temperature
     assert (pd.read_csv(tmp_path / "free_run.csv").prediction - actual).std() < 0.2
     assert len(pd.read_csv(tmp_path / "forecast.csv")) == 309 + 11
+
+
+def test_several_targets_go_through_every_command(cli, tmp_path):
+    y, u = coupled(150, 0)
+    frame = pd.DataFrame(np.hstack([u, y]), columns=["u", "v", "a", "b"])
+    frame.insert(0, "time", pd.date_range("2024", periods=150, freq="30s"))
+    saved(frame[:140], tmp_path / "log.csv")
+    chosen = cli.json("lags", "log.csv", "--target", "a,b", "--max-lag", 2, "--out", "lags")
+    assert (chosen["targets"], chosen["chosen"]["delay"]) == (["a", "b"], [1, 3])
+    fitted = cli.json("fit", "log.csv", "--target", "a,b", "--lags", "1,1,1,3", "--out", "model")
+    assert fitted["free_run"]["beats_constant"] == [True, True]
+    gains = {(each["target"], each["input"]): each["gain"] for each in fitted["gains"]}
+    assert gains == pytest.approx(
+        {("a", "u"): 1, ("a", "v"): 0.222, ("b", "u"): -1, ("b", "v"): 0.444}, abs=0.07
+    )
+    assert cli.json("update", "model", saved(frame[140:], tmp_path / "more.csv"))["new_rows"] == 10
+    done = cli("predict", "model", saved(frame, tmp_path / "all.csv"), "--free-run", "--plot", "run.svg")
+    assert rmse(pd.read_csv(io.StringIO(done.stdout))[["prediction_a", "prediction_b"]].to_numpy() - y) < 0.03
+    assert re.search(r"RMSE of b: .* for a linear model and .* for a constant", done.stderr)
+    assert "2024-Jan-01" in (tmp_path / "run.svg").read_text()
+
+
+def test_a_validation_figure_replaces_none_of_the_users_files(cli, tmp_path):
+    fit(tmp_path / "model", log(40))
+    (tmp_path / "mine.png").write_text("mine")
+    assert "--force" in cli("predict", "model", "model0.csv", "--plot", "mine.png", status=2).stderr
+    assert (tmp_path / "mine.png").read_text() == "mine"
+
+
+def test_the_report_says_when_a_free_run_is_no_better_than_a_constant(cli, tmp_path):
+    frame = log(100).assign(y=np.random.default_rng(9).normal(size=100))
+    assert (
+        "no better than the constant"
+        in cli("fit", saved(frame, tmp_path / "log.csv"), "--target", "y", "--lags", "1,1,1").stdout
+    )

@@ -19,9 +19,10 @@ class Bands:
     """Stands in for the error of a run that has escaped."""
     usable: float = 5.0
     """Once the runs' RMSE is over this, they have diverged, and longer ones tell nothing."""
-    prior_errors: float = 7.0
+    few_errors: float = 11.0
+    most_prior_share: float = 0.27
     """A few slow errors may be small by chance, or because the record holds one regime. So the log RMSE is
-    drawn towards a constant model's, which counts as this many degrees of freedom."""
+    drawn towards a constant model's: by the square of `few_errors` over the degrees of freedom, at the most."""
     fewest_degrees_of_freedom: float = 4.0
 
 
@@ -70,7 +71,7 @@ class HeldOutErrors(NamedTuple):
         fitted = np.column_stack([_in_proportion(built_up, each) for each in self.variances.T])
         variances = np.maximum(self.variances[np.minimum(ages, measured - 1)], fitted[ages])
         variances /= overstatement ** np.minimum(ages / measured, 1.0)[:, None]
-        prior_share = BANDS.prior_errors / (BANDS.prior_errors + self.degrees_of_freedom)
+        prior_share = min((BANDS.few_errors / self.degrees_of_freedom) ** 2, BANDS.most_prior_share)
         shares = prior_share * np.minimum(ages / (2 * measured), 1.0)[:, None]
         return np.maximum(variances, variances ** (1 - shares))
 

@@ -107,7 +107,7 @@ class ModelList:
 
         A member that needs a longer past than there is joins later, from what the starter has predicted.
         """
-        rows = np.flatnonzero(running)
+        series, rows = self._apart(series, running)
         ages = steps_since(restarts_of(series, rows))
         with np.errstate(all="ignore"):
             started = self._started(series, rows)
@@ -137,7 +137,7 @@ class ModelList:
 
     def linear_run(self, series: Series, running: Flags) -> Floats:
         """That of the best linear member alone, for comparison."""
-        rows = np.flatnonzero(running)
+        series, rows = self._apart(series, running)
         with np.errstate(all="ignore"):
             started = self._started(series, rows)
             run = _or_started(
@@ -145,6 +145,19 @@ class ModelList:
             )
             centres, scales = (each[: series.output_count] for each in self.scaling)
             return centres + scales * run
+
+    def _apart(self, series: Series, running: Flags) -> tuple[Series, Ints]:
+        """Each run as a recording of its own, after the measured rows that it starts from; and the runs' rows."""
+        rows = np.flatnonzero(running)
+        is_first = restarts_of(series, rows)
+        firsts = rows[is_first]
+        since_last_run = np.diff(rows, prepend=-1)[is_first] - 1
+        before = np.minimum(np.clip(since_last_run, self.selection.order.reach, self.reach), series.ages()[firsts])
+        lengths = before + np.diff(np.flatnonzero(is_first), append=len(rows))
+        starts = np.isin(np.arange(lengths.sum()), np.cumsum(lengths) - lengths)
+        ages = steps_since(starts)
+        signals = series.signals[np.repeat(firsts - before, lengths) + ages]
+        return series._replace(signals=signals, starts=starts), np.flatnonzero(ages >= np.repeat(before, lengths))
 
     def _started(self, series: Series, rows: Ints) -> Series:
         """Standardised, and with the starter's run in place of the outputs of `rows`."""

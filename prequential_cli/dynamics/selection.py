@@ -50,6 +50,8 @@ class Weighing:
     loop_size_cost: float = 1.0
     """Under feedback the inputs hold the noise, and a wrong model can have the better run. A weight is then the
     held-out likelihood of the one-step errors, less this much of its logarithm for each weight."""
+    loop_handicaps: float = 4.0
+    """The handicaps count this many times there: one-step errors tell little of where a run ends."""
     loop_divergence: float = 3.0
     """There a member drops out if its run's RMSE is this many times the median linear member's, which diverges
     too if the plant is unstable."""
@@ -164,7 +166,7 @@ class _Entry:
         self.series = series
         self.rows = rows
         self.held_out = member.held_out_runs(series, rows)
-        self.horizons = WEIGHING.horizons if series.input_count else CANDIDATES.undriven_horizons
+        self.horizons = WEIGHING.horizons if series.input_count else (1, *CANDIDATES.undriven_horizons)
         self.is_linear = member.structure.is_linear and member.horizon > 0
 
     def errors(self, horizon: int, *, phase: int = 0) -> Floats:
@@ -224,7 +226,7 @@ def _loop_losses(entries: list[_Entry]) -> Floats:
     """Minus the log weights under feedback."""
     runs = np.array([entry.longest_run_loss() for entry in entries])
     usual = np.median(runs[[entry.is_linear for entry in entries]], axis=0)
-    losses = np.array([len(entry.rows) * entry.one_step_loss() + entry.handicap() for entry in entries])
+    losses = np.array([len(entry.rows) * entry.one_step_loss() + WEIGHING.loop_handicaps * entry.handicap() for entry in entries])
     losses[runs > usual + math.log(WEIGHING.loop_divergence)] = np.inf
     is_quiet = (entries[losses.mean(axis=1).argmin()].run_loss() < math.log(WEIGHING.quiet_loop)).all()
     return _open_losses(entries) if is_quiet else losses

@@ -1,0 +1,117 @@
+"""The parts of a plant's list, each against a plain version or a known answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import freqz, lfilter
+
+from benchmarks.plant_records import development_records
+from prequential_cli import fit_dynamic
+from prequential_cli.core.ranges import Ranges
+from prequential_cli.dynamics import linearised
+from prequential_cli.dynamics.bands import HeldOutErrors
+from prequential_cli.dynamics.blending import Limits, blend
+from prequential_cli.dynamics.member import Member
+from prequential_cli.dynamics.network import Derivatives, run_errors
+from prequential_cli.dynamics.responses import frequency_response, steady_gain, step_response
+from prequential_cli.dynamics.series import LagSet, Series
+from prequential_cli.dynamics.structure import Recipe, Structure
+from tests.test_dynamics import linear, rmse
+
+
+@pytest.mark.parametrize("integrates", [False, True])
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_the_kernel_matches_a_plain_loop_and_its_finite_differences(outputs, integrates):
+    random = np.random.default_rng(0)
+    series = Series.of(random.normal(size=(30, outputs)), random.normal(size=30))
+    lags, rows = LagSet((1, 3), ((0, 2),)), np.arange(3, 30)
+    structure = Structure.of(
+        Recipe(lags, (8,), integrates=integrates, uses_differences=True, units=2), series, rows
+    )
+    structure = replace(structure, products=np.array([[0, 1, 2], [0, 0, structure.width - 1]]))
+    weights = random.normal(size=structure.weight_count) / 20
+    runs = structure.runs(series, rows).cut(11)
+
+    def plain(weights):
+        coefficients, directions = np.split(weights, [outputs * structure.running.activations])
+        made = []
+        for row, restarts in zip(rows, runs.restarts, strict=True):
+            if restarts:
+                signals = series.signals.copy()
+            regressors = [signals[row - lag, signal] for signal, lag in lags.columns(outputs)]
+            features = np.append(regressors @ structure.basis, 1)
+            active = [
+                *features,
+                *features[structure.products].prod(axis=1),
+                *np.tanh(directions.reshape(2, -1) @ features),
+            ]
+            step = structure.step_sizes * (coefficients.reshape(outputs, -1) @ active)
+            made.append(step + integrates * signals[row - 1, :outputs])
+            signals[row, :outputs] = made[-1]
+        return np.array(made)
+
+    derivatives = Derivatives.blank(len(rows), structure.running, weights)
+    errors = run_errors(structure.running, weights, runs, derivatives)
+    np.testing.assert_allclose(errors, series.outputs[rows] - plain(weights), atol=1e-12)
+    differences = [
+        (plain(weights + step) - plain(weights - step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))
+    ]
+    np.testing.assert_allclose(derivatives.by_weight, np.stack(differences, axis=-1), atol=1e-7)
+
+
+def test_a_noise_model_removes_the_bias_of_least_squares():
+    y, u = linear([0.9], 2000, noise=0)
+    series = Series.of(y + 0.5 * np.random.default_rng(1).normal(size=2000), u)
+    rows, lags = np.arange(2, 2000), LagSet((1,), ((1,),))
+    members = [Member.for_each_fold(Recipe(lags, (1,), noise_lags=k), series, rows) for k in (0, 1)]
+    plain, with_noise = (np.exp(linearised.Linearisation.of(each, series, rows).rate) for each in members)
+    assert plain < 0.82
+    assert with_noise == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_run_drops_out_where_it_leaves_the_range_unless_the_linear_model_leaves_it_too():
+    runs = np.array([[0.0, 0.0, 4.0], [1.0, 5.0, 5.0]])[:, :, None]
+    limits = Limits.of(Ranges(np.array([-1.0]), np.array([1.0])), runs[0])
+    assert blend(runs, np.array([[0.0], [1.0]]), limits).mean.ravel() == pytest.approx([1, 0, 5])
+
+
+def test_a_band_beyond_what_was_measured_grows_as_the_model_does():
+    steps, none = np.arange(400), np.ones(1)
+    walk = HeldOutErrors(2.0 + np.arange(1.0, 21)[:, None], 1e9)
+    assert walk.after(steps, 0.0, 1, none).ravel() == pytest.approx(3.0 + steps)
+    settling = np.cumsum(0.99 ** (2 * steps))
+    assert HeldOutErrors(settling[:20, None], 1e9).after(
+        steps, np.log(0.99), 0, none
+    ).ravel() == pytest.approx(settling)
+
+
+def test_the_responses_and_their_bands_hold_the_true_ones():
+    y, u = linear([1.5, -0.7], 500, noise=0.2)
+    models = fit_dynamic(10 * y, 2 * u, lags=(2, 1, 1)).model_list
+    transfer = [0, 5], [1, -1.5, 0.7]
+    step, (gain, phase) = step_response(models), frequency_response(models, 500)
+    response = freqz(*transfer, worN=2 * np.pi * gain.points)[1]
+    truths = (
+        lfilter(*transfer, np.ones(len(step.points))),
+        [25],
+        abs(response),
+        np.degrees(np.unwrap(np.angle(response))),
+    )
+    for found, truth in zip((step, steady_gain(models), gain, phase), truths, strict=True):
+        _, value, lower, upper = map(np.ravel, found)
+        assert np.mean((lower <= truth) & (truth <= upper)) > 0.9
+        assert rmse(upper - lower) < 0.4 * rmse(value)
+
+
+@pytest.mark.parametrize(
+    ("name", "linear_error"), [("flutter", 0.245), ("emps5", 0.0153), ("gas furnace", 1.27)]
+)
+@pytest.mark.usefixtures("real_data")
+def test_hard_records_run_about_as_well_as_a_linear_model_within_a_sane_band(name, linear_error):
+    fitted, test, first = dict(development_records())[name]
+    run = fit_dynamic(*fitted.T).free_run(*test.T)
+    actual, mean, lower, upper = (each[first:] for each in (test[:, 0], run.mean, *run.interval(0.95)))
+    assert rmse(mean - actual) < 1.25 * linear_error
+    assert np.mean((lower < actual) & (actual < upper)) >= 0.8
+    assert np.max(upper - lower) < 2 * np.ptp(fitted[:, 0])
