@@ -1,7 +1,7 @@
 """Held-out accuracy, coverage and processor time on real tables, beside the best peer for each table.
 
-`python -m benchmarks.real_tables [tuning] [held-out]`. The peers take most of an hour, so their answers are kept in
-results/peers/, or in $PREQUENTIAL_PEERS.
+`python -m benchmarks.real_tables [tuning] [held-out]`. The peers take most of an hour, so their answers
+are kept in results/peers/, or in $PREQUENTIAL_PEERS.
 """
 
 import os

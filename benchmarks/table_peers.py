@@ -1,7 +1,7 @@
 """The peers for real tables. Each gives a mean and quantiles, on y and, where it can, on log y.
 
-CatBoost and EBM take their quantiles from the errors on a quarter of the rows (split conformal prediction), and
-are then fitted again to all. The Gaussian process and mgcv give their own.
+CatBoost and EBM take their quantiles from the errors on a quarter of the rows (split conformal prediction),
+and are then fitted again to all. The Gaussian process and mgcv give their own.
 """
 
 import shutil
@@ -156,12 +156,13 @@ _MGCV = """
 suppressMessages(library(mgcv))
 all <- read.csv("x.csv", stringsAsFactors = TRUE)
 train <- all[!is.na(all$y), ]
+most <- max(3, nrow(train) %/% (2 * ncol(train)))
 term <- function(name) {
   count <- length(unique(train[[name]]))
   if (count < 2) NULL
   else if (is.factor(train[[name]])) sprintf("s(%s, bs = 're')", name)
   else if (count < 5) name
-  else sprintf("s(%s, bs = 'cr', k = %d)", name, min(count - 1, 10, max(3, nrow(train) %/% (2 * ncol(train)))))
+  else sprintf("s(%s, bs = 'cr', k = %d)", name, min(count - 1, 10, most))
 }
 formula <- reformulate(unlist(lapply(setdiff(names(all), "y"), term)), "y")
 model <- bam(formula, data = train, family = FAMILY(), discrete = TRUE, drop.unused.levels = FALSE)

@@ -70,7 +70,8 @@ class _AdaptiveEstimator(BaseEstimator):
 
     def _forget(self) -> None:
         for learned in ("learner_", "classes_"):
-            vars(self).pop(learned, None)
+            if hasattr(self, learned):
+                delattr(self, learned)
 
     def _learn(self, X: ArrayLike, y: Floats, weights: ArrayLike | None, *, response: str) -> None:
         check_consistent_length(X, y)
@@ -126,8 +127,8 @@ class _AdaptiveEstimator(BaseEstimator):
 class PrequentialRegressor(RegressorMixin, _AdaptiveEstimator):
     """A weighted list of models, with honest intervals and nothing to tune.
 
-    It finds the kind of target (Gaussian, skewed, with many zeros, counts), how the noise varies, and the shape
-    of each input's effect. Inputs may be missing. In a data frame, text and categorical columns are labels.
+    It finds the kind of target (Gaussian, skewed, with many zeros, counts), how the noise varies, and the
+    shape of each input's effect. Inputs may be missing. In a data frame, text and categories are labels.
 
     Parameters
     ----------

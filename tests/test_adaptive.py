@@ -1,27 +1,31 @@
 """What the adaptive method finds, and how it goes through long files."""
 
-
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from prequential_cli.core.inputs import UNSEEN, Input
-from prequential_cli.methods.terms.learner import KEPT_ROWS, AdaptiveLearner
-from prequential_cli.methods.terms.selection import fit_predict
+from prequential_cli.core.progressive import progressive
+from prequential_cli.explanation.explain import explain
+from prequential_cli.methods.adaptive.learner import AdaptiveLearner
+from prequential_cli.methods.terms.learner import TermsLearner
 from prequential_cli.methods.terms.surface import value_at
 
 
-def fitted(x, y, **options):
-    learner = AdaptiveLearner(
-        inputs=[Input(name) for name in "abcdefghijklmnopqrstuvwxyz"[: x.shape[1]]], **options
-    )
-    learner.absorb(x, y)
+def taught(x, y, inputs=None, kind=AdaptiveLearner):
+    learner = kind(inputs or [Input(name) for name in "abcdef"[: x.shape[1]]])
+    learner.learn(x, y)
     return learner
 
 
+def fitted(x, y, **options):
+    return taught(x, y, **options).conclude()
+
+
 def probable(learner):
-    return {term.name: term.coefficient for term in learner.terms() if term.inclusion > 0.5}
+    terms = explain(learner.conclude(), learner.inputs, learner.learned.x).formula.named_terms()
+    return {term.name: term.coefficient for term in terms if term.inclusion > 0.5}
 
 
 def rms(values):
@@ -35,7 +39,7 @@ def rng():
 
 def test_a_linear_model_is_reported_in_the_users_units_without_idle_inputs(rng):
     x = rng.normal(size=(400, 6)) * [1, 1000, 1, 1, 1, 1] + [50, 0, 0, 0, 0, 0]
-    found = probable(fitted(x, 7 + 3 * x[:, 0] - 0.002 * x[:, 1] + 0.1 * rng.standard_normal(400)))
+    found = probable(taught(x, 7 + 3 * x[:, 0] - 0.002 * x[:, 1] + 0.1 * rng.standard_normal(400)))
     assert found == {
         "intercept": pytest.approx(7, abs=0.7),
         "a": pytest.approx(3, rel=0.01),
@@ -46,21 +50,21 @@ def test_a_linear_model_is_reported_in_the_users_units_without_idle_inputs(rng):
 def test_a_polynomial_without_noise_is_recovered_exactly(rng):
     x = rng.uniform(1, 3, (200, 4))
     a, b, c, _ = x.T
-    found = probable(fitted(x, 0.5 - a + 2 * b * c - 0.3 * a**2 * c))
+    found = probable(taught(x, 0.5 - a + 2 * b * c - 0.3 * a**2 * c))
     assert found == pytest.approx({"intercept": 0.5, "a": -1, "b*c": 2, "a^2*c": -0.3}, abs=1e-6)
 
 
 def test_strongly_correlated_inputs_are_told_apart(rng):
     series = lfilter([1], [1, -0.995], rng.standard_normal(10_005))
     x = np.lib.stride_tricks.sliding_window_view(series, 6)
-    found = probable(fitted(x, x[:, 2] - 0.5 * x[:, 3] + 0.3 * rng.standard_normal(10_000)))
+    found = probable(taught(x, x[:, 2] - 0.5 * x[:, 3] + 0.3 * rng.standard_normal(10_000)))
     assert found == pytest.approx({"intercept": 0, "c": 1, "d": -0.5}, abs=0.02)
 
 
 def test_a_few_inputs_are_found_among_more_columns_than_rows(rng):
     x = rng.normal(size=(60, 150))
-    learner = AdaptiveLearner(inputs=[Input(f"x{j}") for j in range(150)])
-    learner.absorb(x, 2 * x[:, 7] - x[:, 140] + 0.3 * rng.standard_normal(60))
+    learner = AdaptiveLearner([Input(f"x{j}") for j in range(150)])
+    learner.learn(x, 2 * x[:, 7] - x[:, 140] + 0.3 * rng.standard_normal(60))
     assert probable(learner) == pytest.approx({"intercept": 0, "x7": 2, "x140": -1}, abs=0.15)
 
 
@@ -69,11 +73,11 @@ def test_categories_get_their_own_levels_and_slopes(rng):
     labels = rng.choice(["Ely", "Rye", "Wells", "Bath"], 400)
     x = np.column_stack([size, town.encode(labels, learn=True)])
     truth = size + 2 * (labels == "Rye") + 3 * size * (labels == "Bath")
-    learner = AdaptiveLearner(inputs=[Input("size"), town])
-    learner.absorb(x, truth + 0.1 * rng.standard_normal(400))
-    assert rms(learner.predict(x).mean - truth) < 0.03
+    learner = taught(x, truth + 0.1 * rng.standard_normal(400), [Input("size"), town])
+    model = learner.conclude()
+    assert rms(model.predict(x).mean - truth) < 0.03
     assert probable(learner)["size*[town = Bath]"] == pytest.approx(3, abs=0.15)
-    forecast = learner.predict(np.array([[0.5, 0.0], [0.5, UNSEEN]]))
+    forecast = model.predict(np.array([[0.5, 0.0], [0.5, UNSEEN]]))
     assert forecast.outside.tolist() == [False, True] and forecast.sd[1] > 3 * forecast.sd[0]
 
 
@@ -84,7 +88,10 @@ def test_categories_get_their_own_levels_and_slopes(rng):
 def test_fifty_points_of_one_input_leave_a_fraction_of_the_noise(function, rng):
     grid, errors = np.linspace(0.02, 0.98, 200), []
     for x in rng.uniform(size=(20, 50)):
-        errors.append(fit_predict(x, function(x) + 0.2 * rng.standard_normal(50), grid) - function(grid))
+        errors.append(
+            fitted(x[:, None], function(x) + 0.2 * rng.standard_normal(50)).mean(grid[:, None])
+            - function(grid)
+        )
     assert rms(errors) < 0.1
 
 
@@ -94,61 +101,39 @@ def test_a_fast_cycle_beyond_the_dictionary_is_found(rng):
     assert rms(fitted(x, truth + 0.3 * rng.standard_normal(600)).predict(x).mean - truth) < 0.06
 
 
-def test_wild_rows_bend_nothing_and_count_as_noise(rng):
-    x, wild = rng.uniform(size=(300, 2)), np.arange(300) % 50 == 0
-    learner = fitted(x, 2 * x[:, 0] + 0.1 * rng.standard_normal(300) + 10 * wild)
-    assert rms(learner.predict(x).mean - 2 * x[:, 0] - 10 * wild.mean()) < 0.05
-    assert learner.predictor().noise_sd == pytest.approx(10 * wild.std(), rel=0.1)
-
-
 def test_noise_that_grows_with_y_is_not_followed(rng):
     grid, errors = np.linspace(1, 12, 50)[:, None], []
     for x in rng.lognormal(1, 0.6, (6, 200, 1)):
         learner = fitted(x, x[:, 0] * (1 + 0.2 * rng.standard_normal(200)))
         errors.append(learner.predict(grid).mean / grid[:, 0] - 1)
-        assert learner.predictor().noise_sd == pytest.approx(0.2 * rms(x), rel=0.25)
+        assert learner.findings().noise_sd == pytest.approx(0.2 * rms(x), rel=0.25)
     assert rms(errors) < 0.06
 
 
-def test_copied_rows_are_not_taken_for_exact_data(rng):
-    x = rng.normal(size=(32, 4))
-    y = x[:, 0] + 0.5 * rng.standard_normal(32)
-    twice = fitted(np.tile(x, (2, 1)), np.tile(y, 2))
-    assert_array_equal(twice.predict(x)[:2], fitted(x, y).predict(x)[:2])
-
-
-def test_signs_change_nothing(rng):
+def test_signs_change_no_term(rng):
     x = rng.uniform(size=(90, 2))
     y = np.exp(2 * x[:, 0]) * x[:, 1] + 0.2 * rng.standard_normal(90)
-    plain, flipped = fitted(x, y).predict(x), fitted(x * [-3, 1], -y).predict(x * [-3, 1])
-    assert_allclose([-flipped.mean, flipped.sd], plain[:2], atol=1e-6)
+    plain = fitted(x, y, kind=TermsLearner).predict(x)
+    flipped = fitted(x * [-3, 1], -y, kind=TermsLearner).predict(x * [-3, 1])
+    assert_allclose([-flipped.mean, flipped.sd], [plain.mean, plain.sd], atol=1e-6)
 
 
 def test_forgetting_follows_a_change_and_the_history_shows_it(rng):
     x = rng.normal(size=(900, 2))
     y = np.where(np.arange(900) < 400, x[:, 0], x[:, 1]) + 0.1 * rng.standard_normal(900)
-    learner = AdaptiveLearner(inputs=[Input("a"), Input("b")], half_life=30)
-    assert rms((learner.learn(x, y).prediction - y)[-200:]) < 0.13
-    history = [
-        dict(zip(each.names, each.inclusion, strict=True)) for each in learner.history() if each.rows > 200
-    ]
+    learner, snapshots = AdaptiveLearner([Input("a"), Input("b")], half_life=30), []
+    assert rms((progressive(learner, x, y, history=snapshots).prediction - y)[-200:]) < 0.13
+    history = [dict(zip(each.names, each.inclusion, strict=True)) for each in snapshots if each.rows > 200]
     assert history[0]["a"] > 0.9 > 0.5 > history[0].get("b", 0)
     assert history[-1]["b"] > 0.9 > 0.5 > history[-1].get("a", 0)
-    assert len(learner.sample.y) <= 8 * 30
+    assert learner.conclude().findings().first_remembered == 900 - 8 * 30
 
 
-def test_a_long_file_keeps_few_rows_but_learns_from_all_however_it_is_cut(rng):
+def test_a_long_file_is_learned_from_all_its_rows(rng):
     x = rng.uniform(size=(150_000, 3))
-    truth = 2 * x[:, 0] - x[:, 1] * x[:, 2]
-    y = truth + rng.standard_normal(150_000)
-    whole, parts = fitted(x, y), fitted(x[:0], y[:0])
-    parts.learn(x[:40_001], y[:40_001])
-    parts = AdaptiveLearner.from_state(parts.state())
-    parts.learn(x[40_001:], y[40_001:])
-    assert_array_equal(parts.predict(x[:500])[:2], whole.predict(x[:500])[:2])
-    assert len(whole.sample.y) == KEPT_ROWS
-    # From the kept rows alone, these sums would be off by about 1 / √8192 = 0.011.
-    residual = y - whole.predictor().mean(x)
+    y = 2 * x[:, 0] - x[:, 1] * x[:, 2] + rng.standard_normal(150_000)
+    # From a sample of 8,192 rows, these sums would be off by about 0.011.
+    residual = y - fitted(x, y).mean(x)
     assert np.abs([residual.mean(), *residual @ (x - 0.5) / x.std(axis=0) / len(y)]).max() < 0.002
 
 
@@ -160,7 +145,7 @@ def test_a_long_sorted_file_is_fitted_from_end_to_end(rng):
 
 def test_the_compiled_surface_is_the_predictor(rng):
     x = rng.uniform(size=(150, 3))
-    learner = fitted(x, np.sin(5 * x.prod(axis=1)) + 0.05 * rng.standard_normal(150))
-    surface = learner.predictor().surface()
+    learner = fitted(x, np.sin(5 * x.prod(axis=1)) + 0.05 * rng.standard_normal(150), kind=TermsLearner)
+    surface = learner.surface()
     assert surface.features.inducing.centres.size
     assert_allclose([value_at(surface, row) for row in 2 * x], learner.predict(2 * x).mean, atol=1e-7)

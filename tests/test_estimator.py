@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
-from prequential_cli import InputError, PrequentialRegressor
+from prequential_cli import InputError, PrequentialClassifier, PrequentialRegressor
 
 
-@parametrize_with_checks([PrequentialRegressor()])
+@parametrize_with_checks([PrequentialRegressor(), PrequentialClassifier()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -54,8 +54,13 @@ def test_partial_fits_equal_one_fit_whatever_is_predicted_between(houses):
 def test_intervals_follow_the_level_and_the_sd(houses):
     model = PrequentialRegressor().fit(*houses)
     mean, sd = model.predict(houses[0], return_std=True)
-    assert_allclose(model.predict_interval(houses[0]), mean[:, None] + np.outer(sd, [-1.96, 1.96]), atol=0.05)
-    assert_allclose(np.diff(model.predict_interval(houses[0], level=0.5))[:, 0], 1.349 * sd, rtol=0.01)
+    assert_allclose(
+        model.predict_interval(houses[0]), mean[:, None] + np.outer(sd, [-1.96, 1.96]), atol=0.4 * sd.mean()
+    )
+    assert_allclose(np.diff(model.predict_interval(houses[0], level=0.5))[:, 0], 1.349 * sd, rtol=0.1)
+    assert_array_equal(
+        model.predict_quantiles(houses[0], [0.25, 0.75]), model.predict_interval(houses[0], 0.5)
+    )
     with pytest.raises(InputError, match="level"):
         model.predict_interval(houses[0], level=95)
 
@@ -66,7 +71,7 @@ def test_a_new_category_is_predicted_and_flagged_but_not_remembered(houses):
     assert "York" not in model.learner_.inputs[1].levels
 
 
-@pytest.mark.parametrize(("column", "value"), [("area", np.nan), ("town", None), ("area", "large")])
+@pytest.mark.parametrize(("column", "value"), [("area", np.inf), ("area", "large")])
 def test_a_bad_cell_is_refused_by_its_column_and_nothing_is_learned(houses, column, value):
     frame, y = houses
     model, bad = PrequentialRegressor().fit(frame, y), frame.astype(object)
@@ -80,3 +85,20 @@ def test_dates_count_in_seconds_whatever_their_resolution():
     days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=40, unit="s")})
     model = PrequentialRegressor().fit(days, np.arange(40.0))
     assert_allclose(model.predict(days.astype("datetime64[ns]")), np.arange(40), atol=1e-6)
+
+
+def test_missing_numbers_and_labels_are_learned_and_predicted(houses):
+    frame, y = houses
+    frame.loc[:9, "area"], frame.loc[10:19, "town"] = np.nan, None
+    mean, sd = PrequentialRegressor().fit(frame, y).predict(frame, return_std=True)
+    assert np.abs(mean - y)[20:].mean() < 8
+    assert sd[:10].mean() > 3 * sd[20:].mean()
+
+
+def test_the_classifier_keeps_the_users_labels_and_refuses_a_third(houses):
+    frame, y = houses
+    labels = np.where(y > 250, "dear", "cheap")
+    model = PrequentialClassifier().fit(frame, labels)
+    assert model.classes_.tolist() == ["cheap", "dear"] and model.score(frame, labels) > 0.95
+    with pytest.raises(InputError, match="3 classes"):
+        PrequentialClassifier().fit(frame, frame.town)

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +13,6 @@ from scipy.special import gammaln, ndtr, ndtri, stdtr, stdtrit
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
 
-_NORMAL_SCORES = np.linspace(-3.45, 3.45, 24)
-CRPS_LEVELS = ndtr(_NORMAL_SCORES)
-_CRPS_WEIGHTS = np.exp(-0.5 * _NORMAL_SCORES**2) / np.exp(-0.5 * _NORMAL_SCORES**2).sum()
 _MOST_ROOT_STEPS = 60
 _TINY = 1e-300
 
@@ -41,6 +39,7 @@ class Forecast(ABC):
     mean: Floats
     sd: Floats
     outside: Flags
+    crps_nodes: ClassVar[int] = 24
 
     @abstractmethod
     def _quantiles(self, levels: Floats) -> Floats:
@@ -62,7 +61,7 @@ class Forecast(ABC):
         """Of shape (rows,) for one probability, and (rows, k) for k of them."""
         levels = np.asarray(probability, dtype=float)
         if not np.all((levels > 0) & (levels < 1)):
-            raise InputError(f"a quantile's probability must be between 0 and 1, not {probability}.")
+            raise InputError(f"a quantile's probability must be between 0 and 1, not {levels.tolist()}.")
         values = self._quantiles(levels.reshape(-1, 1))
         return values.T if levels.ndim else values[0]
 
@@ -75,9 +74,10 @@ class Forecast(ABC):
 
     def crps(self, y: ArrayLike) -> Floats:
         """The continuous ranked probability score: twice the pinball loss, averaged over the quantiles."""
-        levels = CRPS_LEVELS[:, None]
+        scores = np.linspace(-3.45, 3.45, self.crps_nodes)
+        levels, weights = ndtr(scores)[:, None], np.exp(-0.5 * scores**2)
         misses = np.asarray(y, dtype=float) - self._quantiles(levels)
-        return 2 * _weighted_sum(_CRPS_WEIGHTS, misses * (levels - (misses < 0)))
+        return 2 * _weighted_sum(weights / weights.sum(), misses * (levels - (misses < 0)))
 
 
 @dataclass(eq=False)
@@ -149,7 +149,7 @@ class Mixture(Forecast):
     def log_density(self, y: ArrayLike) -> Floats:
         densities = [component.log_density(y) for component in self.components]
         with np.errstate(invalid="ignore", divide="ignore"):
-            return np.logaddexp.reduce(np.log(self.weights) + np.moveaxis(densities, 0, -1), axis=-1)
+            return np.logaddexp.reduce(np.log(self.weights) + np.stack(densities, axis=-1), axis=-1)
 
     def widened(self, factor: float) -> "Mixture":
         return Mixture([component.widened(factor) for component in self.components], self.weights)

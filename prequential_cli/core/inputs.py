@@ -39,4 +39,6 @@ class Input:
 
     def level_name(self, code: int) -> str:
         """The name of the term that is 1 at this level and 0 elsewhere."""
-        return f"[{self.name} = {self.levels[code]}]"
+        return (
+            f"[{self.name} = {self.levels[code]}]" if code < len(self.levels) else f"[{self.name} is missing]"
+        )

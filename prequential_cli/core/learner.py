@@ -62,7 +62,7 @@ class Predictor(ABC):
         return []
 
     def state(self) -> State | None:
-        """What `from_state` needs. With None, a saved model learns its stored rows again when it is opened."""
+        """What `from_state` needs. With None, a saved model learns its rows again when it is opened."""
         return None
 
     @classmethod
@@ -140,7 +140,9 @@ class Learner(Predictor):
         x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
         if x.shape != (len(y), len(self.inputs)):
             raise InputError(f"expected {len(y)} rows of {len(self.inputs)} inputs, not the shape {x.shape}.")
-        is_bad = np.abs(x) > MAX_MAGNITUDE if self.takes_missing_inputs else ~(np.abs(x) <= MAX_MAGNITUDE)
+        is_bad = (x > MAX_MAGNITUDE) | (x < -MAX_MAGNITUDE)
+        if not self.takes_missing_inputs:
+            is_bad |= np.isnan(x)
         if is_bad.any():
             _refuse_value(f"the input '{self.inputs[is_bad.any(axis=0).argmax()].name}'")
         if not (np.abs(y) <= MAX_MAGNITUDE).all():

@@ -1,4 +1,4 @@
-"""The weighted list: learners that each predict rows before learning them, and are weighted by how they did."""
+"""The weighted list: each learner predicts rows before learning them, and is weighted by how it did."""
 
 import math
 from collections.abc import Sequence

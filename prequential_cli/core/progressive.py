@@ -160,4 +160,4 @@ class Watch:
         self.moments = self.moments.including(x[weights > 0], y[weights > 0])
         lower, upper = self.track.lower[batch], self.track.upper[batch]
         if not np.isnan(lower).all():  # as in the warm-up, or where `earlier` rows were never predicted
-            self.calibration.record((y < lower) | (y > upper), max(batch.start, 1))
+            self.calibration.record(y, self.track.prediction[batch], (lower, upper), max(batch.start, 1))

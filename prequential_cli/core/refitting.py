@@ -23,10 +23,10 @@ SHORTEST_HALF_LIFE = 5
 class Schedule:
     """When to search again. Searches are spaced geometrically, so together they cost a few times the last."""
 
-    growth: tuple[tuple[int, float], ...] = ((200, 1.4), (2048, 2.0))
+    growth: tuple[tuple[int, float], ...] = ((100, 1.6), (2048, 2.0))
     """Pairs of a row count and the factor by which, below it, the rows grow between searches."""
     late_growth: float = 4.0
-    sorted_growth: float = 1.1
+    sorted_growth: float = 1.15
     """The factor while rows are leaving the range seen, as sorted rows do, between `sorted_rows`."""
     sorted_rows: tuple[int, int] = (20, 2048)
     margin: float = 0.05

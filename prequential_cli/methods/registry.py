@@ -1,4 +1,4 @@
-"""The one table of methods, for `fit`, studies and Python. It imports nothing heavy, so configs check at once."""
+"""The one table of methods, for `fit`, studies and Python. It imports nothing heavy."""
 
 from collections.abc import Callable
 from functools import partial
@@ -94,7 +94,14 @@ def _on_ensemble(name: str, settings: tuple[str, ...], library: str | None = Non
 METHODS = {
     method.name: method
     for method in (
-        Method("adaptive", _adaptive, _adaptive_predictor, ("response", "half_life", "timed"), version="2", library="lightgbm"),
+        Method(
+            "adaptive",
+            _adaptive,
+            _adaptive_predictor,
+            ("response", "half_life", "timed"),
+            version="2",
+            library="lightgbm",
+        ),
         Method("paper", _paper, _ensemble_predictor, _GROWING_LIST),
         Method("all-subsets", _subsets, _subsets_predictor, ("forced", "max_size", "models", "top")),
         Method("smoothing", _smoothing, _smoothing, ("seasons",)),

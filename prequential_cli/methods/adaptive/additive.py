@@ -15,9 +15,10 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.learner import LARGEST_BATCH
 from prequential_cli.core.state import State
 from prequential_cli.methods.adaptive.encoding import Design
-from prequential_cli.methods.adaptive.member import Working, white_noise
+from prequential_cli.methods.adaptive.member import Working
 
 LINE, CURVE, LEVEL = range(3)
+STEPS = 6
 MOST_WAVES = 7
 WAVE_BUDGET = 140
 """Shared among the inputs that get curves."""
@@ -26,7 +27,7 @@ ROUGHNESS = 1.5
 POOLING = np.array([1.0, 0.2, 1.0])
 """For lines, curves and levels: in degrees of freedom, how far each variance is drawn to that of its kind."""
 CROWDING = 8.0
-"""With fewer rows than this for each variance, the pooling soon makes them all one, as in ridge regression."""
+"""With fewer rows than this for each variance, pooling soon makes them all one, as in ridge regression."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class Basis:
         return len(self.lines) + len(np.unique(self.levels[:, 0]))
 
     def matrix(self, v: Floats) -> Floats:
-        """Of shape (functions, rows). A curve is a cosine series on an input squashed into a bounded range."""
+        """Of shape (functions, rows). A curve is a cosine series on an input squashed into (−1, 1)."""
         v = v.T
         blocks = [np.ones((1, v.shape[1])), v[self.lines]]
         numbers = v[self.curves]
@@ -107,6 +108,11 @@ class Additive:
     variances: Floats  # of each group beforehand, relative to the noise
     log_evidence: float = 0.0  # against the constant alone
 
+    @classmethod
+    def constant(cls, value: float) -> Self:
+        basis = Basis(np.empty(0, int), np.empty(0, int), 0, np.empty((0, 2)))
+        return cls(basis, np.array([value]), np.zeros((1, 1)), 1.0, np.empty(0))
+
     def mean(self, design: Design) -> Floats:
         return self.at(design.warped)
 
@@ -116,13 +122,10 @@ class Additive:
             [self.coefficients @ self.basis.matrix(v[at : at + LARGEST_BATCH]) for at in starts]
         )
 
-    def leverage(self, matrix: Floats, weights: Floats) -> Floats:
+    def uncertainty(self, matrix: Floats) -> Floats:
+        """The variance of the fit, relative to the noise of a row of weight 1."""
         spread = self.root @ matrix
-        return weights * np.einsum("ij,ij->j", spread, spread)
-
-    def draws(self, design: Design, count: int) -> Floats:
-        drawn = self.coefficients + self.noise_variance**0.5 * white_noise(count, len(self.root)) @ self.root
-        return drawn @ self.basis.matrix(design.warped)
+        return np.einsum("ij,ij->j", spread, spread)
 
     def state(self) -> State:
         return {
@@ -131,17 +134,16 @@ class Additive:
             "waves": self.basis.waves,
             "levels": self.basis.levels,
             "coefficients": self.coefficients,
-            "covariance_root": self.root * self.noise_variance**0.5,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         basis = Basis(state["lines"], state["curves"], int(state["waves"]), state["levels"])
-        return cls(basis, state["coefficients"], state["covariance_root"], 1.0, np.empty(0))
+        return cls(basis, state["coefficients"], np.empty((0, 0)), 1.0, np.empty(0))
 
 
 def solve(
-    basis: Basis, moments: Moments, working: Working, *, start: Additive | None = None, steps: int = 6
+    basis: Basis, moments: Moments, working: Working, *, start: Additive | None = None, steps: int = STEPS
 ) -> Additive:
     """The posterior after some of MacKay's steps on the variances, from those of `start` if it is given."""
     gram, products, squares, centre = moments
@@ -170,7 +172,7 @@ def solve(
     return Additive(basis, coefficients, root, noise, variances, float(log_evidence))
 
 
-def _pooled(sizes: Floats, determined: Floats, kinds: Ints, rows: float) -> Floats:
+def _pooled(sizes: np.ndarray, determined: np.ndarray, kinds: Ints, rows: float) -> Floats:
     typical = (np.bincount(kinds, sizes) / (np.bincount(kinds, determined) + 1e-300))[kinds]
     # A group that the data barely determine says little about its own variance.
     pooling = POOLING[kinds] * (np.bincount(kinds, determined) / np.maximum(np.bincount(kinds), 1))[
@@ -186,10 +188,11 @@ def fit_additive(
     """The model from all the rows, and its held-out predictions for the `judged` ones."""
     is_whole = len(judged) == design.rows
     basis = pilot.basis if is_whole else Basis.of(design.warped, categorical)
-    centre = float(np.average(working.target, weights=working.weights))
+    centre = working.mean
     blocks = [slice(start, start + LARGEST_BATCH) for start in range(0, design.rows, LARGEST_BATCH)]
     parts = [Moments.of(basis.matrix(design.warped[rows]), working.pick(rows), centre)[:3] for rows in blocks]
-    moments = Moments(*map(sum, zip(*parts, strict=True)), centre)
+    gram, products, squares = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    moments = Moments(gram, products, squares, centre)
     model = solve(basis, moments, working, start=pilot if is_whole else None)
     matrix, seen = basis.matrix(design.warped[judged]), working.pick(judged)
-    return model, seen.held_out(model.coefficients @ matrix, model.leverage(matrix, seen.weights))
+    return model, seen.held_out(model.coefficients @ matrix, seen.weights * model.uncertainty(matrix))

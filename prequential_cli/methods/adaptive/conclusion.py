@@ -17,8 +17,8 @@ from prequential_cli.methods.adaptive.bounds import Bounds
 from prequential_cli.methods.adaptive.encoding import Encoder
 from prequential_cli.methods.adaptive.families import Gaussian
 from prequential_cli.methods.adaptive.findings import Findings
-from prequential_cli.methods.adaptive.fitting import Data, Fit
 from prequential_cli.methods.adaptive.memory import Memory, best_memory
+from prequential_cli.methods.adaptive.pilot import Data, Fit
 from prequential_cli.methods.adaptive.predictor import AdaptivePredictor
 from prequential_cli.methods.adaptive.responses import Choice
 from prequential_cli.methods.adaptive.sample import sample_of
@@ -46,7 +46,7 @@ class Conclusion(NamedTuple):
 
 
 def conclusion_of(rows: Rows, task: Task, *, half_life: float, follows: bool) -> Conclusion:
-    """With `follows`, the rows are in time order, and those that no longer describe the process are forgotten."""
+    """With `follows`, the rows are in time order, and those that no longer hold are forgotten."""
     found = _concluded(rows, task, first=0, half_life=half_life, watch=follows or task.thorough)
     change = found.memory.change if math.isinf(half_life) else None
     for _ in range(MOST_CHANGES if follows else 0):
@@ -77,7 +77,7 @@ def _concluded(rows: Rows, task: Task, *, first: int, half_life: float, watch: b
     (x, y, weights), numbers, weight_unit = sample_of(remembered)
     encoder = Encoder.of(x, task.inputs, warp=task.settings.warped)
     data = Data(encoder, encoder.design(x), y, weights, first + numbers, task.settings)
-    wild = wild_rows(data.design.warped[:, ~encoder.categorical], y)
+    wild = wild_rows(data.design.warped, y)
     set_aside = np.sort(data.numbers[wild])
     if len(wild):
         data = data.pick(np.delete(np.arange(len(y)), wild))
@@ -118,7 +118,7 @@ def _member_weights(choice: Choice) -> dict[str, float]:
     members: dict[str, float] = defaultdict(float)
     for fit, share in zip(choice.fits, choice.weights.tolist(), strict=True):
         for name, weight in fit.regression.weights.items():
-            members[name] += share * weight
+            members[name] += share * weight / sum(fit.regression.weights.values())
     return {name: weight for name, weight in sorted(members.items(), key=lambda pair: -pair[1]) if weight}
 
 

@@ -30,9 +30,10 @@ class Design(NamedTuple):
     plain: Floats  # numbers in their own units, and the codes of labels with few levels
     warped: Floats  # the same with the numbers warped and standardised
     labels: Ints  # a column for each label with many levels: 0 where missing, else its code + 1
+    scores: Floats  # once those labels' effects are known, a column of them for each label that matters
 
     def pick(self, rows: slice | Ints | Flags) -> "Design":
-        return Design(self.plain[rows], self.warped[rows], self.labels[rows])
+        return Design._make(values[rows] for values in self)
 
     @property
     def rows(self) -> int:
@@ -104,7 +105,8 @@ class Encoder:
 
     def design(self, x: Floats) -> Design:
         is_missing = np.isnan(x)
-        plain = np.clip(x, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        is_tame = not self.many_levels.any() and max(x.max(initial=0), -x.min(initial=0)) <= MAX_MAGNITUDE
+        plain = x if is_tame else np.clip(x, -MAX_MAGNITUDE, MAX_MAGNITUDE)  # a long table is not copied
         warped = _warped(plain, self.shifts, self.low) - self.centres
         warped /= self.spreads
         np.clip(warped, -_FARTHEST, _FARTHEST, out=warped)
@@ -115,12 +117,13 @@ class Encoder:
         codes = plain[:, self.many_levels]
         is_new = (codes < 0) | (codes > self.high[self.many_levels])
         labels = np.where(codes == MISSING_LEVEL, 0, np.where(is_new, UNSEEN, codes + 1)).astype(int)
-        plain[:, self.many_levels] = 0.0
+        if not is_tame:
+            plain[:, self.many_levels] = 0.0
         warped[:, self.is_label] = plain[:, self.is_label]
         if len(self.flagged):
             flags = is_missing[:, self.flagged]
             plain, warped = np.hstack([plain, flags]), np.hstack([warped, flags])
-        return Design(plain, warped, labels)
+        return Design(plain, warped, labels, np.empty((len(x), 0)))
 
     def unwarped(self, warped: Floats) -> Floats:
         """The inputs in their own units, from the first columns of a design's `warped`."""
@@ -132,7 +135,7 @@ class Encoder:
         warped, plain = design.warped.copy(), design.plain.copy()
         warped[:, column] += sds * self.imputer.sds[np.count_nonzero(~self.is_label[:column])]
         plain[:, column] = np.clip(self.unwarped(warped)[:, column], self.low[column], self.high[column])
-        return Design(plain, warped, design.labels)
+        return design._replace(plain=plain, warped=warped)
 
     def squared_distances_outside(self, x: Floats) -> Floats:
         """From the box that holds the numbers learned, in half-ranges of the warped inputs. A change in a
@@ -163,8 +166,17 @@ class Encoder:
 
     @classmethod
     def from_state(cls, state: State, inputs: list[Input]) -> Self:
-        keys = ("low", "high", "many_levels", "log_shifts", "centres", "spreads", "flagged")
-        return cls(inputs, *(state[key] for key in keys), imputer=Imputer(state["precision"]))
+        return cls(
+            inputs=inputs,
+            low=state["low"],
+            high=state["high"],
+            many_levels=state["many_levels"],
+            shifts=state["log_shifts"],
+            centres=state["centres"],
+            spreads=state["spreads"],
+            flagged=state["flagged"],
+            imputer=Imputer(state["precision"]),
+        )
 
 
 def _mean_and_sd(x: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.state import State, nested, part
-from prequential_cli.methods.adaptive.encoding import Design
+from prequential_cli.methods.adaptive.encoding import Design, Encoder
 from prequential_cli.methods.adaptive.forecasts import LARGEST_LOG, NegativeBinomial, Shaped, TwoValues
 from prequential_cli.methods.adaptive.member import Working
 from prequential_cli.methods.adaptive.noise import Noise
@@ -18,8 +18,9 @@ from prequential_cli.methods.adaptive.shape import Shape
 from prequential_cli.numerics.covariance import EXTRAPOLATION_SD
 
 LARGEST_LOGIT = 15.0
-LARGEST_STEP = 30.0
-"""Of a working target from the fit, on the scale of the link. A surprise beyond it gains weight instead."""
+LARGEST_LOG_COUNT = 30.0
+LARGEST_STEP = 6.0
+"""Of a working target from the fit, on the scale of the link. Beyond it Newton's method would overshoot."""
 LOGNORMAL_SHARES = (0.0, 0.3, 0.6, 1.0)
 DISPERSIONS = np.geomspace(1e-4, 30, 40)
 DISPERSION_POWERS = (0.0, 0.5, 1.0)
@@ -29,13 +30,15 @@ class Fitted(NamedTuple):
     """A regression's values at some rows, on the scale of its link."""
 
     design: Design
-    mean: Floats
-    uncertainty: Floats  # its variance, relative to the noise of a row of weight 1
-    beyond: Floats  # the squared distance outside the data
+    mean: Floats  # it may have a row for each of several draws
+    guide: Floats
+    """The terms and labels alone, for the noise to follow. A held-out mean would betray its residual."""
+    uncertainty: Floats | float = 0.0  # the mean's variance, relative to the noise of a row of weight 1
+    beyond: Floats | float = 0.0  # the squared distance outside the data
 
     @property
     def outside(self) -> Flags:
-        return self.beyond > 0
+        return np.broadcast_to(self.beyond, self.guide.shape) > 0
 
 
 class Family(ABC):
@@ -53,16 +56,16 @@ class Family(ABC):
         """The least-squares problem about `fit`, or with None about the mean of y."""
 
     @abstractmethod
-    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, categorical: Flags) -> Self:
+    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, encoder: Encoder) -> Self:
         """With the spread that these held-out predictions show."""
 
-    def balanced(self, design: Design, y: Floats, weights: Floats, fit: Floats) -> Self:
+    def balanced(self, y: Floats, weights: Floats, fitted: Fitted) -> Self:
         """With a mean that adds up over all these rows, where it was calibrated on only some of them."""
         return self
 
     @abstractmethod
-    def mean(self, design: Design, fit: Floats) -> Floats:
-        """Of y. `fit` may have a row for each of several draws."""
+    def mean(self, fitted: Fitted) -> Floats:
+        """Of y."""
 
     @abstractmethod
     def forecast(self, fitted: Fitted) -> Forecast: ...
@@ -98,30 +101,28 @@ class Gaussian(Family):
     def working(self, y: Floats, weights: Floats, fit: Floats | None) -> Working:
         return Working(self.transformed(y), weights, is_noise_known=False, rows=float(weights.sum()))
 
-    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, categorical: Flags) -> Self:
+    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, encoder: Encoder) -> Self:
         target = self.transformed(y)
         residuals = (target - held_out.mean) / np.sqrt(1 + held_out.uncertainty)
-        noise = Noise.of(held_out.design, categorical, held_out.mean, residuals, weights)
-        shape = Shape.of(residuals / noise.sds(held_out.design, held_out.mean), weights)
+        noise = Noise.of(held_out.design, encoder, held_out.guide, residuals, weights)
+        shape = Shape.of(residuals / noise.sds(held_out.design, held_out.guide), weights)
         family = type(self)(noise, shape, target_sd=float(target.std()) or abs(float(target[0])) or 1.0)
         return family._with_mean(held_out, y, weights)
 
     def _with_mean(self, held_out: Fitted, y: Floats, weights: Floats) -> Self:
         return replace(self, gain=self.shape.mean)
 
-    def mean(self, design: Design, fit: Floats) -> Floats:
-        return self._mean(fit, self.noise.sds(design, fit if fit.ndim == 1 else fit.mean(axis=0)))
+    def mean(self, fitted: Fitted) -> Floats:
+        return self._mean(fitted.mean, self.noise.sds(fitted.design, fitted.guide))
 
-    def balanced(self, design: Design, y: Floats, weights: Floats, fit: Floats) -> Self:
-        return replace(
-            self, level=self.level + float(np.average(y - self.mean(design, fit), weights=weights))
-        )
+    def balanced(self, y: Floats, weights: Floats, fitted: Fitted) -> Self:
+        return replace(self, level=self.level + float(np.average(y - self.mean(fitted), weights=weights)))
 
     def _mean(self, fit: Floats, sds: Floats) -> Floats:
         return fit + self.level + self.gain * sds
 
     def forecast(self, fitted: Fitted) -> Forecast:
-        sds = self.noise.sds(fitted.design, fitted.mean)
+        sds = self.noise.sds(fitted.design, fitted.guide)
         # Outside the data no model on the list need hold, however well they agree.
         extrapolation = EXTRAPOLATION_SD * self.target_sd / self.shape.sd * np.sqrt(fitted.beyond)
         scale = np.hypot(sds * np.sqrt(1 + fitted.uncertainty), extrapolation)
@@ -163,22 +164,18 @@ class Positive(Gaussian):
     def _mean(self, fit: Floats, sds: Floats) -> Floats:
         return np.exp(np.minimum(fit + self.level + self.gain * sds**2, LARGEST_LOG))
 
-    def balanced(self, design: Design, y: Floats, weights: Floats, fit: Floats) -> Self:
-        return replace(
-            self, level=self.level + float(np.log(weights @ y / (weights @ self.mean(design, fit))))
-        )
+    def balanced(self, y: Floats, weights: Floats, fitted: Fitted) -> Self:
+        return replace(self, level=self.level + float(np.log(weights @ y / (weights @ self.mean(fitted)))))
 
     def _with_mean(self, held_out: Fitted, y: Floats, weights: Floats) -> Self:
         """Lognormal noise would lift the log mean by half its variance. Other noise may lift it less."""
-        fit = np.minimum(held_out.mean, np.log(y.max()))
+        capped = held_out._replace(mean=np.minimum(held_out.mean, np.log(y.max())))
         gains = [
             share * self.shape.sd**2 / 2 for share in ((0.0,) if self.noise.is_even else LOGNORMAL_SHARES)
         ]
-        families = [replace(self, gain=gain).balanced(held_out.design, y, weights, fit) for gain in gains]
+        families = [replace(self, gain=gain).balanced(y, weights, capped) for gain in gains]
         # With equal totals, this is the Poisson quasi-likelihood.
-        return max(
-            families, key=lambda family: (weights * y) @ np.log(family.mean(held_out.design, fit) + 1e-300)
-        )
+        return max(families, key=lambda family: (weights * y) @ np.log(family.mean(capped) + 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +198,7 @@ class Count(Family):
         mean = self._mean(fit)
         return _newton_step(fit, y / mean - 1, weights, 1 / (1 / mean + self._inverse_size(mean)))
 
-    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, categorical: Flags) -> Self:
+    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, encoder: Encoder) -> Self:
         mean = self._mean(held_out.mean)
 
         def score(dispersion: float, power: float) -> float:
@@ -215,11 +212,11 @@ class Count(Family):
         )
         return type(self)(float(dispersion * mean.mean() ** power), power)
 
-    def mean(self, design: Design, fit: Floats) -> Floats:
-        return self._mean(fit)
+    def mean(self, fitted: Fitted) -> Floats:
+        return self._mean(fitted.mean)
 
     def _mean(self, fit: Floats) -> Floats:
-        return np.exp(np.clip(fit, -LARGEST_LOGIT, LARGEST_STEP))
+        return np.exp(np.clip(fit, -LARGEST_LOGIT, LARGEST_LOG_COUNT))
 
     def _inverse_size(self, mean: Floats) -> Floats:
         return self.dispersion * mean**-self.power
@@ -255,16 +252,16 @@ class Binary(Family):
         # Half a row is shared between the classes, so that a class never seen stays possible.
         share = (weights * (y == self.high) + 0.25 / len(y)) / (weights + 0.5 / len(y))
         if fit is None:
-            fit = np.full(len(y), logit(np.average(share, weights=weights)))
+            fit = logit((share + np.average(share, weights=weights)) / 2)
         chance = self._probability(fit)
         variance = chance * (1 - chance)
         return _newton_step(logit(chance), (share - chance) / variance, weights, variance)
 
-    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, categorical: Flags) -> Self:
+    def calibrated(self, y: Floats, weights: Floats, held_out: Fitted, encoder: Encoder) -> Self:
         return self
 
-    def mean(self, design: Design, fit: Floats) -> Floats:
-        return self.low + (self.high - self.low) * self._probability(fit)
+    def mean(self, fitted: Fitted) -> Floats:
+        return self.low + (self.high - self.low) * self._probability(fitted.mean)
 
     def _probability(self, fit: Floats) -> Floats:
         return expit(np.clip(fit, -LARGEST_LOGIT, LARGEST_LOGIT))

@@ -93,6 +93,8 @@ class TwoValues(Forecast):
 class NegativeBinomial(Forecast):
     """Counts whose variance is mean + mean² / size."""
 
+    crps_nodes = 120  # its quantiles rise in steps
+
     mean: Floats
     size: Floats
     outside: Flags
@@ -125,7 +127,7 @@ class NegativeBinomial(Forecast):
 
 @kernel
 def _fill_quantiles(means: Floats, sizes: Floats, levels: Floats, found: Floats) -> None:
-    """Sum the probabilities upward, past each of the rising `levels`. A very wide distribution is summed in strides."""
+    """Sum the probabilities upward past each of the rising `levels`: in strides, if they are very many."""
     for row in range(len(means)):
         mean, size = means[row], sizes[row]
         sd, ratio = math.sqrt(mean + mean * mean / size), mean / (mean + size)

@@ -1,4 +1,4 @@
-"""Filling a missing number with its expectation given the row's other numbers, as if they were jointly normal."""
+"""Filling a missing number with its expectation given the row's others, as if they were jointly normal."""
 
 from typing import NamedTuple, Self
 

@@ -8,10 +8,11 @@ from scipy.special import expit, logit
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.state import State
 from prequential_cli.core.weighting import weights_from_losses
+from prequential_cli.methods.adaptive.encoding import Design
 from prequential_cli.methods.adaptive.member import Working, white_noise
 
 VARIANCE_RATIOS = np.geomspace(1e-5, 1e4, 37)
-"""Of the levels' effects to the noise. Those that would move a level by under `FAINT` of its error are left out."""
+"""Of the levels' effects to the noise. Those under `FAINT` of a level's own error are left out."""
 FAINT = 0.3
 PRIOR_INCLUSION = 0.2
 IDLE = 0.25
@@ -23,6 +24,10 @@ class LeftOut(NamedTuple):
 
     effects: Floats
     variances: Floats
+
+    @classmethod
+    def none(cls, labels: Ints) -> Self:
+        return cls(np.zeros(labels.T.shape), np.zeros(labels.T.shape))
 
 
 class LabelEffects(NamedTuple):
@@ -43,6 +48,14 @@ class LabelEffects(NamedTuple):
 
     def mean(self, labels: Ints) -> Floats:
         return self.effects[self.places(labels)].sum(axis=1)
+
+    def scored(self, design: Design) -> Design:
+        """With the effects as standardised columns, through which a level can interact with other inputs."""
+        tables = np.split(self.effects, self.ends[:-1]) if len(self.ends) else []
+        sizes = np.array([np.sqrt(np.mean(table**2)) for table in tables])
+        return design._replace(
+            scores=self.effects[self.places(design.labels)][:, sizes > 0] / sizes[sizes > 0]
+        )
 
     def variance(self, labels: Ints) -> Floats:
         return self.variances[self.places(labels)].sum(axis=1)
@@ -87,7 +100,7 @@ def fit_labels(
     would between them explain all the noise.
     """
     found = LabelEffects.none(level_counts)
-    left_out = start or LeftOut(*np.zeros((2, *labels.T.shape)))
+    left_out = start or LeftOut.none(labels)
     residual = working.target - left_out.effects.sum(axis=0)
     for label in np.tile(np.arange(len(level_counts)), sweeps):
         codes, size, weights = labels[:, label], level_counts[label] + 1, working.weights
@@ -107,7 +120,9 @@ def fit_labels(
     return found, left_out
 
 
-def _variance_ratio(totals: Floats, sums: Floats, squares: float, working: Working) -> tuple[float, float]:
+def _variance_ratio(
+    totals: np.ndarray, sums: np.ndarray, squares: float, working: Working
+) -> tuple[float, float]:
     """Its posterior geometric mean if the label matters, and the probability that it does."""
     rows_per_level = working.rows / np.count_nonzero(totals)
     ratios = VARIANCE_RATIOS[VARIANCE_RATIOS * rows_per_level >= min(FAINT, rows_per_level)]

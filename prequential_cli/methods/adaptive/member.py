@@ -17,6 +17,10 @@ class Working(NamedTuple):
     is_noise_known: bool  # whether those are exact, as for counts and classes, or only relative
     rows: float  # the effective number
 
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.target, weights=self.weights))
+
     def pick(self, which: slice | Ints) -> "Working":
         target = self.target[which]
         return Working(
@@ -25,13 +29,9 @@ class Working(NamedTuple):
 
     def standardised(self) -> tuple[float, float, Floats, Floats]:
         """The target's mean and SD, the target in those units, and the weights with a mean of 1."""
-        centre = float(np.average(self.target, weights=self.weights))
+        centre = self.mean
         unit = float(np.sqrt(np.average((self.target - centre) ** 2, weights=self.weights))) or 1.0
         return centre, unit, (self.target - centre) / unit, self.weights / self.weights.mean()
-
-    def inflated(self, predictions: Floats, share: float) -> Floats:
-        """With errors larger by this share, for what was tuned on the very rows that they are of."""
-        return self.target - (1 + share) * (self.target - predictions)
 
     def held_out(self, fitted: Floats, leverage: Floats) -> Floats:
         """What each row's fit would have been without it."""

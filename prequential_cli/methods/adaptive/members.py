@@ -6,23 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.rows import evenly_spread
 from prequential_cli.core.weighting import stacking_weights
 from prequential_cli.methods.adaptive.additive import Additive, fit_additive
 from prequential_cli.methods.adaptive.encoding import Design, Encoder
 from prequential_cli.methods.adaptive.member import Working
-from prequential_cli.methods.adaptive.process import fit_process
+from prequential_cli.methods.adaptive.process import Process, fit_process
 from prequential_cli.methods.adaptive.regression import Member
 from prequential_cli.methods.adaptive.settings import MEMBERS, Settings
 from prequential_cli.methods.adaptive.sparse import Sparse
 from prequential_cli.methods.adaptive.trees import fit_trees
-
-DEBUG = []
 
 
 class Blend(NamedTuple):
     others: dict[str, Member]
     weights: dict[str, float]
     held_out: Floats  # at the judged rows
+    of_terms: Floats  # their fit there
     uncertainty: Floats  # of the terms there, had each row not been learned
 
 
@@ -32,63 +32,103 @@ class Judging(NamedTuple):
     encoder: Encoder
     design: Design
     working: Working
+    even: Floats  # its weights without the noise model's: the process and the trees do better with these
     judged: Ints
     settings: Settings
 
+    def trial(self) -> "Judging":
+        """Of a long file, the judged rows and some more."""
+        if self.design.rows <= self.settings.trial_rows:
+            return self
+        rows = np.union1d(self.judged, evenly_spread(self.design.rows, self.settings.trial_rows))
+        return self._replace(
+            design=self.design.pick(rows),
+            working=self.working.pick(rows),
+            even=self.even[rows],
+            judged=np.searchsorted(rows, self.judged),
+        )
+
 
 def blend_with(terms: Sparse, kinds: Collection[str], pilot: Additive, judging: Judging) -> Blend:
-    """The other `kinds` of member, fitted beside the terms. One that earns no weight is dropped."""
-    encoder, design, working, judged, settings = judging
-    seen, basis = working.pick(judged), pilot.basis
+    """The other `kinds` of member, fitted beside the terms. One that earns no weight is dropped.
+
+    In a long file they are fitted to what the terms leave, and to all rows only if a trial finds something.
+    """
+    _, design, working, _, judged, settings = judging
+    seen = working.pick(judged)
     fitted, uncertainty = terms.mean_and_uncertainty(design.pick(judged))
     leverage = np.minimum(seen.weights * uncertainty, settings.most_leverage)
-    held_out = {
-        "terms": seen.inflated(seen.held_out(fitted, leverage), settings.selection_cost * leverage.mean())
+    errors = {
+        "terms": (1 + settings.selection_cost * leverage.mean()) * (seen.target - fitted) / (1 - leverage)
     }
 
+    kinds = [kind for kind in kinds if _is_suited(kind, pilot.basis.inputs, judging)]
+    is_long = bool(kinds) and design.rows > settings.long_rows
+    if is_long:
+        judging = judging._replace(working=working._replace(target=working.target - terms.mean(design)))
+    trial = judging.trial()
     others: dict[str, Member] = {}
-    cost = min(settings.tuning_cost * (basis.inputs + 2) / design.rows, settings.most_tuning_cost)
-    # With one input, the terms' own smooth part is both an additive model and a process.
-    if "additive" in kinds and basis.inputs > 1:
-        others["additive"], predictions = fit_additive(design, working, judged, pilot, encoder.categorical)
-        held_out["additive"] = seen.inflated(predictions, cost / 2)
-    if (
-        "process" in kinds
-        and basis.inputs > 1
-        and design.rows >= settings.process_rows_per_input * basis.inputs
-    ):
-        others["process"], predictions = fit_process(design, working, judged, basis)
-        held_out["process"] = seen.inflated(predictions, cost)
-    if "trees" in kinds and basis.inputs and design.rows >= settings.fewest_tree_rows:
-        others["trees"], held_out["trees"] = fit_trees(design, working, judged, basis)
+    for kind in kinds:
+        others[kind], errors[kind] = _member(kind, pilot, trial, None)
+        if (
+            is_long
+            and seen.weights @ errors[kind] ** 2
+            > (1 - settings.least_gain) * seen.weights @ errors["terms"] ** 2
+        ):
+            del others[kind], errors[kind]
 
-    weights = _stacked(held_out, seen, settings, strength=settings.prior_strength * len(judged) / design.rows)
-    if "process" in kinds:
-        DEBUG.append(
-            (
-                0,
-                weights,
-                {
-                    n: float(np.sqrt(np.average((h - seen.target) ** 2, weights=seen.weights)))
-                    for n, h in held_out.items()
-                },
-            )
-        )
+    weights = _stacked(errors, judging)
+    for kind, small in others.items():
+        can_grow = design.rows > len(small.points) if isinstance(small, Process) else trial is not judging
+        if can_grow and weights[kind] >= settings.growth_weight:
+            others[kind], errors[kind] = _member(kind, pilot, judging, small)
+    weights = _stacked(errors, judging)
     return Blend(
-        others={name: member for name, member in others.items() if weights[name]},
-        weights=weights,
-        held_out=np.array(list(weights.values())) @ list(held_out.values()),
+        others={kind: member for kind, member in others.items() if weights[kind]},
+        weights=weights | {"terms": 1.0} if is_long else weights,
+        held_out=seen.target - np.array(list(weights.values())) @ list(errors.values()),
+        of_terms=fitted,
         uncertainty=uncertainty / (1 - leverage),
     )
 
 
-def _stacked(
-    held_out: dict[str, Floats], working: Working, settings: Settings, *, strength: float
-) -> dict[str, float]:
+def _is_suited(kind: str, inputs: int, judging: Judging) -> bool:
+    """With one input, the terms' own smooth part is both an additive model and a process."""
+    rows, settings = judging.design.rows, judging.settings
+    return {
+        "terms": False,
+        "additive": inputs > 1,
+        "process": inputs > 1 and rows >= settings.process_rows_per_input * inputs,
+        "trees": inputs > 0 and rows >= settings.fewest_tree_rows,
+    }[kind]
+
+
+def _member(kind: str, pilot: Additive, judging: Judging, small: Member | None) -> tuple[Member, Floats]:
+    """One member, grown from a `small` one if there is one, and its held-out errors."""
+    encoder, design, working, even, judged, settings = judging
+    cost = min(settings.tuning_cost * (pilot.basis.inputs + 2) / design.rows, settings.most_tuning_cost)
+    member: Member
+    if kind == "additive":
+        member, held_out = fit_additive(design, working, judged, pilot, encoder.categorical)
+        cost /= 2
+    elif kind == "process":
+        start = small.kernel if isinstance(small, Process) else None
+        member, held_out = fit_process(
+            design, working._replace(weights=even), judged, pilot.basis, start=start
+        )
+    else:
+        member, held_out = fit_trees(design, working._replace(weights=even), judged, pilot.basis)
+        cost = 0.0
+    return member, (1 + cost) * (working.target[judged] - held_out)
+
+
+def _stacked(by_kind: dict[str, Floats], judging: Judging) -> dict[str, float]:
     """Stacking, with a few made-up errors that draw the weights toward their prior shares."""
-    errors = (working.target - np.array(list(held_out.values()))) * np.sqrt(working.weights)
-    prior = np.array([settings.prior_shares[MEMBERS.index(name)] for name in held_out])
+    judged, settings = judging.judged, judging.settings
+    errors = np.array(list(by_kind.values())) * np.sqrt(judging.even[judged])
+    strength = settings.prior_strength * len(judged) / judging.design.rows
+    prior = np.array([settings.prior_shares[MEMBERS.index(name)] for name in by_kind])
     pull = np.sqrt(strength * (errors**2).mean(axis=1).min()) * (np.eye(len(prior)) - prior / prior.sum())
     weights = stacking_weights(np.hstack([errors, pull])) if len(prior) > 1 else np.ones(1)
     weights[weights < settings.least_member_weight] = 0.0
-    return dict(zip(held_out, (weights / weights.sum()).tolist(), strict=True))
+    return dict(zip(by_kind, (weights / weights.sum()).tolist(), strict=True))

@@ -31,7 +31,7 @@ class Memory(NamedTuple):
 
 
 def best_memory(numbers: Ints, residuals: Floats, x: Floats, *, parameters: float) -> Memory:
-    """`numbers` are those of the rows, rising. `x` has the fit, and then the inputs, whose slopes might change.
+    """`numbers` are those of the rows, rising. `x` has the fit and the inputs, whose slopes might change.
 
     `parameters` is how many the fit has in effect: all of them lose precision when rows are forgotten.
     """

@@ -6,97 +6,100 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Floats
 from prequential_cli.core.state import State, nested, part
 from prequential_cli.methods.adaptive import additive
 from prequential_cli.methods.adaptive.additive import Additive, Basis, Moments
-from prequential_cli.methods.adaptive.encoding import Design
+from prequential_cli.methods.adaptive.encoding import Design, Encoder
+from prequential_cli.methods.adaptive.labels import LabelEffects, LeftOut, fit_labels
 from prequential_cli.methods.adaptive.member import Working
 
 WAVES = 4
 ROUNDS = 4
 SMALL = 0.3
 """Added to each squared standardised residual, so that those near 0 do not rule the logarithm."""
+STEP = 1.5
+"""It offsets the flattening that `SMALL` causes."""
+LARGE = 4.0
+"""A standardised residual counts as no more than this, lest a heavy tail pass for uneven noise."""
 LOG_ODDS_AGAINST = 4.0
 """The evidence that uneven noise needs before it is as likely as even noise."""
-_STEP = 1.5  # offsets the flattening that SMALL causes
+LEAST_BELIEF = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """The log SD follows the inputs and the fitted mean, within the range that it had on the rows learned."""
+    """The log SD follows the inputs and a guide to the mean, within its range on the rows learned."""
 
     log_sd: Additive
+    labels: LabelEffects
     limits: Floats
-    centre: float  # of the fitted means
-    spread: float
+    guide_centre: float
+    guide_spread: float
 
     @classmethod
-    def of(
-        cls, design: Design, categorical: Flags, fitted: Floats, residuals: Floats, weights: Floats
-    ) -> Self:
-        centre, spread = float(fitted.mean()), float(fitted.std()) or 1.0
-        columns = np.column_stack([design.warped, (fitted - centre) / spread])
-        basis = Basis.of(columns, np.append(categorical, False), waves=WAVES)
+    def of(cls, design: Design, encoder: Encoder, guide: Floats, residuals: Floats, weights: Floats) -> Self:
+        centre = float(guide.mean())
+        spread = float(guide.std()) or 1.0
+        columns = np.column_stack([design.warped, (guide - centre) / spread])
+        basis = Basis.of(columns, np.append(encoder.categorical, False), waves=WAVES)
         matrix = basis.matrix(columns)
-        floor = 1e-7 * spread + 1e-15 * abs(centre) + 1e-150
-        sizes = np.maximum(np.abs(residuals), floor)
-        level = np.log(np.average(sizes, weights=weights))
+        sizes = np.maximum(np.abs(residuals), 1e-7 * guide.std() + 1e-15 * abs(centre) + 1e-150)
+        level = float(np.log(np.average(np.minimum(sizes, LARGE * np.quantile(sizes, 0.7)), weights=weights)))
         log_sds = np.full(len(sizes), level)
+        left_out = LeftOut.none(design.labels)
         model = gram = None
         for _ in range(ROUNDS):
-            excess = 0.5 * np.log((sizes / np.exp(log_sds)) ** 2 + SMALL)
-            target = log_sds + _STEP * (excess - np.average(excess, weights=weights))
-            working = Working(target, weights, is_noise_known=False, rows=weights.sum())
-            moments = Moments.of(matrix, working, float(np.average(target, weights=weights)), gram=gram)
-            model, gram = (
-                additive.solve(basis, moments, working, start=model, steps=2 if model else 5),
-                moments.gram,
+            excess = 0.5 * np.log(np.minimum(sizes / np.exp(log_sds), LARGE) ** 2 + SMALL)
+            target = log_sds + STEP * (excess - np.average(excess, weights=weights))
+            rest = Working(
+                target - left_out.effects.sum(axis=0), weights, is_noise_known=False, rows=weights.sum()
             )
+            moments = Moments.of(matrix, rest, rest.mean, gram=gram)
+            gram = moments.gram
+            model = additive.solve(basis, moments, rest, start=model, steps=2 if model else additive.STEPS)
             belief = float(expit(model.log_evidence - LOG_ODDS_AGAINST))
-            if belief < 0.1:
-                constant = Basis(np.empty(0, int), np.empty(0, int), 0, np.empty((0, 2)))
-                return cls(
-                    Additive(constant, np.array([level]), np.zeros((1, 1)), 1.0, np.empty(0)),
-                    np.full(2, level),
-                    centre,
-                    spread,
-                )
-            log_sds = model.coefficients @ matrix
+            smooth = belief * model.coefficients @ matrix + (1 - belief) * level
+            partial = rest._replace(target=target - smooth)
+            labels, left_out = fit_labels(design.labels, encoder.level_counts, partial, start=left_out)
+            if belief < LEAST_BELIEF and not labels.effects.any():
+                return cls(Additive.constant(level), labels, np.full(2, level), centre, spread)
+            log_sds = smooth + left_out.effects.sum(axis=0)
+        assert model is not None
         coefficients = belief * model.coefficients
         coefficients[0] += (1 - belief) * level
-        log_sds = coefficients @ matrix
-        return cls(
-            replace(model, coefficients=coefficients),
-            np.array([log_sds.min(), log_sds.max()]),
-            centre,
-            spread,
-        )
+        limits = np.array([log_sds.min(), log_sds.max()])
+        return cls(replace(model, coefficients=coefficients), labels, limits, centre, spread)
 
     @property
     def is_even(self) -> bool:
         return bool(self.limits[0] == self.limits[1])
 
-    def sds(self, design: Design, fitted: Floats) -> Floats:
+    def sds(self, design: Design, guide: Floats) -> Floats:
         """In proportion to the SD: the shape of the noise holds the constant."""
         if self.is_even:
-            return np.full(len(fitted), np.exp(self.limits[0]))
-        columns = np.column_stack([design.warped, (fitted - self.centre) / self.spread])
-        return np.exp(np.clip(self.log_sd.at(columns), *self.limits))
+            return np.full(len(guide), np.exp(self.limits[0]))
+        standardised = np.clip((guide - self.guide_centre) / self.guide_spread, -1e6, 1e6)
+        log_sds = self.log_sd.at(np.column_stack([design.warped, standardised])) + self.labels.mean(
+            design.labels
+        )
+        return np.exp(np.clip(log_sds, *self.limits))
 
     def state(self) -> State:
         return {
             **nested("log_sd", self.log_sd.state()),
+            **nested("labels", self.labels.state()),
             "limits": self.limits,
-            "centre": self.centre,
-            "spread": self.spread,
+            "centre": self.guide_centre,
+            "spread": self.guide_spread,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(
-            Additive.from_state(part("log_sd", state)),
-            state["limits"],
-            float(state["centre"]),
-            float(state["spread"]),
+            log_sd=Additive.from_state(part("log_sd", state)),
+            labels=LabelEffects.from_state(part("labels", state)),
+            limits=state["limits"],
+            guide_centre=float(state["centre"]),
+            guide_spread=float(state["spread"]),
         )

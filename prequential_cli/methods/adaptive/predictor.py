@@ -46,17 +46,17 @@ class AdaptivePredictor(Predictor):
         forecasts = [each.family.forecast(self._fitted(each, x, design, beyond)) for each in self.regressions]
         forecast = self.bounds.around(mixed(forecasts, self.weights), beyond)
         if self.gate:
-            forecast = Hurdle(self.gate.family.mean(design, self.gate.fit(design)), forecast)
+            forecast = Hurdle(self.gate.family.mean(self.gate.at(design)), forecast)
         forecast.outside = (beyond > 0) | (design.labels < 0).any(axis=1)
         return forecast
 
     def mean(self, x: Floats) -> Floats:
         design = self.encoder.design(x)
-        return self._combined(x, design, [each.fit(design) for each in self._all()])
+        return self._combined(x, [each.at(design) for each in self._all()])
 
     def draws(self, x: Floats, count: int) -> Floats:
         design = self.encoder.design(x)
-        return self._combined(x, design, [each.draws(design, count) for each in self._all()])
+        return self._combined(x, [each.draws(design, count) for each in self._all()])
 
     def inclusion(self) -> Floats:
         return self.found.inclusion
@@ -90,9 +90,9 @@ class AdaptivePredictor(Predictor):
     def _all(self) -> list[Regression]:
         return [*self.regressions, self.gate] if self.gate else self.regressions
 
-    def _combined(self, x: Floats, design: Design, fits: list[Floats]) -> Floats:
+    def _combined(self, x: Floats, fits: list[Fitted]) -> Floats:
         """The mean of y, from a fit for each regression and then the gate."""
-        means = [each.family.mean(design, fit) for each, fit in zip(self._all(), fits, strict=True)]
+        means = [each.family.mean(fit) for each, fit in zip(self._all(), fits, strict=True)]
         mean = np.tensordot(self.weights, means[: len(self.weights)], axes=1)
         if self.bounds != Bounds():
             mean = np.clip(
@@ -102,16 +102,15 @@ class AdaptivePredictor(Predictor):
 
     def _fitted(self, regression: Regression, x: Floats, design: Design, beyond: Floats) -> Fitted:
         """A missing number adds the variance that the fit has over the values that it might have had."""
-        fit, uncertainty = regression.fit_and_uncertainty(design)
-        is_missing, terms = np.isnan(x), regression.terms
-        for column in np.flatnonzero(is_missing.any(axis=0) & ~self.encoder.is_label):
-            if column not in self.encoder.flagged:
-                gappy = design.pick(is_missing[:, column])
-                low, middle, high = (terms.mean(self.encoder.moved(gappy, column, sds)) for sds in (-1, 0, 1))
-                uncertainty[is_missing[:, column]] += ((low - middle) ** 2 + (high - middle) ** 2) / (
-                    2 * terms.noise_sd**2
-                )
-        return Fitted(design, fit, uncertainty, beyond)
+        fitted, terms = regression.with_uncertainty(design), regression.terms
+        is_missing = np.isnan(x) & ~self.encoder.is_label
+        is_missing[:, self.encoder.flagged] = False  # the noise model has learned what those gaps cost
+        extra = np.zeros(len(x))
+        for column in np.flatnonzero(is_missing.any(axis=0)):
+            gappy = design.pick(is_missing[:, column])
+            low, middle, high = (terms.mean(self.encoder.moved(gappy, column, sds)) for sds in (-1, 0, 1))
+            extra[is_missing[:, column]] += (np.hypot(low - middle, high - middle) / terms.noise_sd) ** 2 / 2
+        return fitted._replace(uncertainty=fitted.uncertainty + extra, beyond=beyond)
 
     def state(self) -> State:
         return {

@@ -10,7 +10,7 @@ from prequential_cli.core.inputs import Input
 from prequential_cli.core.state import State, nested, part
 from prequential_cli.methods.adaptive.additive import Additive
 from prequential_cli.methods.adaptive.encoding import Design
-from prequential_cli.methods.adaptive.families import FAMILIES, Family
+from prequential_cli.methods.adaptive.families import FAMILIES, Family, Fitted
 from prequential_cli.methods.adaptive.labels import LabelEffects
 from prequential_cli.methods.adaptive.process import Process
 from prequential_cli.methods.adaptive.sparse import Sparse
@@ -18,6 +18,8 @@ from prequential_cli.methods.adaptive.trees import Trees
 
 Member = Additive | Process | Trees
 _KINDS: dict[str, type[Member]] = {"additive": Additive, "process": Process, "trees": Trees}
+DISAGREEMENT = 1.5
+"""The SD of a member's weight in the draws, relative to that weight."""
 SURPRISE = 6.0
 """In SDs. Between searches, a row further out than this pulls on the fit less and less."""
 
@@ -32,32 +34,42 @@ class Regression:
     others: dict[str, Member] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=lambda: {"terms": 1.0})
 
-    def fit(self, design: Design) -> Floats:
-        return self._blend(design, self.terms.mean(design) if self.weights["terms"] else 0.0)
+    def at(self, design: Design) -> Fitted:
+        return self._blend(design, self.terms.mean(design))
 
-    def fit_and_uncertainty(self, design: Design) -> tuple[Floats, Floats]:
+    def with_uncertainty(self, design: Design) -> Fitted:
         mean, uncertainty = self.terms.mean_and_uncertainty(design)
-        return self._blend(design, mean), uncertainty + self.labels.variance(design.labels)
+        return self._blend(design, mean)._replace(
+            uncertainty=uncertainty + self.labels.variance(design.labels)
+        )
 
-    def _blend(self, design: Design, of_terms: Floats | float) -> Floats:
-        total = self.labels.mean(design.labels) + self.weights["terms"] * of_terms
-        for name, member in self.others.items():
-            total += self.weights[name] * member.mean(design)
-        return total
+    def draws(self, design: Design, count: int) -> Fitted:
+        """From the posteriors of the terms and the labels, and the members' disagreement."""
+        of_terms, of_others = self.terms.mean(design), self._others(design)
+        fitted = self._blend(design, of_terms, of_others)
+        spread = self.terms.draws(design, count) + self.labels.draws(
+            design.labels, count, self.terms.noise_sd
+        )
+        # In a long file the terms have all their weight, and the others add to them.
+        base = of_terms if self.weights["terms"] < 1 else 0.0
+        shifts = DISAGREEMENT * np.random.default_rng(1).standard_normal((len(of_others), count, 1))
+        for shift, (name, mean) in zip(shifts, of_others.items(), strict=True):
+            spread += shift * self.weights[name] * (mean - base)
+        return fitted._replace(mean=fitted.mean + spread - spread.mean(axis=0))
 
-    def draws(self, design: Design, count: int) -> Floats:
-        """Of the fit. The terms and the additive model lend their posteriors, and so their disagreement."""
-        spread = self.terms.draws(design, count)
-        if isinstance(additive := self.others.get("additive"), Additive):
-            share = self.weights["additive"] / (self.weights["additive"] + self.weights["terms"])
-            lent = round(count * min(share, 0.75))
-            spread[:lent] = additive.draws(design, lent)
-        spread += self.labels.draws(design.labels, count, self.terms.noise_sd)
-        return spread - spread.mean(axis=0) + self.fit(design)
+    def _others(self, design: Design) -> dict[str, Floats]:
+        scored = self.labels.scored(design) if self.others else design
+        return {name: member.mean(scored) for name, member in self.others.items()}
+
+    def _blend(self, design: Design, of_terms: Floats, of_others: dict[str, Floats] | None = None) -> Fitted:
+        of_labels = self.labels.mean(design.labels)
+        means = {"terms": of_terms, **(of_others or self._others(design))}
+        blend = sum(self.weights[name] * mean for name, mean in means.items())
+        return Fitted(design, of_labels + blend, guide=of_labels + of_terms)
 
     def given(self, design: Design, y: Floats, weights: Floats, *, retained: float) -> "Regression":
         """After more rows, by one Newton step. Only the terms and the labels move."""
-        fit, uncertainty = self.fit_and_uncertainty(design)
+        _, fit, _, uncertainty, _ = self.with_uncertainty(design)
         working = self.family.working(y, weights, fit)
         residual = working.target - fit
         if not working.is_noise_known:

@@ -10,15 +10,15 @@ from prequential_cli.core.weighting import weights_from_losses
 from prequential_cli.errors import InputError
 from prequential_cli.methods.adaptive import fitting
 from prequential_cli.methods.adaptive.families import Binary, Count, Family, Gaussian, Positive
-from prequential_cli.methods.adaptive.fitting import Data, Fit
+from prequential_cli.methods.adaptive.pilot import Data, Fit, piloted
 
 RESPONSES = ("auto", "gaussian", "positive", "count", "binary")
 FEWEST_ROWS = 10
 """With fewer, only the Gaussian response is tried, or for 0 and 1 the binary."""
 LARGEST_COUNT = 200
 """Whole numbers whose median is above this are taken as continuous."""
-HEAD_START = 2.0
-"""The Gaussian response's, in log score."""
+HEAD_STARTS = {"gaussian": 2.0, "count": 12.0}
+"""In log score. The Gaussian is the plainest, and the count's spread has far fewer fitted numbers."""
 WORST_LOG_SCORE = -12.0
 """Relative to the median row's, so that no one row decides between responses."""
 
@@ -54,7 +54,7 @@ def choose(data: Data, response: str, *, thorough: bool) -> Choice:
         options.append((None, data, whole))
     is_tried = response == "positive" or (response == "auto" and np.count_nonzero(y) >= FEWEST_ROWS // 2)
     if is_tried and y.min() == 0 < y.max() and not any(isinstance(family, Binary) for family in whole):
-        sizes = [Positive()] if response == "positive" else [Gaussian(), Positive()]
+        sizes: list[Family] = [Positive()] if response == "positive" else [Gaussian(), Positive()]
         options.append((_quick(Binary(), _gate_data(data), thorough=thorough), data.pick(~is_zero), sizes))
 
     choices = []
@@ -95,17 +95,17 @@ def _gate_data(data: Data) -> Data:
 
 
 def _quick(family: Family, data: Data, *, thorough: bool) -> Fit:
-    pilot = fitting.piloted(family, data)
+    pilot = piloted(family, data)
     return fitting.drafted(pilot, data) if thorough else pilot
 
 
 def _weighted(fits: list[Fit], data: Data, *, mix: bool) -> Choice:
-    """Only continuous responses are mixed. Scores count for less than their rows, as no model is exactly right."""
-    losses = np.array([_loss(fit, data) - HEAD_START * (fit.family.name == "gaussian") for fit in fits])
+    """Only continuous responses are mixed. They are judged by their means too, as totals rest on those."""
+    losses = np.array([_loss(fit, data) - HEAD_STARTS.get(fit.family.name, 0.0) for fit in fits])
     can_mix = np.array([mix and isinstance(fit.family, Gaussian) for fit in fits])
     best, settings = losses.argmin(), data.settings
     least = losses[best]
-    losses += settings.mean_weight * np.array([_squared_loss(fit, data) for fit in fits])
+    losses += np.array([_squared_loss(fit, data) for fit in fits])
     losses[~(can_mix & can_mix[best]) & (np.arange(len(fits)) != best)] = np.inf
     rate = settings.response_rate / np.sqrt(data.weights.sum())
     weights = weights_from_losses(losses, rate=rate, least=settings.least_response_weight)
@@ -134,7 +134,7 @@ def _squared_loss(fit: Fit, data: Data) -> float:
 
 
 def _as_probabilities(log_densities: Floats, forecast: Forecast, y: Floats) -> Floats:
-    """So that they compare with a discrete model's: a whole number has the mass that rounds to it, and 0 all below."""
+    """As a discrete model has them: a whole number gets the mass that rounds to it, and 0 all below."""
     is_whole = Count().allows(y) and np.median(y) <= LARGEST_COUNT
     if not (is_whole or y.min() == 0):
         return log_densities

@@ -50,7 +50,7 @@ def _keys(x: Floats) -> Floats:
     """A number for each row that tells it from any other, whatever the units."""
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
     keys = np.zeros(len(x))
-    for column, multiple in enumerate(np.random.default_rng(0).uniform(1, 2, x.shape[1])):
+    for column, multiple in enumerate(1 + np.random.default_rng(0).random(len(low))):
         shares = (x[:, column] - low[column]) / (high[column] - low[column] or 1.0)
         keys += multiple * np.nan_to_num(shares, nan=-1.0)
     return keys

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.forecast import student_log_density
 
 KNOTS = np.array([-3.2, -2.5, -1.9, -1.3, -0.65, 0.0, 0.65, 1.3, 1.9, 2.5, 3.2])
@@ -15,9 +15,9 @@ KNOTS = np.array([-3.2, -2.5, -1.9, -1.3, -0.65, 0.0, 0.65, 1.3, 1.9, 2.5, 3.2])
 PRIOR_ROWS = 25
 """A stretch between knots keeps the slope of a t distribution until it holds about this many residuals."""
 DEGREES_OF_FREEDOM = np.array([2.5, 3.0, 4.0, 5.5, 8.0, 13.0, 30.0, 1e3])
+HUBER_LIMIT = 3.0
+"""In units of a t distribution's scale, for the heaviest tails."""
 _WIDTHS = np.diff(KNOTS)
-_EDGES = np.concatenate([[-np.inf], KNOTS[1:-1], [np.inf]])
-_MASSES = np.diff(ndtr(_EDGES))
 _SCORES = np.linspace(-5, 5, 201)
 _SCORE_WEIGHTS = np.exp(-0.5 * _SCORES**2) / np.exp(-0.5 * _SCORES**2).sum()
 
@@ -34,7 +34,7 @@ class Shape:
         order = np.argsort(residuals)
         residuals, weights = residuals[order], weights[order]
         rows = weights.sum()
-        degrees_of_freedom, scale = student_fit(residuals, weights)
+        degrees_of_freedom, scale = _student_fit(residuals, weights)
         # With few rows the scale itself is uncertain, which thickens the tails further.
         degrees_of_freedom = 1 / (1 / degrees_of_freedom + 1 / max(rows - 1, 2))
         expected = scale * np.diff(stdtrit(degrees_of_freedom, ndtr(KNOTS)))
@@ -67,8 +67,15 @@ class Shape:
         return KNOTS[stretch] + (residuals - self.values[stretch]) / slopes, slopes
 
 
-def student_fit(residuals: Floats, weights: Floats) -> tuple[float, float]:
-    """The degrees of freedom and the scale of the t distribution that fits best, about the residuals' median."""
+def huber_weights(residuals: Floats, weights: Floats, *, among: Ints | slice = slice(None)) -> Floats:
+    """1, but for residuals far out. The heavier the tails `among` some rows, the sooner that begins."""
+    degrees_of_freedom, scale = _student_fit(residuals[among], weights[among])
+    limit = HUBER_LIMIT * scale * (1 + min(degrees_of_freedom, 30) / 10)
+    return limit / np.maximum(np.abs(residuals - np.median(residuals[among])), limit)
+
+
+def _student_fit(residuals: Floats, weights: Floats) -> tuple[float, float]:
+    """The degrees of freedom and the scale of the t distribution that fits best, about the median."""
     squares = (residuals - np.median(residuals)) ** 2
     floor = 1e-6 * np.average(residuals**2, weights=weights) + 1e-24
     shares, candidates = weights / weights.sum(), DEGREES_OF_FREEDOM[:, None]

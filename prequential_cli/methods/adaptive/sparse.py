@@ -17,6 +17,8 @@ from prequential_cli.methods.terms.search import Effort
 from prequential_cli.methods.terms.selection import select
 
 PROBES = 64
+TIED = 0.9
+"""Columns more correlated than this are shuffled together: either could stand in for the other."""
 LOG_ODDS_AGAINST = 2.5
 """That an input which a model holds matters, when its effect there is estimated at 0."""
 
@@ -54,8 +56,8 @@ class Sparse:
     def inclusion(self, design: Design) -> Floats:
         """For each column, the share of models that use it, times the probability that they need to.
 
-        A model may hold an idle input with a coefficient next to 0. So the change that shuffling the column makes
-        to the fit, in the models that use it, is set against its own posterior SD.
+        A model may hold an idle input with a coefficient next to 0. So the change that shuffling the column
+        makes to the fit, in the models that use it, is set against its own posterior SD.
         """
         posterior, x = self.posterior, self._x(design.pick(evenly_spread(design.rows, PROBES)))
         shares = np.minimum(posterior.inclusion() + posterior.usage.smooth, 1.0)
@@ -65,9 +67,10 @@ class Sparse:
             everywhere.max(axis=0),
             everywhere.min(axis=0),
         )  # so that a rare value is among them
+        are_tied = _correlations(everywhere) > TIED
         squared_scores = np.zeros(len(shares))
         for column in np.flatnonzero(shares):
-            change = posterior.features.design(np.where(np.arange(len(shares)) == column, others, x)) - base
+            change = posterior.features.design(np.where(are_tied[column], others, x)) - base
             signal = np.sum((posterior.coefficients @ change) ** 2)
             variance = posterior.variance * np.sum((posterior.root @ change) ** 2)
             within = shares[column] * variance - (1 - shares[column]) * signal
@@ -89,3 +92,11 @@ class Sparse:
         return cls(
             Posterior.from_state(state, columns), bool(state["is_warped"]), float(state["weight_unit"])
         )
+
+
+def _correlations(x: Floats) -> Floats:
+    """In size, with 1 on the diagonal even for a constant column."""
+    centred = x - x.mean(axis=0)
+    centred /= np.abs(centred).max(axis=0) + 1e-300
+    centred /= np.linalg.norm(centred, axis=0) + 1e-300
+    return np.maximum(np.abs(centred.T @ centred), np.eye(x.shape[1]))

@@ -13,18 +13,19 @@ from prequential_cli.methods.adaptive.encoding import Design
 from prequential_cli.methods.adaptive.member import Working
 from prequential_cli.numerics.compiled import kernel
 
-FOLDS = 5
+FOLDS = 4
+_BLOCK = 256
 ROUNDS_AT_A_TIME = 20
 MOST_ROUNDS = 500
+LEAVES = (9, 127)
+"""The fewest and most in a tree. Between them, a tree has a fifth of the root of the rows."""
 LEAST_GAIN = 0.002
 """Growth stops when some rounds lower the held-out squared error by less than this share."""
 PARAMETERS: dict[str, Any] = {
-    "learning_rate": 0.1,
-    "num_leaves": 12,
+    "learning_rate": 0.13,
     "min_data_in_leaf": 5,
     "feature_fraction_bynode": 0.5,
-    "extra_trees": False,
-    "max_bin": 127,
+    "max_bin": 255,
     "lambda_l2": 3.0,
     "min_data_in_bin": 1,
 }
@@ -39,11 +40,11 @@ _FIXED = {
 
 
 class Nodes(NamedTuple):
-    """All the trees' nodes. A leaf has the feature −1, and its value in place of a threshold."""
+    """All the trees' nodes. A leaf is both of its own children."""
 
     roots: Ints
     features: Ints
-    thresholds: Floats
+    values: Floats  # a split's threshold, or a leaf's prediction
     children: Ints  # at or below the threshold, and above it
 
 
@@ -64,19 +65,19 @@ class Trees:
             "levels": self.basis.levels,
             "roots": self.nodes.roots,
             "features": self.nodes.features,
-            "thresholds": self.nodes.thresholds,
+            "values": self.nodes.values,
             "children": self.nodes.children,
             "centre": self.centre,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        nodes = Nodes(state["roots"], state["features"], state["thresholds"], state["children"])
+        nodes = Nodes(state["roots"], state["features"], state["values"], state["children"])
         return cls(Basis(state["lines"], np.empty(0, int), 0, state["levels"]), nodes, float(state["centre"]))
 
 
 def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> tuple[Trees, Floats]:
-    """The mean of a forest for each fold, and held-out predictions for the `judged` rows.
+    """The forest, and cross-validated predictions for the `judged` rows, which also set its length.
 
     In a long file those are few, and one forest is grown on all the others.
     """
@@ -84,13 +85,14 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
 
     basis = Basis(basis.lines, np.empty(0, int), 0, basis.levels)
     centre, unit, target, weights = working.standardised()
-    parameters = PARAMETERS | _FIXED
+    parameters = PARAMETERS | _FIXED | {"num_leaves": int(np.clip(design.rows**0.5 / 5, *LEAVES))}
     whole = lightgbm.Dataset(_features(basis, design), target, weight=weights, params=parameters)
     count = 1 if len(judged) * FOLDS <= design.rows else FOLDS
-    folds = [judged[fold::count] for fold in range(count)]
-    boosters = []
+    # The rows are sorted, and folds in strict rotation would flatter: each row would lie between its like.
+    folds = np.array_split(np.random.default_rng(0).permutation(judged), count)
+    boosters: list[lightgbm.Booster] = []
     for fold in folds:
-        training = whole.subset(np.delete(np.arange(design.rows), fold))
+        training = whole.subset(np.delete(np.arange(design.rows), fold).tolist())
         boosters.append(lightgbm.Booster(parameters | {"seed": len(boosters)}, training))
 
     tests = [_features(basis, design.pick(fold)) for fold in folds]
@@ -107,15 +109,19 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
         if rounds and new_error > (1 - LEAST_GAIN) * error:
             break
         held_out, error, rounds = further, new_error, rounds + ROUNDS_AT_A_TIME
-    texts = [booster.model_to_string(num_iteration=rounds) for booster in boosters]
-    return Trees(basis, _nodes("".join(texts), unit / count), centre), centre + unit * held_out[judged]
+    if count > 1:
+        boosters = [lightgbm.Booster(parameters, whole)]
+        for _ in range(rounds):
+            boosters[0].update()
+    text = boosters[0].model_to_string(num_iteration=rounds)
+    return Trees(basis, _nodes(text, unit), centre), centre + unit * held_out[judged]
 
 
 def _features(basis: Basis, design: Design) -> Floats:
     """In single precision, so that a change of units moves no value across a threshold."""
     numbers = design.warped[:, basis.lines]
     levels = design.warped[:, basis.levels[:, 0].astype(int)] == basis.levels[:, 1]
-    return np.hstack([numbers, levels], dtype=np.float32)
+    return np.hstack([numbers, levels, design.scores], dtype=np.float32)
 
 
 def _nodes(text: str, multiple: float) -> Nodes:
@@ -129,19 +135,32 @@ def _nodes(text: str, multiple: float) -> Nodes:
     first_splits, first_leaves = np.cumsum(splits) - splits, splits.sum() + np.cumsum(leaves) - leaves
     children = np.column_stack([field("left_child"), field("right_child")]).astype(int)
     trees = np.repeat(np.arange(len(leaves)), splits)[:, None]
+    children = np.where(children < 0, first_leaves[trees] - 1 - children, first_splits[trees] + children)
+    of_leaves = np.repeat(splits.sum() + np.arange(leaves.sum()), 2).reshape(-1, 2)
     return Nodes(
         roots=np.where(splits > 0, first_splits, first_leaves),
-        features=np.append(field("split_feature"), np.full(leaves.sum(), -1)).astype(int),
-        thresholds=np.append(field("threshold"), multiple * field("leaf_value")),
-        children=np.where(children < 0, first_leaves[trees] - 1 - children, first_splits[trees] + children),
+        features=np.append(field("split_feature"), np.zeros(leaves.sum())).astype(int),
+        values=np.append(field("threshold"), multiple * field("leaf_value")),
+        children=np.concatenate([children, of_leaves]),
     )
 
 
 @kernel
 def _add_leaves(nodes: Nodes, x: Floats, total: Floats) -> None:
-    for root in nodes.roots:
-        for row in range(len(x)):
-            node = root
-            while nodes.features[node] >= 0:
-                node = nodes.children[node, int(x[row, nodes.features[node]] > nodes.thresholds[node])]
-            total[row] += nodes.thresholds[node]
+    """Rows go down a tree side by side, so that no step waits on a branch."""
+    at = np.empty(_BLOCK, np.uint64)
+    for start in range(0, len(x), _BLOCK):
+        block = x[start : start + _BLOCK]
+        for root in nodes.roots:
+            for row in range(len(block)):
+                at[row] = root
+            has_moved = True
+            while has_moved:
+                has_moved = False
+                for row in range(len(block)):
+                    node = at[row]
+                    is_above = block[row, np.uint64(nodes.features[node])] > nodes.values[node]
+                    at[row] = nodes.children[node, np.uint64(is_above)]
+                    has_moved |= at[row] != node
+            for row in range(len(block)):
+                total[start + row] += nodes.values[at[row]]

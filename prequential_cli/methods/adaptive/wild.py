@@ -18,7 +18,7 @@ CHANCE = 3e-4
 def wild_rows(x: Floats, y: Floats) -> Ints:
     """Judged by the residuals of a plane, so that a far input which explains its target is no fault.
 
-    `x` has standardised columns. Where many rows share the least y, as zeros do, only the others are compared.
+    `x` has standardised columns. Where many rows share the least y, as zeros do, the others are compared.
     """
     is_above = y > y.min()
     rows = np.flatnonzero(is_above) if is_above.mean() < 0.8 else slice(None)
@@ -29,12 +29,18 @@ def wild_rows(x: Floats, y: Floats) -> Ints:
     suspects = _lone(np.abs(y))
     if x.shape[1] > len(y) / 4:
         return numbers[suspects]
-    x = x - x.mean(axis=0)
-    x, kept = np.column_stack([x, np.ones(len(y))]), np.delete(np.arange(len(y)), suspects)
-    trusted = x[kept] if len(suspects) else x
-    gram = trusted.T @ trusted
-    residuals = y - x @ np.linalg.solve(gram + 1e-6 * np.diag(np.diag(gram) + 1), y[kept] @ trusted)
-    return numbers[_lone(np.abs(residuals) + 1e-4 * np.abs(y[kept]).mean())]
+    kept = np.ones(len(y))
+    kept[suspects] = 0.0
+    count, sums = kept.sum(), kept @ x
+    y = y - kept @ y / count
+    gram = x.T @ x
+    scatter = gram - x[suspects].T @ x[suspects] - np.outer(sums, sums) / count
+    inverse = np.linalg.inv(scatter + 1e-9 * np.diag(np.diag(gram) + 1))
+    slopes = inverse @ ((kept * y) @ x)
+    residuals = y - x @ slopes + sums @ slopes / count
+    far = x[suspects] - sums / count
+    residuals[suspects] /= np.sqrt(1 + np.einsum("ij,jk,ik->i", far, inverse, far))
+    return numbers[_lone(np.abs(residuals) + 1e-4 * kept @ np.abs(y) / count)]
 
 
 def _lone(distances: Floats) -> Ints:

@@ -41,6 +41,7 @@ class Data(NamedTuple):
     weights: Floats
     categorical: Flags
     noise_variance: float | None = None  # of a row of weight 1, where it is known
+    shrinkage: float = 1.0  # divides the prior SD of every term's coefficient
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -93,9 +94,12 @@ class Pool(NamedTuple):
         means = np.concatenate([self.means, sums[:-1] / total, [0.0]])
         spreads = np.sqrt(np.maximum(np.diagonal(products, old)[:-1] / total - means[old:-1] ** 2, 0.0))
         new, scales = _allow_for_gaps(new, spreads, total)
-        scales = np.concatenate([self.scales, scales, [1.0]])
+        scales = np.concatenate([self.scales, data.shrinkage * scales, [1.0]])
         standardise(products, means[old:] * total, scales[old:], means, scales)
-        gram = np.block([[self.gram[:-1, :-1], products[:, :old].T], [products]]) if old else products
+        gram = np.empty((len(means), len(means)))
+        gram[:old, :old] = self.gram[:-1, :-1]
+        gram[:old, old:] = products[:, :old].T
+        gram[old:] = products
         return Pool(Candidates.joined([self.candidates, new]), means[:-1], scales[:-1], gram)
 
     def pick(self, which: Ints) -> "Pool":

@@ -16,9 +16,10 @@ from prequential_cli.methods.terms.sampler import run_chain
 from prequential_cli.methods.terms.shapes import is_linear
 from prequential_cli.methods.terms.smooth import SmoothPart, rates_to_try, smooth_parts, stacked
 
-MOST_TERMS = 200
 NEW_PER_ROUND = 160
 PILOT_MODELS = 24
+LEAST_GAIN = 1.0
+"""In log likelihood. A round of growth that gains less is the last."""
 SMOOTH_OPERATIONS = 1e10
 """On a long file, the rows times the square of the smooth part's inducing points is held to this."""
 LEAST_USE = 0.02
@@ -31,9 +32,11 @@ class Effort(NamedTuple):
     models: int  # on the list
     rounds: int  # of growth, at most
     inducing: int  # in a smooth part, at most
+    most_terms: int  # in a model
     steps: int  # between draws, beyond the first few: one for each term, up to this many
     knots: int  # shared among the inputs
     unscreened: int  # rows, beyond which Gram matrices cost so much that new candidates are screened first
+    least_start_score: float = 0.0  # chains start from the lines whose t statistics pass this
 
 
 class ModelList(NamedTuple):
@@ -62,7 +65,7 @@ class Search:
         self.dictionary = Dictionary(data.v, data.y, data.categorical, knots=effort.knots)
         self.parts: list[SmoothPart] = []
         self.place = Place.start(np.empty(0, np.int64))
-        self._use(Pool.empty(data))
+        self.pool = Pool.empty(data)
 
     def model_list(self) -> ModelList:
         data, effort = self.data, self.effort
@@ -72,17 +75,21 @@ class Search:
             draws = self._run(PILOT_MODELS)
         first = self.pool.candidates
         for _ in range(effort.rounds):
-            if not self._exact(draws):
-                self._grow(draws, first)
-                draws = self._run(PILOT_MODELS)
-        if not self._exact(draws):
-            relevance = growth.relevance(self.pool, draws, data)
-            self._use(
-                self.pool,
-                smooth_parts(
-                    self.pool, rates_to_try(relevance, data, effort.inducing), data, effort.inducing
-                ),
+            if self._exact(draws):
+                break
+            before = draws.residuals[PILOT_MODELS // 2 :].mean()
+            self._grow(draws, first)
+            draws = self._run(PILOT_MODELS)
+            gain = (
+                self.problem.degrees_of_freedom
+                / 2
+                * np.log(before / draws.residuals[PILOT_MODELS // 2 :].mean())
             )
+            if gain < LEAST_GAIN:
+                break
+        if not self._exact(draws):
+            rates = rates_to_try(growth.relevance(self.pool, draws, data), data, effort.inducing)
+            self.parts = smooth_parts(self.pool, rates, data, effort.inducing)
         return self._draw_list(effort.models, chains=CHAINS if self.parts else 1)
 
     def redrawn(self, found: ModelList) -> ModelList:
@@ -99,7 +106,7 @@ class Search:
         part = np.bincount(draws.parts).argmax()
         if part:
             rates = [found.parts[part - 1].inducing.rates[:, 0]]
-            self._use(self.pool, smooth_parts(self.pool, rates, self.data, min(most, self.effort.inducing)))
+            self.parts = smooth_parts(self.pool, rates, self.data, min(most, self.effort.inducing))
         self.place = Place.start(np.searchsorted(kept, last), part=len(self.parts))
         self._run(PILOT_MODELS)
         return self._draw_list(self.effort.models, chains=1)
@@ -117,26 +124,35 @@ class Search:
     def _strongest_lines(self) -> Ints:
         lines = np.flatnonzero(is_linear(self.pool.candidates.terms))
         ranking = np.argsort(-np.abs(self.pool.gram[-1, lines]), kind="stable")
-        return np.sort(lines[ranking[: min(MOST_TERMS, self.data.degrees_of_freedom // 2)]])
-
-    def _use(self, pool: Pool, parts: list[SmoothPart] | None = None) -> None:
-        self.pool, self.parts = pool, parts or []
+        lines = np.sort(lines[ranking[: min(self.effort.most_terms, self.data.degrees_of_freedom // 2)]])
+        if not self.effort.least_start_score:
+            return lines
+        # A chain that starts with every line keeps the idle ones too, with coefficients next to 0.
+        gram = self.pool.gram
+        inverse = np.linalg.inv(gram[np.ix_(lines, lines)] + 1e-6 * np.eye(len(lines)))
+        slopes = inverse @ gram[-1, lines]
+        variance = max(gram[-1, -1] - slopes @ gram[-1, lines], 0.0) / (
+            self.data.degrees_of_freedom - len(lines)
+        )
+        return lines[slopes**2 > self.effort.least_start_score**2 * variance * np.diag(inverse)]
 
     def _add(self, *new: Candidates) -> None:
-        self._use(self.pool.extended(Candidates.joined(list(new)), self.data))
+        self.pool = self.pool.extended(Candidates.joined(list(new)), self.data)
+        self.problem = self.pool.problem(self.data)
 
     def _run(self, models: int, *, steps: int = 6, allowed: Flags | None = None) -> Draws:
         """Move the chain on, adding only `allowed` terms."""
-        problem, (state, members, log_variances) = self.pool.problem(self.data), self.place
+        problem = self.problem
+        state, members, log_variances = self.place
         if allowed is not None:
             problem = problem._replace(prior=problem.prior * allowed)
         # A model always leaves some degrees of freedom over, so none can fit by interpolation alone.
-        factor = empty_factor(min(MOST_TERMS, max(self.data.degrees_of_freedom - 2, 1)), len(problem.gram))
-        factor.members[: state.size], factor.log_variances[: state.size] = members, log_variances
-        draws, steps = (
-            Draws.blank(models, len(factor.members), self.rng),
-            steps + min(state.size, self.effort.steps),
-        )
+        capacity = min(self.effort.most_terms, max(self.data.degrees_of_freedom - 2, 1))
+        factor = empty_factor(capacity, len(problem.gram))
+        factor.members[: state.size] = members
+        factor.log_variances[: state.size] = log_variances
+        draws = Draws.blank(models, capacity, self.rng)
+        steps += min(state.size, self.effort.steps)
         state = run_chain(
             problem, stacked(self.parts, len(problem.gram)), factor, state, draws, steps, self.rng
         )
@@ -175,7 +191,7 @@ class Search:
         )
         kept = np.flatnonzero(np.isin(np.arange(len(lasting)), draws.members) | lasting)
         self.place = self.place._replace(members=np.searchsorted(kept, members))
-        self._use(pool.pick(kept))
+        self.pool = pool.pick(kept)
         added = Candidates.joined([*new, first] if frugal else new).apart_from(self.pool.candidates.terms)
         self._add(growth.screened(added, model.terms, residual, data, NEW_PER_ROUND) if frugal else added)
 

@@ -15,8 +15,10 @@ from prequential_cli.methods.terms.smooth import InducingPoints, SmoothPart
 from prequential_cli.methods.terms.summary import Usage
 from prequential_cli.methods.terms.surface import Features
 
-THOROUGH = Effort(rows=8192, models=256, rounds=4, inducing=384, steps=200, knots=64, unscreened=1500)
-QUICK = Effort(rows=2048, models=96, rounds=2, inducing=96, steps=200, knots=40, unscreened=0)
+THOROUGH = Effort(
+    rows=8192, models=256, rounds=4, inducing=384, most_terms=200, steps=200, knots=64, unscreened=1500
+)
+QUICK = Effort(rows=2048, models=96, rounds=2, inducing=96, most_terms=200, steps=200, knots=40, unscreened=0)
 RARE_PART = 0.03
 MANY_ROWS = 1500
 
@@ -32,7 +34,9 @@ def select(
     scaling = Scaling.of(rows.x, categorical)
     centre, unit = _units(rows)
     known = noise_variance and noise_variance / unit**2
-    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical, known)
+    # A known noise is that of a logit or a log rate. However large, effects there are seldom far above 1.
+    shrinkage = max(noise_variance or 1.0, 1.0) ** 0.5
+    data = Data(scaling.apply(rows.x), (rows.y - centre) / unit, rows.weights, categorical, known, shrinkage)
     rng = np.random.default_rng(0)
     sample = evenly_spread(len(rows.y), effort.rows)
     found = Search(data.pick(sample), effort, rng).model_list()
@@ -54,7 +58,7 @@ def _units(rows: Rows) -> tuple[float, float]:
 
 
 def _without_rare_parts(found: ModelList, rows: int) -> ModelList:
-    """Drop the models whose smooth part is rare, or with many rows not the commonest, since each costs time."""
+    """Drop the models whose smooth part is rare, or with many rows not the commonest: each costs time."""
     parts, counts = found.draws.parts, np.bincount(found.draws.parts)
     kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > MANY_ROWS else RARE_PART * len(parts)))
     return found if kept.all() else found._replace(draws=found.draws.pick(kept))

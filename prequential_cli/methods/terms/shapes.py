@@ -53,11 +53,14 @@ class Scaling(NamedTuple):
         return cls(np.where(signs > 0, low, high) * ~categorical, gains, -varies.astype(float), categorical)
 
     def apply(self, x: Floats) -> Floats:
+        v = np.subtract(x.T, self.origins[:, None], order="C")
         with np.errstate(over="ignore"):
-            return np.clip((x - self.origins) * self.gains + self.offsets, -_FAR, _FAR).T.copy()
+            v *= self.gains[:, None]
+        v += self.offsets[:, None]
+        return np.clip(v, -_FAR, _FAR, out=v)
 
     def squared_distances_outside(self, x: Floats) -> Floats:
-        """From the box that holds the data, in half-ranges. A new label, or a constant that changes, counts 1."""
+        """From the box that holds the data, in half-ranges. A new label, or a changed constant, counts 1."""
         v = self.apply(x)
         beyond = np.maximum(np.abs(v) - (1 + 1e-12), 0)
         beyond[self.categorical] = v[self.categorical] < 0
@@ -69,9 +72,8 @@ class Scaling(NamedTuple):
 
 def orientation(values: Floats) -> Floats:
     """For each column, the sign of its first change. Scaling by it makes the search blind to sign."""
-    changes = values - values[0]
-    first = np.take_along_axis(changes, np.argmax(changes != 0, axis=0)[None], axis=0)[0]
-    return np.where(first < 0, -1.0, 1.0)
+    first = values[np.argmax(values != values[0], axis=0), np.arange(values.shape[1])]
+    return np.where(first < values[0], -1.0, 1.0)
 
 
 def single_terms(column: int, shape: int, a: Floats | float, b: Floats | float = 0.0) -> Floats:

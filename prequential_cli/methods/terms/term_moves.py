@@ -99,7 +99,7 @@ def _fill_boosts(urn: Urn, factor: Factor, size: int) -> None:
 def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, rng: Generator) -> int:
     """A candidate, or −1 for none, by its prior odds (in scratch[0]) times its Bayes factor.
 
-    That is √(ridge / pivot) · (old residual / new residual)^(degrees_of_freedom / 2), here taken relative to the least
+    That is √(ridge / pivot) · (old residual / new residual)^(ν / 2), here taken relative to the least
     new residual against overflow, and by repeated squaring because logarithms would not vectorise.
     """
     weights, residuals, reciprocals = scratch[0], scratch[1], scratch[2]

@@ -6,17 +6,17 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from prequential_cli.methods.shapes.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
-from prequential_cli.methods.shapes.dictionary import Dictionary
-from prequential_cli.methods.shapes.pool import Data, Pool
-from prequential_cli.methods.shapes.sampler import run_chain
-from prequential_cli.methods.shapes.scale_moves import background_of, log_posterior
-from prequential_cli.methods.shapes.smooth import stacked
-from prequential_cli.methods.shapes.term_moves import draw_term, log_bayes_factor
 from scipy.special import logsumexp
 
 from prequential_cli.methods.paper.families import FAMILIES
 from prequential_cli.methods.terms import cholesky, shapes
+from prequential_cli.methods.terms.chain import SPREAD, Draws, Problem, SmoothParts, State, Urn
+from prequential_cli.methods.terms.dictionary import Dictionary
+from prequential_cli.methods.terms.pool import Data, Pool
+from prequential_cli.methods.terms.sampler import run_chain
+from prequential_cli.methods.terms.scale_moves import background_of, log_posterior
+from prequential_cli.methods.terms.smooth import stacked
+from prequential_cli.methods.terms.term_moves import draw_term, log_bayes_factor
 
 ROWS, CANDIDATES = 21, 4
 
@@ -37,7 +37,15 @@ def problem_of(x, y):
         Urn.of(np.zeros(4, int), np.ones(1), concentration=8.0),
     )
     return Problem(
-        both.T @ both, ROWS, np.array([0.4, 0.2, 0.3, 0.1]), kinds, supports, np.array([0, 2, 4]), 0
+        both.T @ both,
+        ROWS,
+        1e-11 * ROWS,
+        1e-9 * ROWS,
+        np.array([0.4, 0.2, 0.3, 0.1]),
+        kinds,
+        supports,
+        np.array([0, 2, 4]),
+        0,
     )
 
 
