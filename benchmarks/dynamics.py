@@ -1,4 +1,4 @@
-"""Dynamic models: free runs beside ARX and SysIdentPy, verdicts under feedback, and the time to fit and update.
+"""Dynamic models: free runs beside ARX and SysIdentPy, verdicts under feedback, and speed.
 
 Give some of the parts (records, held-out, simulated, feedback, speed) to run only those. Each takes under a
 minute, but for SysIdentPy's runs on the long records.
@@ -64,7 +64,8 @@ def arx_error(split: Split, lags: Lags) -> float:
 def arx(split: Split) -> float:
     """With the orders and the delay that run best on the last 30% of the rows to fit."""
     inputs = split.fitted.shape[1] - 1
-    trial = Split(*np.split(split.fitted, [int(0.7 * len(split.fitted))]))
+    early = int(0.7 * len(split.fitted))
+    trial = Split(split.fitted[:early], split.fitted[early:])
     spaces = [Lags(ny, nu, (delay,) * inputs) for ny, nu, delay in product(ARX_ORDERS, ARX_ORDERS, range(4))]
     return arx_error(split, min(spaces, key=lambda lags: arx_error(trial, lags)))
 

@@ -12,7 +12,6 @@ import pytest
 from prequential_cli import InputError, lipschitz_index
 from prequential_cli.dynamics.series import Lags
 from prequential_cli.jobs import fitting, predicting, updating
-from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.tables.options import TableOptions
 from tests.conftest import ROOT
@@ -35,7 +34,7 @@ def fit(folder, *frames, lags="1,1,1"):
 
 
 def update(folder, frame):
-    return updating.update(folder, saved(frame, folder.with_name("more.csv")), Naming(), TableOptions())
+    return updating.update(updating.UpdateJob(folder, saved(frame, folder.with_name("more.csv"))))
 
 
 def predict(folder, frame, **settings):
@@ -59,10 +58,10 @@ def test_lags_reports_the_index_keeps_other_work_and_draws(cli, tmp_path):
     assert "edge of the search" in cli("lags", "log.csv", "--target", "y", "--max-delay", 1).stdout
 
 
-def test_dropped_rows_are_gaps_and_several_inputs_have_a_list_of_delays(cli, tmp_path):
+def test_dropped_rows_are_gaps_and_several_inputs_have_a_list_of_delays(command, tmp_path):
     frame = log(200).assign(v=np.random.default_rng(5).normal(size=200))
     saved(frame.drop(index=[90, 91]), tmp_path / "log.csv")
-    outcome = cli.json("lags", "log.csv", "--target", "y", "--max-lag", 2, "--delay", "1,0")
+    outcome = command.json("lags", "log.csv", "--target", "y", "--max-lag", 2, "--delay", "1,0")
     frame.loc[[90, 91]] = np.nan
     expected = lipschitz_index(frame.y, frame[["u", "v"]], max_lag=2, delay=[1, 0])
     assert [each["value"] for each in outcome["index"]] == pytest.approx(list(expected.values.values()))
@@ -70,12 +69,12 @@ def test_dropped_rows_are_gaps_and_several_inputs_have_a_list_of_delays(cli, tmp
 
 
 @pytest.mark.parametrize("name", ["gas_furnace.csv", "dryer.dat"])
-def test_real_records_get_their_known_delay(cli, real_data, name):
-    assert abs(cli.json("lags", real_data / name, "--target", 2)["chosen"]["delay"] - 3) <= 1
+def test_real_records_get_their_known_delay(command, real_data, name):
+    assert abs(command.json("lags", real_data / name, "--target", 2)["chosen"]["delay"] - 3) <= 1
 
 
-def test_the_bundled_config_finds_its_systems_lags(cli):
-    outcome = cli.json("run", ROOT / "configs" / "lags_example.yaml")
+def test_the_bundled_config_finds_its_systems_lags(command):
+    outcome = command.json("run", ROOT / "configs" / "lags_example.yaml")
     assert outcome["chosen"] == outcome["knee"] == {"output_lags": 2, "input_lags": 1, "delay": 1}
 
 
@@ -119,8 +118,8 @@ def test_a_series_runs_on_through_empty_rows_or_for_a_horizon(tmp_path):
     np.testing.assert_equal(predict(tmp_path / "model", frame[["y"]], free_run=True).prediction, whole)
 
 
-def test_the_report_says_when_a_short_record_narrowed_the_search(cli, tmp_path):
-    done = cli("fit", saved(log(20), tmp_path / "log.csv"), "--target", "y", "--lags", "auto")
+def test_the_report_says_when_a_short_record_narrowed_the_search(command, tmp_path):
+    done = command("fit", saved(log(20), tmp_path / "log.csv"), "--target", "y", "--lags", "auto")
     assert "only lags up to 4, and delays up to 4" in done.stdout
 
 
@@ -129,11 +128,11 @@ def test_fit_never_joins_files(tmp_path):
     assert len(fit(tmp_path / "model", frame[:25], frame[25:]).model.engine.model.regression().y) == 24 + 14
 
 
-def test_a_free_run_that_diverges_says_where_and_writes_only_numbers(cli, tmp_path):
+def test_a_free_run_that_diverges_says_where_and_writes_only_numbers(command, tmp_path):
     fit(tmp_path / "model", log(100, feedback=[1.1]))
     frame = log(9000)
     frame.loc[1:, "y"], frame.loc[0, "y"] = np.nan, 100.0
-    done = cli("predict", "model", saved(frame, tmp_path / "new.csv"), "--free-run")
+    done = command("predict", "model", saved(frame, tmp_path / "new.csv"), "--free-run")
     assert re.search(r"diverges\. At row \d+ .* From row \d+ it is left empty", done.stderr)
     assert not re.search("nan|inf", done.stdout, re.IGNORECASE)
     made = pd.read_csv(io.StringIO(done.stdout))
@@ -168,34 +167,34 @@ def test_bad_lags_are_refused_and_no_model_is_written(tmp_path, lags, message):
     assert not (tmp_path / "model").exists()
 
 
-def test_the_tutorial_runs(cli, tmp_path):
+def test_the_tutorial_runs(command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     commands = re.findall(r"^prequential (.*)$", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
-    said = "".join(cli(*shlex.split(command)).stdout for command in commands)
+    said = "".join(command(*shlex.split(command)).stdout for command in commands)
     assert "delay 2" in said
     assert "Stability in free run: stable" in said
-    drawn = {path.stem for path in tmp_path.rglob("*.png")}
+    drawn = set(re.findall(r"(\w+)\.png", said))
     assert drawn >= {"knee", "map", "free_run", "residuals", "poles", "step_response", "frequency_response"}
     actual = pd.read_csv(ROOT / "examples" / "simulated_heater_next_day.csv", comment="#").temperature
     assert (pd.read_csv(tmp_path / "free_run.csv").prediction - actual).std() < 0.2
     assert len(pd.read_csv(tmp_path / "forecast.csv")) == 309 + 11
 
 
-def test_several_targets_go_through_every_command(cli, tmp_path):
+def test_several_targets_go_through_every_command(command, tmp_path):
     y, u = coupled(150, 0)
     frame = pd.DataFrame(np.hstack([u, y]), columns=["u", "v", "a", "b"])
     frame.insert(0, "time", pd.date_range("2024", periods=150, freq="30s"))
     saved(frame[:140], tmp_path / "log.csv")
-    chosen = cli.json("lags", "log.csv", "--target", "a,b", "--max-lag", 2, "--out", "lags")
+    chosen = command.json("lags", "log.csv", "--target", "a,b", "--max-lag", 2, "--out", "lags")
     assert (chosen["targets"], chosen["chosen"]["delay"]) == (["a", "b"], [1, 3])
-    fitted = cli.json("fit", "log.csv", "--target", "a,b", "--lags", "1,1,1,3", "--out", "model")
+    fitted = command.json("fit", "log.csv", "--target", "a,b", "--lags", "1,1,1,3", "--out", "model")
     assert fitted["free_run"]["beats_constant"] == [True, True]
     gains = {(each["target"], each["input"]): each["gain"] for each in fitted["gains"]}
     assert gains == pytest.approx(
         {("a", "u"): 1, ("a", "v"): 0.222, ("b", "u"): -1, ("b", "v"): 0.444}, abs=0.07
     )
-    assert cli.json("update", "model", saved(frame[140:], tmp_path / "more.csv"))["new_rows"] == 10
-    done = cli("predict", "model", saved(frame, tmp_path / "all.csv"), "--free-run", "--plot", "run.svg")
+    assert command.json("update", "model", saved(frame[140:], tmp_path / "more.csv"))["new_rows"] == 10
+    done = command("predict", "model", saved(frame, tmp_path / "all.csv"), "--free-run", "--plot", "run.svg")
     assert rmse(pd.read_csv(io.StringIO(done.stdout))[["prediction_a", "prediction_b"]].to_numpy() - y) < 0.03
     assert re.search(r"RMSE of b: .* for a linear model and .* for a constant", done.stderr)
     assert "2024-Jan-01" in (tmp_path / "run.svg").read_text()
@@ -208,9 +207,9 @@ def test_a_validation_figure_replaces_none_of_the_users_files(cli, tmp_path):
     assert (tmp_path / "mine.png").read_text() == "mine"
 
 
-def test_the_report_says_when_a_free_run_is_no_better_than_a_constant(cli, tmp_path):
+def test_the_report_says_when_a_free_run_is_no_better_than_a_constant(command, tmp_path):
     frame = log(100).assign(y=np.random.default_rng(9).normal(size=100))
     assert (
         "no better than the constant"
-        in cli("fit", saved(frame, tmp_path / "log.csv"), "--target", "y", "--lags", "1,1,1").stdout
+        in command("fit", saved(frame, tmp_path / "log.csv"), "--target", "y", "--lags", "1,1,1").stdout
     )

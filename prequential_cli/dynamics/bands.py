@@ -22,7 +22,8 @@ class Bands:
     few_errors: float = 11.0
     most_prior_share: float = 0.27
     """A few slow errors may be small by chance, or because the record holds one regime. So the log RMSE is
-    drawn towards a constant model's: by the square of `few_errors` over the degrees of freedom, at the most."""
+    drawn towards a constant model's: by the square of `few_errors` over the degrees of freedom, at the
+    most."""
     fewest_degrees_of_freedom: float = 4.0
 
 
@@ -44,7 +45,7 @@ class HeldOutErrors(NamedTuple):
         counts = np.bincount(ages)
         means = [np.bincount(ages, each**2) / counts for each in errors.T]
         variances = np.column_stack([isotonic_regression(each, weights=counts).x for each in means])
-        steps = max(np.count_nonzero(variances.max(axis=1) < BANDS.usable**2), 1)
+        steps = max(int(np.sum(variances.max(axis=1) < BANDS.usable**2)), 1)
         independent = rows / memory(errors[ages < steps], rows)
         return cls(variances[:steps], max(2 * independent, BANDS.fewest_degrees_of_freedom))
 
@@ -59,9 +60,8 @@ class HeldOutErrors(NamedTuple):
         """The variance of predictions that are `ages` steps past the first of their runs.
 
         It is what was measured or, if that is more, what noise builds up through the slowest mode. That mode
-        grows by exp(`rate`) a step, and passes through so many `integrators`. So for a random walk the variance
-        is in proportion to the steps.
-        """
+        grows by exp(`rate`) a step, and passes through so many `integrators`. So for a random walk the
+        variance is in proportion to the steps. """
         measured = len(self.variances)
         steps = np.arange(1.0, max(ages.max(initial=0) + 1, measured) + 1)
         response = np.exp(np.minimum(rate * (steps - 1), 2 * np.log(ESCAPED))) * steps ** max(
@@ -77,7 +77,8 @@ class HeldOutErrors(NamedTuple):
 
 
 def _in_proportion(shape: Floats, variances: Floats) -> Floats:
-    """A floor plus a multiple of `shape`, through the first `variances`. The later ones rest on fewer runs."""
+    """A floor plus a multiple of `shape`, through the first `variances`. The later ones rest on fewer
+    runs."""
     from scipy.optimize import nnls
 
     known = shape[: len(variances)]

@@ -101,7 +101,10 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
     if is_closed_loop:
         found = [_fitted_to(recipe, one_step) for recipe in found]
     elif not chosen.inputs:
-        found = [_fitted_to(recipe, one_step if recipe.units else c.undriven_horizons) for recipe in found]
+        found = [
+            _fitted_to(recipe, one_step if recipe.units or recipe.products else c.undriven_horizons)
+            for recipe in found
+        ]
     can_integrate = bool(chosen.outputs)
     return list(dict.fromkeys(recipe for recipe in found if can_integrate or not recipe.integrates))
 

@@ -63,7 +63,7 @@ class Problem(NamedTuple):
         return run_errors(self.wiring, weights, self.runs)
 
     def descend(self, weights: Floats, iterations: int = DESCENT.iterations) -> Floats:
-        """Towards the weights of greatest posterior density, with each output's noise estimated on the way."""
+        """Towards the weights of greatest posterior density, estimating each output's noise on the way."""
         damping = DESCENT.first_damping
         derivatives = Derivatives.blank(len(self.runs.targets), self.wiring, weights)
         with np.errstate(all="ignore"):  # a trial step may diverge, and is then turned down

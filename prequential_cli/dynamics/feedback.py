@@ -36,7 +36,8 @@ class FeedbackTest:
     """These are also tested alone, which finds a simple controller in fewer rows."""
     orders: tuple[int, ...] = (0, 1, 2, 3, 4, 6, 12)
     evidence: float = 2.0
-    """The orders among which Schwarz's criterion chooses, and the margin by which it must prefer an account."""
+    """The orders among which Schwarz's criterion chooses, and the margin by which it must prefer an
+    account."""
     white: float = 0.9
     """An input is white if its own past leaves this share of its SD."""
     least_excitation: float = 4.0
@@ -113,7 +114,7 @@ def detect_feedback(series: Series) -> Feedback:
     """
     scaled = series.standardised()
     findings = [
-        Finding.FREE if moves else Finding.CONSTANT for moves in np.nan_to_num(scaled.inputs).any(axis=0)
+        Finding.FREE if moves else Finding.CONSTANT for moves in map(np.any, np.nan_to_num(scaled.inputs).T)
     ]
     for order in range(TEST.most_order, 0, -1):
         lags = Lags(order, order, (1,) * series.input_count)

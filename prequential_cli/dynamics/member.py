@@ -67,7 +67,7 @@ class Member:
         return cls(structure, fits, levels, max(recipe.horizons, default=0), recipe.unit_sd)
 
     def following_level(self, series: Series, rows: Ints, weight: Floats | float) -> Self:
-        """The same, with each fold's level taken from the rows just before it, or for the first just after."""
+        """The same, with each fold's level taken from the rows just before it, or else just after."""
         span = _level_span(rows)
         edges = [max(held[0], span) if held[0] else len(held) + span for held in folds(len(rows))]
         levels = [
@@ -130,7 +130,7 @@ class Member:
         return np.array([*map(partial(run_errors, self.structure.running), self.fits, runs)])
 
     def start_gaps(self, series: Series) -> Floats:
-        """For each fit, how far apart runs from the highest and the lowest outputs end, under steady inputs."""
+        """For each fit, how far apart runs from the highest and lowest outputs end, under steady inputs."""
         reach = self.structure.lags.reach
         rows = np.arange(reach, reach + TRIAL.forgetting_steps)
         gaps = []

@@ -1,4 +1,4 @@
-"""A dynamic model: sparse terms in lagged signals for one step, and a weighted list of models for free runs."""
+"""A dynamic model: sparse terms in lagged signals for one step, and a list of models for free runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -134,7 +134,7 @@ class DynamicModel:
         self.settings = settings
         self.series = Series(np.empty((0, len(signals))), np.empty(0, bool), outputs)
         self._tracker = Tracker(self.signals, settings.lags or settings.quick_lags, settings.half_life)
-        self._track = np.empty((len(Track._fields), 0, outputs))
+        self._track: Floats = np.empty((len(Track._fields), 0, outputs))
 
     @property
     def lags(self) -> Lags:
@@ -173,7 +173,7 @@ class DynamicModel:
         return self.learn(Series.joined([self.series, added]), Track(*self._track))
 
     def predict(self, y: ArrayLike, u: ArrayLike | None = None) -> Any:
-        """Each row one step ahead, from the rows before it: a `Forecast`, or for several outputs `Forecasts`."""
+        """Each row one step ahead: a `Forecast`, or for several outputs `Forecasts`."""
         return _together(self.one_step(self._series_of(y, u)))
 
     def free_run(self, y: ArrayLike, u: ArrayLike | None = None, *, steps: int | None = None) -> Any:
@@ -201,7 +201,7 @@ class DynamicModel:
         )
 
     def learn(self, series: Series, earlier: Track, progress: Progress = silent) -> Track:
-        """Take in all of `series`, which begins with any rows learned, and return the track of its later rows.
+        """Take in `series`, which begins with any rows learned, and return the track of its later rows.
 
         `earlier` is the track of its first rows, which are not predicted again.
         """
@@ -226,7 +226,7 @@ class DynamicModel:
     def one_step(self, series: Series) -> list[StudentT]:
         """For each output, the forecasts of all the rows."""
         regressors = series.regressors(self.one_step_lags)
-        is_known = ~np.isnan(regressors).any(axis=1)
+        is_known = np.asarray(~np.isnan(regressors).any(axis=1))
         return [among(predictor.predict(regressors[is_known]), is_known) for predictor in self.predictors]
 
     def run(self, series: Series, running: Flags) -> list[StudentT]:
@@ -235,8 +235,9 @@ class DynamicModel:
             targets = ", ".join(self.signals[: series.output_count])
             inputs = ", the inputs from those rows on," if self.lags.delays else ""
             raise InputError(
-                f"A free run needs {counted(self.lags.reach, 'starting value')} of {targets} with no gap{inputs} "
-                "and a row to predict after them. For a system that starts at rest, give its resting value."
+                f"A free run needs {counted(self.lags.reach, 'starting value')} of {targets} with no "
+                f"gap{inputs} and a row to predict after them. For a system that starts at rest, "
+                "give its resting value."
             )
         return self.model_list.run(series, running)
 

@@ -33,9 +33,11 @@ class Refit:
     """Of the leading member's weights, for the band of a free run."""
     stubborn_gap: float = 0.3
     stubborn_weight: float = 0.05
-    """A network can have a resting state that the plant lacks, and that no run on the record fell into. If its
-    runs from opposite starts stay this many SDs further apart than twice a linear model's, its weight is cut."""
+    """A network can have a resting state that the plant lacks, and that no run on the record fell into. If
+    its runs from opposite starts stay this many SDs further apart than twice a linear model's, its weight is
+    cut."""
     most_overstatement: float = 4.0
+    """The largest factor by which the networks' held-out variance is lowered."""
     noise_share: float = 0.7
     """Of the held-out variance, the share that is taken to be noise. The rest is the model's own error."""
     integrator_distance: float = 0.01
@@ -147,17 +149,21 @@ class ModelList:
             return centres + scales * run
 
     def _apart(self, series: Series, running: Flags) -> tuple[Series, Ints]:
-        """Each run as a recording of its own, after the measured rows that it starts from; and the runs' rows."""
+        """Each run as a recording that begins with its measured starting rows; and the rows of the runs."""
         rows = np.flatnonzero(running)
         is_first = restarts_of(series, rows)
         firsts = rows[is_first]
         since_last_run = np.diff(rows, prepend=-1)[is_first] - 1
-        before = np.minimum(np.clip(since_last_run, self.selection.order.reach, self.reach), series.ages()[firsts])
+        before = np.minimum(
+            np.clip(since_last_run, self.selection.order.reach, self.reach), series.ages()[firsts]
+        )
         lengths = before + np.diff(np.flatnonzero(is_first), append=len(rows))
         starts = np.isin(np.arange(lengths.sum()), np.cumsum(lengths) - lengths)
         ages = steps_since(starts)
         signals = series.signals[np.repeat(firsts - before, lengths) + ages]
-        return series._replace(signals=signals, starts=starts), np.flatnonzero(ages >= np.repeat(before, lengths))
+        return series._replace(signals=signals, starts=starts), np.flatnonzero(
+            ages >= np.repeat(before, lengths)
+        )
 
     def _started(self, series: Series, rows: Ints) -> Series:
         """Standardised, and with the starter's run in place of the outputs of `rows`."""
@@ -170,7 +176,7 @@ class ModelList:
     def _noise(self, ages: Ints) -> Floats:
         stability = self.stability
         rate = {"marginal": 0.0, "chaotic": -math.inf}.get(stability.verdict, stability.rate)
-        integrators = np.count_nonzero(np.abs(stability.mean_poles - 1) < REFIT.integrator_distance)
+        integrators = int(np.sum(np.abs(stability.mean_poles - 1) < REFIT.integrator_distance))
         return self.selection.errors.after(
             ages, max(rate, -50.0), integrators * (rate == 0), self.overstatement
         )
@@ -231,8 +237,8 @@ def _overstatement(
 ) -> Floats:
     """A network's held-out errors are of single fits, and too large for the average of its fits.
 
-    Its errors on the record are too small. So for the networks' share, the geometric mean of the two is taken.
-    """
+    Its errors on the record are too small. So for the networks' share, the geometric mean of the two is
+    taken. """
     horizon, held_out, *_ = selection.comparison
     errors = np.concatenate([member.record_errors(series, rows, horizon) for member in members])
     errors = np.einsum(

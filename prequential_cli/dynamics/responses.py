@@ -17,7 +17,7 @@ _FREQUENCIES = 200
 
 
 class Response(NamedTuple):
-    """Laid out (point, output, input). The band holds the members' disagreement and the uncertainty of each."""
+    """Laid out (point, output, input). The band holds the members' disagreement and uncertainty."""
 
     points: Floats
     value: Floats
@@ -26,7 +26,7 @@ class Response(NamedTuple):
 
 
 def step_response(models: ModelList) -> Response:
-    """To a unit step in each input, for long enough to settle or, in an unstable plant, to show its growth."""
+    """To a unit step in each input, for long enough to settle or to show its growth."""
     settling = _TIME_CONSTANTS / max(abs(models.stability.rate), models.stability.margin / 2)
     steps = int(np.clip(models.reach + settling, *_STEPS))
     return _banded(np.arange(float(steps)), *_averaged(models, lambda each: step_responses(each, steps)))
@@ -39,7 +39,7 @@ def steady_gain(models: ModelList) -> Response:
 
 
 def frequency_response(models: ModelList, rows: int) -> tuple[Response, Response]:
-    """The gain, and the phase in degrees, from one cycle in `rows` steps to one in 2. Points are cycles a step."""
+    """The gain, and the phase in degrees, at points from 1 / `rows` to 1/2 cycles a step."""
     cycles = np.geomspace(1 / max(rows, 10), 0.5, _FREQUENCIES)
     mean, sd = _averaged(models, lambda each: frequency_responses(each, math.tau * cycles))
     gain = np.abs(mean)

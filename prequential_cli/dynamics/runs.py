@@ -9,7 +9,7 @@ from prequential_cli.dynamics.series import Series, steps_since
 
 
 class Runs(NamedTuple):
-    """A run begins at each of `restarts`, from the measured outputs before it. After that its own are used."""
+    """A run begins at each of `restarts`, from the measured outputs before it. Then it uses its own."""
 
     features: Floats  # of the measured signals, ending with a constant
     targets: Floats  # a column for each output

@@ -27,7 +27,8 @@ class Judging:
     unit_root: float = 25.0
     """Least squares puts a pole that is on the unit circle inside it, by up to this over the rows …"""
     outward_stretch: float = 1.6
-    """… or by about three standard errors, not two (Dickey and Fuller, 1979). So errors outward count more."""
+    """… or by about three standard errors, not two (Dickey and Fuller, 1979). So errors outward count
+    more."""
     widest_margin: float = 0.15
     least_vote: float = 0.15
     """A member with this share of the leader's weight fits the data, and no verdict may contradict it."""
@@ -101,9 +102,8 @@ def assess(
 
     A model with spare lags or units has spare poles, which cancel against zeros and may lie anywhere. So the
     sampling error is that of the member which pins its largest pole down best. The interval is then stretched
-    over the estimates of all members that fit the data. Those that run well are not all: an unstable model may
-    fit best of any one step ahead.
-    """
+    over the estimates of all members that fit the data. Those that run well are not all: an unstable model
+    may fit best of any one step ahead. """
     rates = np.array([member.rate for member in members])
     rate = float(np.quantile(rates, 0.5, weights=weights, method="inverted_cdf"))
     is_voter = weights >= JUDGING.least_vote * weights.max()

@@ -110,7 +110,7 @@ class Structure:
         return Wiring(outputs, lags, features, self.products, self.units, carry, self.step_sizes)
 
     def runs(self, series: Series, rows: Ints, levels: Floats | float = 0.0) -> Runs:
-        """A run for each unbroken stretch of `rows`, which must be complete, with `levels` off the outputs."""
+        """A run for each unbroken stretch of `rows`, all complete, with `levels` off the outputs."""
         regressors = series.regressors(self.lags, rows)
         fed = self.running.fed_outputs
         regressors[:, : len(fed)] -= np.resize(levels, series.output_count)[fed]
@@ -121,7 +121,7 @@ class Structure:
         return Runs(features, np.ascontiguousarray(targets), restarts_of(series, rows))
 
     def slopes(self, by_feature: Floats) -> Floats:
-        """Derivatives by the regressors, from those by the features. The outputs are on the last axis but one."""
+        """Derivatives by the regressors, from those by the features. The last axis but one is of outputs."""
         slopes = by_feature[..., : self.basis.shape[1]] @ self.basis.T
         if self.integrates:
             outputs = np.arange(len(self.step_sizes))

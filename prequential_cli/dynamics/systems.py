@@ -43,7 +43,7 @@ def simulate(system: Expression, *, rows: int, noise: float = 0.0, seed: int = 0
 
 
 def respond(system: Expression, u: Floats, shocks: Floats) -> Floats:
-    """The output under this input and equation noise. Time is their first axis, and any other is of records."""
+    """The output under this input and equation noise. Time is their first axis; any other is of records."""
     y = np.full(u.shape, _START)
     for t in range(true_lags(system).reach, len(u)):
         y[t] = system.evaluate(y=y, u=u, t=t) + shocks[t]

@@ -16,7 +16,7 @@ from prequential_cli.dynamics.stability import Stability
 from prequential_cli.figures.responses import Labels, frequency_figure, step_figure
 from prequential_cli.figures.runs import SHOWN_INPUTS, Clock, Validation, validation_figure
 from prequential_cli.figures.style import BAND_OPACITY, BLUE, GREY, VERMILION, Drawing, panels
-from prequential_cli.jobs.dynamic import usual_step
+from prequential_cli.jobs.dynamic import step_of
 from prequential_cli.jobs.model import Model
 from prequential_cli.reports.dynamic import dynamic_model
 from prequential_cli.words import shortened
@@ -66,7 +66,7 @@ def dynamic_drawings(
 
 
 def _time_step(times: np.ndarray | None, dated: bool) -> tuple[float, str]:
-    step = usual_step(times)
+    step = step_of(times)
     if math.isnan(step):
         return 1.0, "step"
     if not dated:

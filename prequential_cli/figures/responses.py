@@ -21,7 +21,7 @@ class Labels(NamedTuple):
     unit: str = "step"
 
     def pairs(self) -> list[tuple[int, int]]:
-        return list(np.ndindex(len(self.outputs), len(self.inputs)))  # type: ignore[arg-type]
+        return list(np.ndindex(len(self.outputs), len(self.inputs)))
 
     def title(self, output: int, source: int) -> str:
         return f"{self.inputs[source]} → {self.outputs[output]}"

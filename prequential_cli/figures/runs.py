@@ -38,7 +38,7 @@ class Clock(NamedTuple):
 
 
 class Validation(NamedTuple):
-    """`signals` has a column for each of `names`, the outputs first. The predictions have one for each output."""
+    """`signals` has a column for each name, the outputs first. The predictions have one for each output."""
 
     clock: Clock
     names: Sequence[str]

@@ -25,6 +25,7 @@ from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
+from prequential_cli.tables.timeline import usual_step
 from prequential_cli.words import amount, counted
 
 _SURPRISE = 5.0  # SDs: an error this large across a join shows that there is none
@@ -52,7 +53,7 @@ class DynamicEngine:
         return cls(DynamicModel(_signals(columns), len(columns.targets), _settings(columns, settings)))
 
     def learn(self, rows: StoredRows, start: int, earlier: Track, progress: Progress) -> Track:
-        self.step = usual_step(rows[rows.files == rows.files[0]].times)
+        self.step = step_of(rows[rows.files == rows.files[0]].times)
         for file in np.unique(rows.files[start:]):
             self._check_step(rows[rows.files == file].times, "A later file")
         track = self.model.learn(_series(rows), earlier, progress)
@@ -111,11 +112,11 @@ class DynamicEngine:
         )
         inputs = model.predictors[0].inputs
         explanations = [Explanation.from_state(each, inputs) for each in parts("explanations", state)]
-        return cls(model, explanations, usual_step(learned[learned.files == learned.files[0]].times))
+        return cls(model, explanations, step_of(learned[learned.files == learned.files[0]].times))
 
     def _check_step(self, times: Floats | None, source: str) -> None:
         """Refuse a file that is sampled at another rate: a lag would there be another span of time."""
-        step = usual_step(times) if times is not None and len(times) > 3 else math.nan
+        step = step_of(times) if times is not None and len(times) > 3 else math.nan
         if abs(math.log(step / self.step)) > math.log(_STEP_TOLERANCE):
             raise InputError(
                 f"{source} has a row every {step:g} in time, but the model's rows are {self.step:g} apart. "
@@ -208,9 +209,8 @@ def _series(rows: StoredRows) -> Series:
     return Series(np.column_stack([rows.ys, rows.x]), rows.starts.copy(), rows.ys.shape[1])
 
 
-def usual_step(times: Floats | None) -> float:
-    steps = np.empty(0) if times is None else np.diff(times)
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else math.nan
+def step_of(times: Floats | None) -> float:
+    return math.nan if times is None else usual_step(np.diff(times))
 
 
 def _prediction(forecasts: Sequence[Forecast], settings: PredictSettings) -> Prediction:

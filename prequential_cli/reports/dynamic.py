@@ -104,7 +104,7 @@ def _lag_lines(dynamic: DynamicModel) -> Iterator[str]:
     how = " They were chosen from the record; for the track record, from earlier rows only."
     yield f"Lags: {lags_in_words(dynamic.lags)}." + how * (dynamic.settings.lags is None)
     if dynamic.one_step_lags != dynamic.lags:
-        yield f"One step ahead, older values help to average noise away: {lags_in_words(dynamic.one_step_lags)}."
+        yield f"One step ahead, more lags average the noise away: {lags_in_words(dynamic.one_step_lags)}."
     if dynamic.found.narrowed_to:
         lags, *delays = dynamic.found.narrowed_to
         also = "".join(f", and delays up to {delay}" for delay in delays)
@@ -131,7 +131,7 @@ def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
             "controller, the models are fitted one step ahead, and not to their free runs."
         )
     if names := those(np.logical_and(feedback.reacts, np.equal(dynamic.lags.delays, 0))):
-        yield f"Warning: your lags take {names} in the same step, which learns the controller. Give a delay of 1."
+        yield f"Warning: your lags take {names} in the same step, which learns the controller."
     if names := found(Finding.CONFOUNDED):
         yield (
             f"Warning: there is too little excitation in {names}. {CONFOUNDED} Log it again with a dither or "
@@ -140,8 +140,8 @@ def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
     if names := found(Finding.AMBIGUOUS):
         yield (
             f"Warning: {targets} and {names} move closely together in the same step, which is taken to be the "
-            f"plant's doing. Feedback with too little excitation would look the same. {CONFOUNDED} If there "
-            "was no controller, give --lags with a delay of 0."
+            f"plant's doing. Feedback with too little excitation would look the same. {CONFOUNDED} "
+            "If there was no controller, give --lags with a delay of 0."
         )
     if names := found(Finding.CONSTANT):
         yield f"Warning: there is no excitation in {names}, whose effect cannot be identified."
@@ -163,7 +163,7 @@ def _free_run_blocks(dynamic: DynamicModel) -> Iterator[Block]:
     for target, figures in zip(targets, _rmse(dynamic).T, strict=True):
         yield f"- {compared(target, *figures)}"
     if dynamic.feedback.is_closed_loop:
-        yield "A run lacks the controller that held the output steady, so even the true model may do badly here."
+        yield "A run lacks the controller that held the output, so even the true model may do badly here."
 
 
 def _kind(member: Member) -> str:
