@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
+
+from prequential_cli.commands.app import build_app
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "prequential_cli"]
@@ -39,6 +42,25 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+class Command:
+    """Runs a command that must succeed within the tests' own process, which saves starting Python."""
+
+    def __call__(self, *arguments):
+        words = list(map(str, arguments))
+        done = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command()
 
 
 @pytest.fixture(scope="session")

@@ -67,11 +67,14 @@ def test_where_the_record_allows_both_the_verdict_is_undetermined():
 def test_the_commands_say_when_the_plant_cannot_be_identified(command, tmp_path):
     y, u = STABLE._replace(dither=0, rows=200).record(0)
     pd.DataFrame({"u": u, "y": y}).to_csv(tmp_path / "log.csv", index=False, float_format="%.6g")
-    said = command("fit", "log.csv", "--target", "y", "--lags", "auto", "--max-lag", 2, "--out", "model").stdout
+    said = command(
+        "fit", "log.csv", "--target", "y", "--lags", "auto", "--max-lag", 2, "--out", "model"
+    ).stdout
     assert "cannot tell the plant from the controller" in said
     assert "Stability in free run: undetermined" in said
     assert (
-        "cannot tell the plant from the controller" in command("predict", "model", "log.csv", "--free-run").stderr
+        "cannot tell the plant from the controller"
+        in command("predict", "model", "log.csv", "--free-run").stderr
     )
     asserted = command.json("fit", "log.csv", "--target", "y", "--lags", "1,1,0", "--out", "open")
     assert asserted["feedback"] == {

@@ -61,7 +61,7 @@ class HeldOutErrors(NamedTuple):
 
         It is what was measured or, if that is more, what noise builds up through the slowest mode. That mode
         grows by exp(`rate`) a step, and passes through so many `integrators`. So for a random walk the
-        variance is in proportion to the steps. """
+        variance is in proportion to the steps."""
         measured = len(self.variances)
         steps = np.arange(1.0, max(ages.max(initial=0) + 1, measured) + 1)
         response = np.exp(np.minimum(rate * (steps - 1), 2 * np.log(ESCAPED))) * steps ** max(

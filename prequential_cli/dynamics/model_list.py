@@ -238,7 +238,7 @@ def _overstatement(
     """A network's held-out errors are of single fits, and too large for the average of its fits.
 
     Its errors on the record are too small. So for the networks' share, the geometric mean of the two is
-    taken. """
+    taken."""
     horizon, held_out, *_ = selection.comparison
     errors = np.concatenate([member.record_errors(series, rows, horizon) for member in members])
     errors = np.einsum(

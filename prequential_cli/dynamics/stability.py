@@ -103,7 +103,7 @@ def assess(
     A model with spare lags or units has spare poles, which cancel against zeros and may lie anywhere. So the
     sampling error is that of the member which pins its largest pole down best. The interval is then stretched
     over the estimates of all members that fit the data. Those that run well are not all: an unstable model
-    may fit best of any one step ahead. """
+    may fit best of any one step ahead."""
     rates = np.array([member.rate for member in members])
     rate = float(np.quantile(rates, 0.5, weights=weights, method="inverted_cdf"))
     is_voter = weights >= JUDGING.least_vote * weights.max()

@@ -63,7 +63,8 @@ def _rate_in_words(stability: Stability) -> str:
     lower, upper = stability.interval
     figure = (
         f"The largest pole has modulus {math.exp(stability.rate):.3f} "
-        f"(95% interval {lower:.3f} to {upper:.3f}): a gap between two free runs changes by that factor a step"
+        f"(95% interval {lower:.3f} to {upper:.3f}): a gap between two free runs changes by that "
+        "factor a step"
     )
     if stability.verdict in ("marginal", "undetermined"):
         return f"{figure}."
