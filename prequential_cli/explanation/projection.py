@@ -126,7 +126,18 @@ def _select(vocabulary: Vocabulary, rows: _Rows, limit: int, price: float) -> li
         terms = refinement.terms
         design = _design(vocabulary, terms)
         linear = design @ rows.fit(design)
-    return terms
+    # a^2*c reads better than (a - 2)^2*c, unless multiplying out leaves more terms.
+    expanded = list(dict.fromkeys(plain for term in terms for plain in vocabulary.multiplied_out(term)))
+    lines = [vocabulary.multiplied_out(term)[0] if _is_line(term) else term for term in terms]
+    centred, plainer = (
+        Refinement(vocabulary, each, *rows.linearised(linear), price) for each in (terms, expanded)
+    )
+    plainer.prune(len(terms))
+    return plainer.terms if plainer.objective() <= centred.objective() else lines
+
+
+def _is_line(term: Product) -> bool:
+    return len(term) == 1 and term[0].kind == "line"
 
 
 def _fitted(

@@ -66,15 +66,15 @@ class Refinement:
                 return
             first, second = np.unravel_index(likeness.argmax(), likeness.shape)
             before = self.terms, self.design, self.gram
-            objective = self._objective()
+            objective = self.objective()
             self._keep(np.delete(np.arange(len(self.terms)), second))
             for _ in range(_MOST_MERGES):
                 self._reshape_term(int(first))
-            if self._objective() > objective:
+            if self.objective() > objective:
                 self.terms, self.design, self.gram = before
                 return
 
-    def _objective(self) -> float:
+    def objective(self) -> float:
         return self.squared_error() + self.price * sum(map(self.vocabulary.cost, self.terms))
 
     def _keep(self, places: Ints) -> None:

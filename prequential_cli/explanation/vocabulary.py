@@ -1,5 +1,6 @@
 """The factors from which a formula's terms are made, with round numbers for their knots."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from prequential_cli.explanation.settings import SETTINGS
 
 _FAR_FROM_ZERO = 20.0
 """In SDs. An input further out is taken about its centre, or its terms would cancel the intercept."""
+_FAR_FOR_A_LINE = 1000.0
 _RIVAL_HINTS = 8
 _MOST_EXPONENT = 8.0
 """An exponential may grow by e to this power over the range of its input."""
@@ -98,6 +100,19 @@ class Vocabulary:
             for kind in ("line", "power")
         ]
         return [*((shape,) for shape in plain if shape), *self.hints[:_RIVAL_HINTS]]
+
+    def multiplied_out(self, term: Product) -> list[Product]:
+        """The terms that come of multiplying out its centred lines and powers."""
+        is_line = len(term) == 1 and term[0].kind == "line"
+        farthest = _FAR_FOR_A_LINE if is_line else _FAR_FROM_ZERO
+        choices: list[list[Product]] = []
+        for shape in term:
+            if shape.kind in ("line", "power") and 0 < abs(shape.centre) < farthest * self._sds[shape.input]:
+                powers = [Shape(shape.input, "power", 0.0, float(k)) for k in range(2, int(shape.width) + 1)]
+                choices.append([(), (Shape(shape.input, "line"),), *((power,) for power in powers)])
+            else:
+                choices.append([(shape,)])
+        return [plain for parts in itertools.product(*choices) if (plain := sum(parts, ()))]
 
     def cost(self, term: Product) -> float:
         """How hard the term is to read, where a plain line costs 1."""

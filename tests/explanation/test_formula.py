@@ -44,6 +44,15 @@ def test_a_plain_model_gets_its_own_formula(rng, function, link, expected):
     assert (found.formula.link, found.formula.fidelity) == (link, approx(1))
 
 
+def test_powers_are_multiplied_out_unless_that_is_longer(rng):
+    x = rng.uniform(1, 3, (300, 3))
+    found = explained(lambda a, b, c: 0.5 - a + 2 * b * c - 0.3 * a**2 * c, x, noise=0)
+    assert coefficients(found) == approx({"intercept": 0.5, "a": -1, "b*c": 2, "a^2*c": -0.3}, abs=1e-6)
+    assert coefficients(explained(lambda a: 7 + 3 * a, 50 + x[:, :1])) == approx({"intercept": 7, "a": 3})
+    centre = x[:, 0].mean().round(3)
+    assert len(explained(lambda a: (a - centre) ** 2, x[:, :1]).formula.terms) == 2
+
+
 @pytest.mark.parametrize(("origin", "unit"), [(0, 1e-9), (0, 1e9), (1.7e9, 100)])
 def test_units_and_origins_make_no_difference(rng, origin, unit):
     z = rng.normal(size=(500, 2))
