@@ -120,7 +120,7 @@ def _forecast_alike(
     def lagged_model(origin: int) -> "LaggedMember | None":
         return request.search.fitted(history.until(origin)) if request.search and shares.any() else None
 
-    def forecast_from(origin: int, model: "LaggedMember | None") -> SeriesForecast:
+    def forecast_from(origin: int, horizon: int, model: "LaggedMember | None") -> SeriesForecast:
         panel.learn(screened[:, panel.steps : origin], history.x[panel.steps : origin])
         own = panel.forecast(history.inputs(origin, origin + horizon))
         return lagged.with_run(own, model.run(history, origin, horizon), shares) if model else own
@@ -129,9 +129,9 @@ def _forecast_alike(
     origins = origins_for(steps, horizon, request.origins)
     earlier_model = lagged_model(origins[0]) if origins.size else None
     for origin in origins:
-        forecast = forecast_from(origin, earlier_model)
+        forecast = forecast_from(origin, min(horizon, steps - origin), earlier_model)
         record = record.plus(checked_against(actual, origin, forecast, history.naive_lag, request.level))
-    forecast = forecast_from(steps, lagged_model(steps))
+    forecast = forecast_from(steps, horizon, lagged_model(steps))
 
     outliers = map(np.flatnonzero, np.isnan(screened) & ~np.isnan(actual))
     share = float(shares[:horizon].mean())

@@ -30,7 +30,10 @@ class HorizonRecord(NamedTuple):
         return cls(*np.zeros((len(cls._fields), horizon)))
 
     def plus(self, other: "HorizonRecord") -> "HorizonRecord":
-        return HorizonRecord._make(np.array(self) + np.array(other))
+        """`other` may end sooner."""
+        total = np.array(self)
+        total[:, : len(other.checked)] += other
+        return HorizonRecord._make(total)
 
 
 def origins_for(steps: int, horizon: int, count: int) -> Ints:
@@ -45,8 +48,7 @@ def checked_against(y: Floats, origin: int, forecast: Forecast, lag: int, level:
     """The record of one `forecast` of the series `y` (series, steps), made after `origin` steps."""
     shape = (len(y), len(forecast.mean) // len(y))
     lower, median, upper = forecast.quantile([(1 - level) / 2, 0.5, (1 + level) / 2]).T.reshape(3, *shape)
-    actual = np.full(shape, np.nan)
-    actual[:, : y.shape[1] - origin] = y[:, origin : origin + shape[1]]
+    actual = y[:, origin : origin + shape[1]]
     lag = lag if lag < origin else 1
     naive = _seasonal_naive(y[:, :origin], lag)[:, np.arange(shape[1]) % lag]
 

@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 def findings(panel: Panel) -> list[Finding]:
     design = panel.design
-    by_scale = panel.scores().far_weights()
+    by_scale = panel.far_weights()
     weights = by_scale.sum(axis=1)
 
     def winners(names: list[str], among: Floats) -> tuple[list[str], list[float]]:
@@ -66,7 +66,7 @@ def components(design: Design, y: Floats, x: Floats, first: int) -> Components:
         panel.learn(padded[None, step : step + 1], x[step : step + 1])
         parts.append(_parts(panel, x[step : step + 1]))
 
-    weights = panel.scores().far_weights()[0]
+    weights = panel.far_weights()[0]
     shares = weights.sum(axis=1)
     totals = np.einsum("tpsm,sm->spt", parts, weights / (shares[:, None] + 1e-300)).cumsum(axis=1)
     origin = panel.origins[0]

@@ -97,9 +97,12 @@ class Design:
         is_fading = (period <= numbers) & (numbers < 2 * period)
         return self.discounts * np.exp(-self.settings.opening_fade * is_fading / max(period, 1))[:, None]
 
-    def run_share(self, leads: Ints) -> Floats:
-        """How far the weights come from the runs, at steps that are `leads` past the next."""
-        return np.minimum(leads / (self.settings.run_onset * self.run_length), 1)
+    def run_share(self, steps: int, leads: Ints) -> Floats:
+        """How far the weights come from the runs after so many `steps`, at `leads` steps past the next."""
+        if not self.run_length:
+            return np.zeros(len(leads))
+        trust = np.interp(steps / self.run_length, self.settings.runs_needed, [0, 1])
+        return trust * np.minimum(leads / (self.settings.run_onset * self.run_length), 1)
 
     def _state_space(self) -> tuple[System, Floats, Floats]:
         """The system, and the prior variances of the state and of the independent indices."""

@@ -82,12 +82,18 @@ class Panel:
         owners = []
         for leads, predictions, variance in self._ahead(x):
             part = scores.combined(weights, predictions, variance)
-            if self.design.run_length:
+            if (share := self.design.run_share(self.steps, leads)).any():
                 by_runs = scores.combined(scores.run_weights(), predictions, variance)
-                part = part.blended(by_runs, np.tile(self.design.run_share(leads), series))
+                part = part.blended(by_runs, np.tile(share, series))
             parts.append(part)
             owners.append(np.repeat(np.arange(series), len(leads)))
         return SeriesForecast.joined(parts).pick(np.argsort(np.concatenate(owners), kind="stable"))
+
+    def far_weights(self) -> Floats:
+        """Those of a forecast well past the next step."""
+        scores = self.scores()
+        (share,) = self.design.run_share(self.steps, np.array([self.design.run_length]))
+        return (1 - share) * scores.weights() + (share and share * scores.run_weights())
 
     def scores(self) -> Scores:
         sums = self.filters.sums.reshape(len(self.origins), 2, SUMS, -1)

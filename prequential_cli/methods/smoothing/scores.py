@@ -44,10 +44,6 @@ class Scores(NamedTuple):
     def run_weights(self) -> Floats:
         return self._weighted(self.design.settings.run_power * self._log_size(self.sums[:, :, RUN]))
 
-    def far_weights(self) -> Floats:
-        """Those of a forecast well past the next step."""
-        return self.run_weights() if self.design.run_length else self.weights()
-
     def combined(self, weights: Floats, predictions: Floats, variance: Floats) -> SeriesForecast:
         """Of the members' `predictions` (series, 2, steps, members), with their relative `variance`."""
         shares = weights.sum(axis=2, keepdims=True)

@@ -93,6 +93,8 @@ class SmoothingSettings:
     """From this first season on, one step says little of the next day: members also run a season ahead."""
     run_power: float = 15.0
     """The runs weight each member by this power of its mean absolute error."""
+    runs_needed: tuple[int, int] = (4, 12)
+    """Before those weights count at all, and before they count in full."""
     run_onset: float = 0.25
     """Those weights take over a forecast within this much of a season."""
 
