@@ -81,7 +81,7 @@ def finding_lines(made: Made) -> list[str]:
     else:
         lines.append("Seasons: none." if weights else "Seasons: none found. --season gives one.")
     if weights[won:]:
-        lines[-1] += f" Little weight went to {' or '.join(weights[won:])}."
+        lines[-1] += f" Less than half the weight went to {' or '.join(weights[won:])}."
     if made.lagged_share:
         lines.append(f"The adaptive model on lagged values has {made.lagged_share:.0%} of the weight.")
     if made.outliers.size:

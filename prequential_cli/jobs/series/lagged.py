@@ -29,7 +29,8 @@ class TrialSettings:
     growth: float = 1.2
     """The trial is held again each time that the series has grown by this factor."""
     held_out: float = 0.3
-    most_held_out: int = 3000
+    most_steps: int = 4000
+    """It uses only so many of the latest steps, and the seasons that repeat in them."""
     origins: int = 40
     horizon: int = 24
     """Of the runs. Later steps get the weights of the last."""
@@ -87,15 +88,19 @@ def trial_steps(steps: int) -> int:
 
 def trial(history: History, search: LagRequest) -> Floats:
     """The lagged model's weight at each step ahead."""
-    steps = trial_steps(len(history.y))
-    cut = steps - min(round(TRIAL.held_out * steps), TRIAL.most_held_out)
-    y, x = history.y[:steps], history.x[:steps]
+    stop = trial_steps(len(history.y))
+    steps = min(stop, TRIAL.most_steps)
+    y = history.y[stop - steps : stop]
+    x = history.x[stop - steps : stop]
+    periods = tuple(period for period in history.periods if steps == stop or 2 * period < steps)
+    history = history._replace(y=y, x=x, periods=periods)
+    cut = steps - round(TRIAL.held_out * steps)
     if np.count_nonzero(~np.isnan(y[:cut])) < TRIAL.fewest_steps / 2:
         return NO_SHARES
     learner = SmoothingLearner(history.columns, history.periods)
     learner.learn(x[:cut], y[:cut])
     one_step = learner.conclude().track(x[cut:], y[cut:]).mean
-    if not _lags_promise_more(history.until(steps), cut, y[cut:] - one_step):
+    if not _lags_promise_more(history, cut, y[cut:] - one_step):
         return NO_SHARES
     model = search.fitted(history.until(cut))
     if model is None:

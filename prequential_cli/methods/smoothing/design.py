@@ -144,6 +144,9 @@ class Design:
                 first_detail[season.details] = self.settings.detail_share * size + _UNSEEN * (rates > 0)
                 detail_shocks[at] = self.settings.detail_share * wander + rates**2 / (1 - rates)
 
+        groups = len({(member.pattern, member.seasons) for member in self.members})
+        has_state = first.T.reshape(groups, -1, len(first)).any(axis=1)
+        has_state[:, :MOVING] = True
         system = System(
             damping=damping,
             cosine=persistence * np.cos(math.tau / cycle),
@@ -152,6 +155,7 @@ class Design:
             detail_shocks=detail_shocks,
             is_averaged=is_averaged,
             noise=noise,
+            has_state=has_state,
         )
         return system, first, first_detail
 
@@ -165,7 +169,7 @@ def _members(season_count: int, settings: SmoothingSettings, *, averaged: bool) 
     shapes = [*product(settings.levels, settings.trends), *product(settings.cycles, [NO_TREND])]
     patterns = [(NO_PATTERN, 0), *product(settings.patterns, range(1, season_count + 1))]
     patterns += product(settings.averaged_patterns, [2] * averaged)
-    return [Member(*shape, *pattern) for shape, pattern in product(shapes, patterns)]
+    return [Member(*shape, *pattern) for pattern, shape in product(patterns, shapes)]
 
 
 def _laid_out(periods: Sequence[float], settings: SmoothingSettings) -> list[Season]:
@@ -174,7 +178,8 @@ def _laid_out(periods: Sequence[float], settings: SmoothingSettings) -> list[Sea
     detail = 0
     for period in periods:
         is_exact = period == int(period) and period <= settings.longest_exact_season
-        size = int(period) if is_exact else 2 * min(settings.harmonics, int(period / 2))
+        waves = settings.harmonics if period <= settings.longest_detailed_season else settings.slow_harmonics
+        size = int(period) if is_exact else 2 * min(waves, int(period / 2))
         is_detailed = settings.longest_exact_season < period <= settings.longest_detailed_season
         indices = math.ceil(period) if is_detailed else 0
         seasons.append(Season(period, slice(state, state + size), slice(detail, detail + indices), is_exact))

@@ -30,6 +30,7 @@ class System(NamedTuple):
     detail_shocks: Floats  # (long seasons, members): that added to an independent index at each visit
     is_averaged: Floats  # (long seasons, members): 1 where that index follows y itself, and otherwise 0
     noise: Floats
+    has_state: Flags  # (groups, states): the members are in groups of one size, by their seasons
 
 
 class Steps(NamedTuple):
@@ -48,15 +49,24 @@ class Gains(NamedTuple):
 
 
 @leaf_kernel
-def _move(state: Floats, system: System) -> None:
-    """One step of the transition, on the first axis."""
-    for m in range(state.shape[1]):
-        state[SLOPE, m] *= system.damping[m]
+def _move(state: Floats, system: System, members: slice) -> None:
+    """One step of those members' transition, on the first axis."""
+    damping = system.damping[members]
+    cosine = system.cosine[members]
+    sine = system.sine[members]
+    for m in range(len(damping)):
+        state[SLOPE, m] *= damping[m]
         state[LEVEL, m] += state[SLOPE, m]
-    for m in range(state.shape[1]):
+    for m in range(len(cosine)):
         swing = state[SWING, m]
-        state[SWING, m] = system.cosine[m] * swing + system.sine[m] * state[SWING_AHEAD, m]
-        state[SWING_AHEAD, m] = system.cosine[m] * state[SWING_AHEAD, m] - system.sine[m] * swing
+        state[SWING, m] = cosine[m] * swing + sine[m] * state[SWING_AHEAD, m]
+        state[SWING_AHEAD, m] = cosine[m] * state[SWING_AHEAD, m] - sine[m] * swing
+
+
+@leaf_kernel
+def _copy(target: Floats, values: Floats) -> None:
+    for m in range(len(target)):
+        target[m] = values[m]
 
 
 @leaf_kernel
@@ -75,43 +85,76 @@ def _add_product(total: Floats, sign: float, first: Floats, second: Floats) -> N
 def advance_covariance(
     system: System, steps: Steps, covariance: Floats, detail_variance: Floats, gains: Gains
 ) -> None:
-    """Take the covariance through `steps`, and fill in `gains`, which start as zeros."""
-    states, _, members = covariance.shape
-    shared = np.empty((states, members))  # the covariance of each state with y
-    inverse = np.empty(members)
-    for t in range(len(steps.loadings)):
-        for i in range(states):
-            _move(covariance[i], system)
-        for i in range(states):
-            _move(covariance[:, i], system)
-            _add(covariance[i, i], 1.0, system.shocks[i])
+    """Take the covariance through `steps`, and fill in `gains`, which start as zeros.
 
-        shared[:] = 0.0
-        variance = gains.variance[t]
-        _add(variance, 1.0, system.noise)
-        for i in range(states):
-            if steps.loadings[t, i]:
-                for j in range(states):
-                    _add(shared[j], steps.loadings[t, i], covariance[i, j])
-        for i in range(states):
-            _add(variance, steps.loadings[t, i], shared[i])
-        for k in range(steps.slots.shape[1]):
-            _add(detail_variance[steps.slots[t, k]], 1.0, system.detail_shocks[k])
-            _add(variance, 1.0, detail_variance[steps.slots[t, k]])
-        if not steps.is_observed[t]:
-            continue
+    A group of members goes through all the steps at once, on only the states that it has, and so stays in
+    the processor's cache. Past the moving states, only the upper triangle is kept.
+    """
+    groups = len(system.has_state)
+    width = len(system.noise) // groups
+    for group in range(groups):
+        own = slice(group * width, (group + 1) * width)
+        states = np.flatnonzero(system.has_state[group])
+        block = np.empty((len(states), len(states), width))
+        shared = np.empty((len(states), width))  # the covariance of each state with y
+        for i, row in enumerate(states):
+            for j, column in enumerate(states):
+                _copy(block[i, j], covariance[row, column, own])
+        for t in range(len(steps.loadings)):
+            _advance_block(system, steps, t, own, states, block, shared, detail_variance, gains)
+        for i, row in enumerate(states):
+            for j, column in enumerate(states):
+                _copy(covariance[row, column, own], block[i, j])
 
-        for m in range(members):
-            inverse[m] = 1.0 / variance[m]
-        for i in range(states):
-            _add_product(gains.state[t, i], 1.0, shared[i], inverse)
-            for j in range(states):
-                _add_product(covariance[i, j], -1.0, gains.state[t, i], shared[j])
-        for k in range(steps.slots.shape[1]):
-            own = detail_variance[steps.slots[t, k]]
-            for m in range(members):
-                gains.detail[t, k, m] = own[m] / (own[m] + 1.0 if system.is_averaged[k, m] else variance[m])
-                own[m] *= 1.0 - gains.detail[t, k, m]
+
+@leaf_kernel
+def _advance_block(
+    system: System,
+    steps: Steps,
+    t: int,
+    own: slice,
+    states: Ints,
+    block: Floats,
+    shared: Floats,
+    detail_variance: Floats,
+    gains: Gains,
+) -> None:
+    size = len(states)
+    for i in range(MOVING):
+        _move(block[i], system, own)
+    for i in range(size):
+        _move(block[:, i], system, own)
+        _add(block[i, i], 1.0, system.shocks[states[i], own])
+
+    shared[:] = 0.0
+    variance = gains.variance[t, own]
+    _copy(variance, system.noise[own])
+    for i in range(size):
+        loading = steps.loadings[t, states[i]]
+        if loading:
+            for j in range(size):
+                _add(shared[j], loading, block[min(i, j), max(i, j)])
+    for i in range(size):
+        _add(variance, steps.loadings[t, states[i]], shared[i])
+    for k, slot in enumerate(steps.slots[t]):
+        _add(detail_variance[slot, own], 1.0, system.detail_shocks[k, own])
+        _add(variance, 1.0, detail_variance[slot, own])
+    if not steps.is_observed[t]:
+        return
+
+    for i in range(size):
+        gain = gains.state[t, states[i], own]
+        for m in range(len(gain)):
+            gain[m] = shared[i, m] / variance[m]
+        for j in range(0 if i < MOVING else i, size):
+            _add_product(block[i, j], -1.0, gain, shared[j])
+    for k, slot in enumerate(steps.slots[t]):
+        gain = gains.detail[t, k, own]
+        index = detail_variance[slot, own]
+        is_averaged = system.is_averaged[k, own]
+        for m in range(len(gain)):
+            gain[m] = index[m] / (index[m] + 1.0 if is_averaged[m] else variance[m])
+            index[m] *= 1.0 - gain[m]
 
 
 class Filters(NamedTuple):
@@ -135,7 +178,7 @@ def _predict(
     system: System, steps: Steps, t: int, state: Floats, details: Floats, predictions: Floats
 ) -> None:
     """Move `state` on to the step `t`, and fill in its `predictions`."""
-    _move(state, system)
+    _move(state, system, slice(0, len(predictions)))
     predictions[:] = 0.0
     for i in range(len(state)):
         if steps.loadings[t, i]:
@@ -170,16 +213,15 @@ def advance_filters(
         for t in range(y.shape[1]):
             if steps.run_steps[t] == 0:
                 for i in range(len(state)):
-                    run[i] = 0.0
-                    _add(run[i], 1.0, state[i])
+                    _copy(run[i], state[i])
             _predict(system, steps, t, state, details, errors)  # `errors` holds the predictions first
             if steps.run_steps[t] >= 0:
                 _predict(system, steps, t, run, details, run_predictions)
             if trace.predictions.shape[1]:
-                _add(trace.predictions[column, t], 1.0, errors)
+                _copy(trace.predictions[column, t], errors)
             if trace.sums.shape[1]:
                 for k in range(len(sums)):
-                    _add(trace.sums[column, t, k], 1.0, sums[k])
+                    _copy(trace.sums[column, t, k], sums[k])
             if not steps.is_observed[t]:
                 continue
 

@@ -117,7 +117,8 @@ class SmoothingSettings:
     later_season_change: float = 0.1
     """Each season changes this much as fast as the next shorter one."""
     longest_detailed_season: int = 2016
-    """A week of five-minute steps. A still longer season is sine waves alone."""
+    slow_harmonics: int = 3
+    """A season longer than that, which is a week of five-minute steps, is these few sine waves alone."""
     input_variance: float = 100.0
     """Of the effect of an input's first change."""
 
