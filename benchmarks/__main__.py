@@ -19,6 +19,7 @@ BENCHMARKS = (
     "commands_on_tables",
     "lags",
     "dynamics",
+    "series",
 )
 
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from benchmarks.measure import ROOT, command_usage, print_table, process_usage, scratch
 from benchmarks.series_data import COMPETITIONS, FREQUENCIES, Split, competition, two_seasons
-from benchmarks.series_peers import AUTOMATIC, arima_sample, peer_forecasts
+from benchmarks.series_peers import AUTOMATIC, CACHE, arima_sample, peer_forecasts
 from prequential_cli import fit_dynamic, forecast
 from prequential_cli.jobs.series.batch import Request, forecast_batch
 from prequential_cli.jobs.series.history import SeriesRows
@@ -183,6 +183,9 @@ def scale(counts: Sequence[int] = (10_000, 100_000)) -> None:
 
 def main(names: list[str]) -> None:
     parts = {part.__name__: part for part in (competitions, seasons, sunspots, speed, scale)}
+    if not CACHE.is_dir():
+        print(f"Skipped: {CACHE} is absent. benchmarks/series_peers.py says how to fill it.")
+        return
     if names == ["quick"]:
         speed()
         scale((1000, 10_000))

@@ -10,6 +10,7 @@ import pytest
 from prequential_cli import InputError, forecast
 from prequential_cli.jobs.series import forecasting
 from tests.series.conftest import december, shops
+from tests.test_docs import blocks
 
 ONE = "forecast data.csv --target y --horizon 12"
 MANY = f"{ONE} --id shop"
@@ -44,6 +45,12 @@ def test_the_function_is_the_same_model(run):
     ):
         np.testing.assert_allclose(made.mean, expected.prediction)
         np.testing.assert_allclose(made.interval(0.95)[0], expected.lower)
+
+
+def test_the_example_in_the_manual_runs():
+    names = {}
+    exec(blocks("forecasting.md", "python")[0], names)
+    assert names["ahead"].mean[11] == pytest.approx(150, abs=2.5)
 
 
 def test_the_function_forecasts_past_empty_values_at_the_end():
