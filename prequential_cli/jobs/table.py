@@ -76,22 +76,20 @@ class TableEngine:
                 "which is too few to learn from."
             )
         self._number_labels(rows, usable)
-        x, y, weights = self.learned(rows)
         known = np.count_nonzero(usable[:start])
         self.history = [snapshot for snapshot in self.history if snapshot.rows <= known]
         learner = self.new_learner(rows)
         track = progressive(
             learner,
-            x,
-            y,
-            weights,
+            *self.learned(rows),
             earlier=Track._make(values[usable[:start]] for values in earlier),
             history=None if self.carried else self.history,
             progress=progress,
         )
         self.predictor = learner.conclude()
+        self.rows_learned = learner.rows + (self.carried.rows_lost if self.carried else 0)
+        del learner  # its copy of a long table need not stand beside the explanation's
         self.explain(rows)
-        self.rows_learned = len(y) + (self.carried.rows_lost if self.carried else 0)
         return Track._make(spread(values, usable[start:]) for values in track)
 
     def explain(self, rows: StoredRows) -> None:
