@@ -14,6 +14,7 @@ BENCHMARKS = (
     "accuracy_1d",
     "real_tables",
     "formulas",
+    "effects",
     "streaming",
     "reading",
     "commands_on_tables",

@@ -37,14 +37,14 @@ class _Rows(NamedTuple):
 
     def linearised(self, linear: Floats) -> tuple[Floats, Floats]:
         """The working target and weights of iteratively reweighted least squares, about `linear`."""
-        gains = self.link.gain(linear)
+        if self.link.name == "identity":
+            return self.mean, self.weights
+        gains = np.maximum(self.link.gain(linear), 1e-30 * self.mean)
         steps = (self.mean - self.link.invert(linear)) / gains
-        if self.link.name != "identity":
-            # Weighting up a row whose step is cut leaves the equations that are solved as they were.
-            cuts = np.maximum(np.abs(steps) / _LARGEST_STEP, 1)
-            steps, gains = steps / cuts, gains * cuts
-        weights = self.weights * gains
-        return linear + steps, weights / weights.sum()
+        # Weighting up a row whose step is cut leaves the equations that are solved as they were.
+        cuts = np.maximum(np.abs(steps) / _LARGEST_STEP, 1)
+        weights = self.weights * gains * cuts
+        return linear + steps / cuts, weights / weights.sum()
 
     def fit(self, design: Floats) -> Floats:
         """The coefficients of the columns of `design`, of which the first is constant."""
