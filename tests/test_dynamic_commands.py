@@ -170,7 +170,7 @@ def test_bad_lags_are_refused_and_no_model_is_written(tmp_path, lags, message):
 def test_the_tutorial_runs(command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     commands = re.findall(r"^prequential (.*)$", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
-    said = "".join(command(*shlex.split(command)).stdout for command in commands)
+    said = "".join(command(*shlex.split(line)).stdout for line in commands)
     assert "delay 2" in said
     assert "Stability in free run: stable" in said
     drawn = set(re.findall(r"(\w+)\.png", said))

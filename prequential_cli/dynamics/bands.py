@@ -42,9 +42,13 @@ class HeldOutErrors(NamedTuple):
         from scipy.optimize import isotonic_regression
 
         errors = np.nan_to_num(errors, nan=BANDS.worst).clip(-BANDS.worst, BANDS.worst)
-        counts = np.bincount(ages)
-        means = [np.bincount(ages, each**2) / counts for each in errors.T]
-        variances = np.column_stack([isotonic_regression(each, weights=counts).x for each in means])
+        # Steps are pooled by octaves, or the last few alone would set the band of all longer runs.
+        octaves = np.log2(ages.max() + 1).astype(int) - np.log2((ages.max() + 1) / (ages + 1)).astype(int)
+        counts = np.bincount(octaves)
+        seen = counts > 0
+        middles, *means = (np.bincount(octaves, each)[seen] / counts[seen] for each in (ages, *errors.T**2))
+        rising = [isotonic_regression(each, weights=counts[seen]).x for each in means]
+        variances = np.column_stack([np.interp(np.arange(ages.max() + 1), middles, each) for each in rising])
         steps = max(int(np.sum(variances.max(axis=1) < BANDS.usable**2)), 1)
         independent = rows / memory(errors[ages < steps], rows)
         return cls(variances[:steps], max(2 * independent, BANDS.fewest_degrees_of_freedom))

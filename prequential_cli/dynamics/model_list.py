@@ -117,11 +117,11 @@ class ModelList:
             seen = Ranges._make(each[: series.output_count] for each in self.ranges)
             limits = Limits.of(seen, _or_started(runs[self.selection.linear][0], started, rows))
             mean, disagreement = blend(np.concatenate(runs), self.shares, limits)
-            # The held-out errors already hold the members' usual disagreement and uncertainty.
+            # The held-out errors already hold the members' usual disagreement and uncertainty. The noise that
+            # an integrator builds up does not.
             noise = self._noise(ages)
-            variance = np.maximum(
-                noise, REFIT.noise_share * noise + disagreement + self._uncertainty(started, rows)
-            )
+            share = 1.0 if self.stability.verdict == "marginal" else REFIT.noise_share
+            variance = np.maximum(noise, share * noise + disagreement + self._uncertainty(started, rows))
             started.outputs[rows] = mean
             beyond = self._beyond(started)[rows]
             variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)

@@ -139,7 +139,7 @@ def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
         )
     if names := found(Finding.AMBIGUOUS):
         yield (
-            f"Warning: {targets} and {names} move closely together in the same step, which is taken to be the "
+            f"Warning: {targets} and {names} move closely together in the same step, taken to be the "
             f"plant's doing. Feedback with too little excitation would look the same. "
             f"{CONFOUNDED} If there was no controller, give --lags with a delay of 0."
         )
