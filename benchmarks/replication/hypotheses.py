@@ -1,4 +1,4 @@
-"""Experiments that no config can express, mostly on where the curves that we cannot reproduce might come from."""
+"""Experiments that no config can express, most on the published curves that we cannot reproduce."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -139,7 +139,7 @@ def equal_lists() -> str:
 
 
 def sums_of_sums() -> str:
-    """§3.4 as written: at every step W gains a share ν of the sums of its terms, sums among them, with no cap."""
+    """§3.4 as written: at every step W gains a share ν of the sums of all its terms, with no cap."""
     taus = (1.0, 1.2, 1.4, 2.0)
     rows = []
     for figure, panel in V_PANELS:
@@ -208,7 +208,7 @@ def _literal_run(
 
 
 def zero_runs() -> str:
-    """If each published right arm came from runs that predicted zero: how many, and how rough it would then be."""
+    """If the right arms came from runs that predicted zero: how many, and how rough they would be."""
     rows = []
     for figure, panel in V_PANELS:
         curve = published_curves(figure)[panel - 1]

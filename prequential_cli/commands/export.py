@@ -69,5 +69,6 @@ def _check_place(out: Path, *, force: bool) -> None:
         raise InputError(f"{out} is a folder, or part of a results folder. Give another --out.")
     if out.exists() and not (force or recent.is_own_export(out)):
         raise InputError(
-            f"{out} was not written by `prequential export`, or has been edited since. Give another --out, or --force."
+            f"{out} was not written by `prequential export`, or has been edited since. "
+            "Give another --out, or --force."
         )

@@ -46,7 +46,7 @@ def band(
     if metric not in _LINEAR:  # a log axis has no place for what is not above zero
         mean = np.where(mean > 0, mean, np.nan)
         lower = np.maximum(lower, upper / 100)
-    marks = {"marker": "o", "markersize": 2.5} if len(x) < _FEWEST_UNMARKED else {}
+    marks: dict[str, Any] = {"marker": "o", "markersize": 2.5} if len(x) < _FEWEST_UNMARKED else {}
     (line,) = axes.plot(x, mean, **marks | style)
     axes.fill_between(x, lower, upper, color=line.get_color(), alpha=BAND_OPACITY, linewidth=0)
     mark_failures(axes, x, mean, failures)

@@ -84,7 +84,9 @@ def facets(
     results: StudyResults, x: str, view: View, keep: Callable[[CellResults], Any] = bool
 ) -> list[Facet]:
     """A cell that lacks a panel's setting, as a method with no ensemble does, is in each of those panels."""
-    view = view._replace(**{option: None for option in ("colour", "facet") if getattr(view, option) == x})
+    view = view._replace(
+        colour=None if view.colour == x else view.colour, facet=None if view.facet == x else view.facet
+    )
     points = _points(results, (x, view.colour, view.facet), keep)
     free = [
         axis
@@ -141,7 +143,7 @@ def _points(
 
 
 def _default_colour(points: list[Point], free: list[str]) -> list[str]:
-    """The method, or else the setting with the most values that colours can tell apart. Targets differ in scale."""
+    """The method, or else the setting with the most values that colours can tell apart."""
     if "method" in free:
         return ["method"]
     counts = {axis: len({point.settings.get(axis) for point in points}) for axis in free if axis != "target"}
@@ -185,7 +187,7 @@ def _draw(axes: Axes, *, lines: list[Line], x: str, metric: str) -> None:
         else:
             shift = 0.6 * ((place + 0.5) / len(lines) - 0.5)
             along = np.array([levels.index(point.settings[x]) + shift for point in line.points])
-            style = style_of(line) | {
+            style: dict[str, Any] = style_of(line) | {
                 "linestyle": "",
                 "marker": _MARKERS[line.number // len(_COLOURS) % len(_MARKERS)],
             }
@@ -207,7 +209,9 @@ def label_setting(axes: Axes, setting: str, levels: list[Any], *, is_numeric: bo
     if not is_numeric:
         texts = [shortened(setting_text(level), 24) for level in levels]
         is_crowded = len(texts) * max(map(len, texts)) > 36
-        axes.set_xticks(range(len(levels)), texts, **({"rotation": 35, "ha": "right"} if is_crowded else {}))
+        axes.set_xticks(
+            range(len(levels)), texts, rotation=35 * is_crowded, ha="right" if is_crowded else "center"
+        )
         axes.set_xlim(-0.5, len(levels) - 0.5)
     elif (positive := [level for level in levels if level > 0]) and max(positive) >= _LOG_SPAN * min(
         positive
@@ -224,7 +228,8 @@ def parts_against(axes: Axes, *, line: Line, x: str) -> None:
     points = sorted(line.points, key=lambda point: point.settings[x])
     along = np.array([point.settings[x] for point in points], dtype=float)
     for part in ("pmse", "bias2", "variance"):
-        curves.band(axes, along, *_final(points, part), part, **curves.PART_STYLES[part])
+        mean, error, failures = _final(points, part)
+        curves.band(axes, along, mean, error, failures, part, **curves.PART_STYLES[part])
     curves.finish_parts(axes, [point.cell for point in points], against=x)
     label_setting(axes, x, along.tolist(), is_numeric=True)
 

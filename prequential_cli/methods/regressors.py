@@ -3,7 +3,7 @@
 import inspect
 import pickle
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, Self
@@ -66,8 +66,8 @@ class _NormalPredictor(Predictor):
 
 
 @cache
-def _gives_sd(regressor_class: Any) -> bool:
-    return "return_std" in inspect.signature(regressor_class.predict).parameters
+def _gives_sd(predict: Callable[..., Any]) -> bool:
+    return "return_std" in inspect.signature(predict).parameters
 
 
 class RegressorLearner(Learner):
@@ -108,7 +108,9 @@ class RegressorLearner(Learner):
             regressor.fit(x.copy(), y.copy())
         self._has_fitted = True
         return (
-            _NormalPredictor(regressor) if _gives_sd(type(regressor)) else PointPredictor(regressor.predict)
+            _NormalPredictor(regressor)
+            if _gives_sd(type(regressor).predict)
+            else PointPredictor(regressor.predict)
         )
 
 

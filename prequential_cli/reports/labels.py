@@ -41,7 +41,7 @@ def describe(settings: Mapping[str, Any], names: Sequence[str]) -> str:
 def shown_settings(
     results: StudyResults, apart: tuple[str | None, ...] = ()
 ) -> dict[CellResults, dict[str, Any]]:
-    """Each cell's settings, with its method's own parameters, but for those kept `apart`, in the method's name.
+    """Each cell's settings. Its method's own parameters, unless kept `apart`, go into the method's name.
 
     That name is marked if the method is always told some of the truth.
     """

@@ -155,7 +155,8 @@ def _caption(results: StudyResults, metric: str, entries: list[_Entry]) -> str:
     sizes = {entry.settings["steps"] * entry.settings["batch_size"] for entry in entries}
     when = f"after {counted(sizes.pop(), 'point')}" if len(sizes) == 1 else "at the last step"
     sentences = [
-        f"{results.manifest['name']}: {LABELS[metric]} {when}, over {runs}{at_which_tau(results) * results.is_sweep}.",
+        f"{results.manifest['name']}: {LABELS[metric]} {when}, over {runs}"
+        f"{at_which_tau(results) * results.is_sweep}.",
         "Monte Carlo standard errors are in brackets"
         + ("." if metric in NOT_LOSSES else ", and the least is in bold."),
         told_note(results),

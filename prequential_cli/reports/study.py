@@ -158,7 +158,10 @@ def _comparison_blocks(results: StudyResults) -> list[Block]:
         ]
         for pair in results.comparisons
     ]
-    heading = f"Paired differences on the same data{at_which_tau(results)}; below zero is better than the reference."
+    heading = (
+        f"Paired differences on the same data{at_which_tau(results)}; "
+        "below zero is better than the reference."
+    )
     return [heading, Table(["cell", "reference", "difference ± SE"], rows, text_columns=2)]
 
 
@@ -193,7 +196,8 @@ def _failure_notes(results: StudyResults) -> Iterator[str]:
         where = f" ({cell_label(results, cells[0])})" if len(results.cells) > 1 else ""
         yield (
             f"{counted(sum(cell.failure_count for cell in cells), 'fit')} of {method} failed, as in "
-            f"run{'s' * (len(runs) > 1)} {', '.join(runs[:5])}{where}. At step {first.step} of run {first.run}: {first.message}"
+            f"run{'s' * (len(runs) > 1)} {', '.join(runs[:5])}{where}. "
+            f"At step {first.step} of run {first.run}: {first.message}"
         )
     if failing:
         yield (
@@ -211,18 +215,19 @@ def _precision_notes(results: StudyResults) -> Iterator[str]:
             if not (cell.statistics["pmse_se"][:, -1] < precision * cell.statistics["pmse"][:, -1]).all()
         ]
         if short:
-            yield f"`runs` ended these before they reached a precision of {precision:g}: {listed(short, most=4)}."
+            names = listed(short, most=4)
+            yield f"`runs` ended these before they reached a precision of {precision:g}: {names}."
 
 
 def _target_notes(results: StudyResults, cell: CellResults) -> Iterator[str]:
     settings, source = cell.settings, cell.record["source"]
     if "held_out" in source:
         yield (
-            f"pmse is the error on {source['held_out']:,} of the {source['rows']:,} rows, which a run never learns. "
-            "Its SE is over the orders of this one table, and so understates how another sample would differ."
+            f"pmse is the error on {source['held_out']:,} of the {source['rows']:,} rows, which a run never "
+            "learns. Its SE is over the orders of this one table: another sample would differ by more."
         )
     if settings.get("signed") is False and results.manifest["config"]["signed"] is None:
-        yield "signed is false, the default for all but the paper's targets, so that its sign does not matter."
+        yield "signed is false, the default beyond the paper's targets, so that its sign does not matter."
     if settings.get("delta") == "auto":
         how = f"1 / mean(f²) = {cell.record['delta']:.4g}" if cell.record["delta"] else "1 / mean(y²)"
         yield f"delta is {how}, so that the prior suits its scale."

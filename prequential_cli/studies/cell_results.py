@@ -210,7 +210,7 @@ class CellResults:
         """The runs between checkpoints and pieces' ends."""
         for runs in islice(self._store.ranges(self.runs), _PIECES_FOR_ERRORS_OF_PARTS):
             counts, kept, sums = self._read(runs, "kept_runs", "kept_sums", "sums")
-            marks = [(runs.start, 0.0), *zip(counts, kept, strict=True), (runs.stop, sums)]
+            marks = [(runs.start, np.zeros_like(sums)), *zip(counts, kept, strict=True), (runs.stop, sums)]
             for (start, before), (stop, after) in pairwise(marks):
                 if stop > start:
                     yield self._group(stop - start, (after - before) / (stop - start))

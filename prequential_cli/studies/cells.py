@@ -86,16 +86,11 @@ class Cell:
             "noise_sd": self.noise_sd,
             "delta": self.delta,
             "two_valued": self.source.two_valued,
-            "timed": self.is_in_time_order,
+            "timed": self.source.drifts,
         }
         return {
             name: supplied[name] for name in self.entry.settings if name in supplied
         } | self.entry.keywords
-
-    @property
-    def is_in_time_order(self) -> bool:
-        """A simulation's rows are, as `fit` takes those of a table with dates. A permuted table's are not."""
-        return "data" not in self.settings
 
     def new_learner(
         self, key: RunKey, tau: float | None, names: list[str] | None = None, domain: Domain | None = None

@@ -1,4 +1,4 @@
-"""Designs: how the inputs are spread over their domain. Each reshapes the same uniform draws, so all are paired."""
+"""How the inputs are spread over their domain. Each design reshapes the same draws, so all are paired."""
 
 import math
 from collections.abc import Callable

@@ -14,7 +14,8 @@ from prequential_cli.core.learner import Learner
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.methods.functions import FunctionLearner
 from prequential_cli.methods.registry import METHODS, Method
-from prequential_cli.studies.config import AXES, ORACLE, Axes, method_spelled
+from prequential_cli.studies.config import AXES, Axes
+from prequential_cli.studies.config_values import ORACLE, method_spelled
 from prequential_cli.studies.user_code import fingerprint, modules_of
 
 MAX_COMBINATIONS = 2000
@@ -45,7 +46,7 @@ class Entry:
     def packages(self) -> list[str]:
         """Those that a worker must have in the same version."""
         library = [self.method.library] if self.method and self.method.library else []
-        return library + [name.partition(".")[0] for name in self.modules if name != "__main__"]
+        return library + [name.partition(".")[0] for name in self.modules]
 
 
 def entries_of(given: Any, imports: Collection[str]) -> list[Entry]:
@@ -64,7 +65,9 @@ def entries_of(given: Any, imports: Collection[str]) -> list[Entry]:
     entry = _registered(given["method"])
     name = given.get("name") or entry.name
     on_axes = {key: parameters.pop(key) for key in list(parameters) if key in method_axes(entry)}
-    known = _parameter_names(entry.method.learner()) if entry.method and entry.modules else entry.settings
+    known = (
+        _parameter_names(entry.method.learner()) if entry.method and not entry.settings else entry.settings
+    )
     axes = Axes.model_validate(on_axes)
     return [
         replace(entry, name=name, keywords=each, parameters=_shown(name, each), axes=axes)
@@ -169,7 +172,7 @@ def _with(found: Any, parameters: dict[str, Any]) -> Any:
 
 
 def _grid(given: Mapping[str, Any], known: Collection[str] | None, owner: str) -> list[dict[str, Any]]:
-    """Every combination of the values, under the parameters' true names: a config's keys have lost their case."""
+    """Every combination of the values, under the true names: a config's keys have lost their case."""
     true_names = {word(name): name for name in known or ()}
     axes = {}
     for key, value in given.items():

@@ -36,8 +36,8 @@ def check_disk(wanted: Mapping[Cell, int], folder: Path) -> None:
     ).free
     if needed > free:
         raise InputError(
-            f"The study needs about {needed / 1e9:,.1f} GB more, but the disk of {folder} has {free / 1e9:,.1f} GB "
-            "free. Lower `runs`, stop sooner with `precision`, or give an --out on another disk."
+            f"The study needs about {needed / 1e9:,.1f} GB more, but the disk of {folder} has "
+            f"{free / 1e9:,.1f} GB free. Lower `runs`, stop sooner with `precision`, or give another --out."
         )
 
 

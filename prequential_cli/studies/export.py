@@ -21,7 +21,7 @@ def write_csv(results: StudyResults, file: IO[bytes]) -> None:
 def write_parquet(results: StudyResults, file: IO[bytes], scratch: Path) -> None:
     """The parts wait in a temporary folder within `scratch`, until they are joined."""
     with TemporaryDirectory(dir=scratch, prefix=".export") as folder:
-        parts = []
+        parts: list[Path] = []
         for frame in _frames(results, for_spreadsheets=False):
             parts.append(Path(folder) / f"{len(parts)}.parquet")
             frame.write_parquet(parts[-1], compression="lz4")

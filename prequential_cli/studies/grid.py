@@ -1,4 +1,4 @@
-"""From a config to its cells: one for each combination of the settings that a method and a source depend on."""
+"""From a config to its cells: one for each combination of the settings that matter to a method."""
 
 import itertools
 import math
@@ -14,7 +14,8 @@ from prequential_cli.methods.paper.ensembles import build_ensemble, split_famili
 from prequential_cli.numerics.draws import RunKey
 from prequential_cli.progress import log
 from prequential_cli.studies.cells import Cell
-from prequential_cli.studies.config import AXES, Axes, StudyConfig, target_spelled
+from prequential_cli.studies.config import AXES, Axes, StudyConfig
+from prequential_cli.studies.config_values import target_spelled
 from prequential_cli.studies.entries import Entry, entries_of, method_axes
 from prequential_cli.studies.scoring import HeldOutScorer, Scorer, TruthScorer, simulation_scorer
 from prequential_cli.studies.simulation import Simulation
@@ -53,7 +54,7 @@ def expand(
     if count > MAX_CELLS:
         raise InputError(f"The grid has {count:,} cells, and the limit is {MAX_CELLS:,}. Split the study.")
     maker = _CellMaker(config, sweep, base)
-    cells = {}
+    cells: dict[str, Cell] = {}
     for entry, grid, inputs in grids:
         for values in itertools.product(*grid.values()):
             cell = maker.cell(entry, dict(zip(grid, values, strict=True)), inputs)
@@ -74,7 +75,7 @@ def _grids(
 ) -> Iterator[tuple[Entry, dict[str, list[Any]], str | None]]:
     """For each case and entry, the values of the axes that matter to it, and a table's inputs."""
     entries: dict[int, list[Entry]] = {}
-    for case in config.cases or [Axes()]:
+    for case in config.every_case:
         for given in config.axes_of(case)["method"]:
             with _blaming("method"):
                 entries[id(given)] = entries.get(id(given)) or entries_of(given, imports)
@@ -87,8 +88,8 @@ def _grids(
 
 
 def _refuse_idle_keys(config: StudyConfig, case: Axes, kind: str) -> None:
-    """A key that no source of the study uses would be ignored in silence. Beside cases, it may serve another."""
-    defaults = Axes()
+    """One that the source has no use for would be ignored in silence. Above cases, it may serve another."""
+    defaults = Axes.model_validate({})
     for key in {key for keys in _OF_SOURCES.values() for key in keys} | {"inputs"}:
         is_used = key in _OF_SOURCES[kind] or (key, kind) == ("inputs", "data")
         if not is_used and getattr(case if config.cases else config, key) != getattr(defaults, key):

@@ -69,7 +69,7 @@ def _finish_here(jobs: list[Job], workers: Workers) -> Iterator[Job]:
 def _finish_elsewhere(jobs: list[Job], workers: Workers) -> Iterator[Job]:
     """Workers send their pieces back, so they need no disk."""
     entries = {job.cell.entry for job in jobs}
-    modules = tuple(sorted({name for entry in entries for name in entry.modules} - {"__main__"}))
+    modules = tuple(sorted({name for entry in entries for name in entry.modules}))
     compute = partial(_compute_with_same_code, modules, code_digest(modules))
     packages = sorted({name for entry in entries for name in entry.packages})
     by_start = {(job.cell, job.runs.start): job for job in jobs}
@@ -87,4 +87,5 @@ def _compute_with_same_code(modules: tuple[str, ...], digest: str, task: Task) -
 
 def _described(task: Task) -> str:
     cell, runs, _ = task
-    return f"the piece of runs {runs.start} to {runs.stop - 1} of {cell['method']} on {cell['target']} (cell {cell.record['key']})"
+    name = f"{cell['method']} on {cell['target']} (cell {cell.record['key']})"
+    return f"the piece of runs {runs.start} to {runs.stop - 1} of {name}"

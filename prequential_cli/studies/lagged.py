@@ -84,7 +84,7 @@ class _LaggedLearner(Learner):
 
 
 class SystemExaminer(NamedTuple):
-    """`adaptive` is the dynamic model that `fit --lags` makes. Any other method is given the lagged values."""
+    """`adaptive` is the dynamic model of `fit --lags`. Any other method is given the lagged values."""
 
     cell: Cell
 

@@ -62,9 +62,12 @@ class StaticExaminer(NamedTuple):
             return Trial(
                 fit.coefficients, forecast.mean if forecast else predictor.mean(x), forecast, figures
             )
+        if self.cell.entry.registered_name == "smoothing":  # it forecasts the steps ahead, whatever x is
+            ahead = predictor.predict(x)
+            return Trial(np.full(len(points), ahead.mean.mean()), ahead.mean, ahead, {})
         if self.cell.intervals and not isinstance(predictor, PointPredictor):
-            forecast = predictor.predict(x)
-            return Trial(predictor.mean(points), forecast.mean, forecast, {})
+            whole = predictor.predict(x)
+            return Trial(predictor.mean(points), whole.mean, whole, {})
         values = predictor.mean(np.concatenate([x, points]))
         return Trial(values[len(x) :], values[: len(x)], None, {})
 
@@ -142,7 +145,7 @@ def _in_place_of_failure(cell: Cell, examiner: Examiner, seen: Floats, message: 
 
 
 def _scores(forecasts: list[Forecast | None], unseen: Floats) -> Floats:
-    """Student's t forecasts that have the same degrees of freedom are scored together, which is far quicker."""
+    """Student's t forecasts of the same degrees of freedom are scored together, which is far quicker."""
     scores = np.full((len(OF_FORECASTS), len(forecasts)), np.nan)
     alike: dict[float, dict[int, StudentT]] = {}
     for place, forecast in enumerate(forecasts):

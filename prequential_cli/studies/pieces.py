@@ -132,7 +132,7 @@ def _checkpoints(cell: Cell, runs: range) -> list[int]:
 
 
 def _blocks(cell: Cell, runs: range, checkpoints: list[int]) -> Iterator[range]:
-    """Cut `runs` at the checkpoints, and into blocks bounded in memory and, by the cell's pace so far, in time."""
+    """Cut `runs` at the checkpoints, and into blocks bounded in memory and, by the pace so far, in time."""
     most = _NUMBERS_PER_BLOCK // cell.numbers_per_run
     while runs:
         in_time = int(_runs_per_second.get(cell, 0.0) * _SECONDS_PER_BLOCK)

@@ -1,4 +1,4 @@
-"""How many runs a cell needs for a given standard error. It looks at fixed counts, so a resumed study agrees."""
+"""How many runs give a cell a standard error. It looks at fixed counts, so a resumed study agrees."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _MOST_GROWTH = 4
 
 
 def runs_needed(store: CellStore, runs: int, precision: float) -> int:
-    """`runs` if, over the first so many, the final error is precise enough at every τ; else how many to try."""
+    """`runs` if so many make the final error precise enough at every τ, and else how many to try."""
 
     def final_errors() -> Iterator[Floats]:
         return (store.read(piece, "final_pmse")[0][: len(piece)] for piece in store.ranges(runs))

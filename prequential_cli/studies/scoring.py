@@ -95,8 +95,13 @@ class HeldOutScorer(NamedTuple):
     held_out: range  # among a run's points
     ensemble: Ensemble | None
 
-    error_width = 0  # type: ignore[misc]
-    floors = np.array([np.nan])  # type: ignore[misc]
+    @property
+    def error_width(self) -> int:
+        return 0
+
+    @property
+    def floors(self) -> Floats:
+        return np.array([np.nan])
 
     @property
     def width(self) -> int:

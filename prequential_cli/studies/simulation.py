@@ -114,12 +114,12 @@ class Simulation(Source):
             raise KeyProblem("noise_sd", str(error)) from None
 
     @property
-    def _drifts(self) -> bool:
+    def drifts(self) -> bool:
         return "t" in self._target.variables | self._noise_sd.variables
 
     def _times_predicted(self) -> Floats:
         """[step, time]: t through the batch that follows each step."""
-        if not self._drifts:
+        if not self.drifts:
             return np.zeros((1, 1))
         count = min(self.batch_size, _TIMES_PER_BATCH)
         places = (np.arange(1, self.steps + 1)[:, None] + (np.arange(count) + 0.5) / count) * self.batch_size
@@ -137,7 +137,7 @@ class Simulation(Source):
         def integrands(x: Floats) -> Floats:
             x = x[..., None]
             checks = []
-            for t in (0.0, 0.5, 1.0) if self._drifts else (0.0,):
+            for t in (0.0, 0.5, 1.0) if self.drifts else (0.0,):
                 mean = self.mean(x, t)
                 checks += [mean, mean**2, self.sd(x, t) ** 2]
             if ensemble:

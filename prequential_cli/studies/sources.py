@@ -48,6 +48,11 @@ class Source(ABC):
         return ()
 
     @property
+    def drifts(self) -> bool:
+        """If so, a learner is told that the rows are in time order, as `fit` tells it of dated ones."""
+        return False
+
+    @property
     def input_names(self) -> list[str]:
         return [f"x{number + 1}" for number in range(len(self.domain))]
 

@@ -52,7 +52,7 @@ def cumulative_loss(ape: Floats, batch_size: int) -> Floats:
 
 
 def piece_moments(outcomes: Mapping[str, Floats], batch_size: int) -> Floats:
-    """[2, outcome, τ, step]: the mean and the squared deviations of each outcome, and last of `cumulative`."""
+    """[2, outcome, τ, step]: the mean and squared deviations of each outcome, and last of `cumulative`."""
     moments = []
     with np.errstate(over="ignore", invalid="ignore"):  # a log score may be infinite
         for values in (*outcomes.values(), cumulative_loss(outcomes["ape"], batch_size)):
@@ -85,7 +85,7 @@ class Group(NamedTuple):
     def parts(self) -> Floats:
         """Unbiased estimates of bias² and variance. A bias² of zero is often estimated below zero.
 
-        The mean predictor's own squared error holds 1 / runs of the variance between runs, which is taken out.
+        The mean predictor's squared error holds 1 / runs of the variance between runs, which is taken out.
         """
         of_mean = np.square(self.errors).sum(axis=-1)
         between_runs = np.maximum(self.excess - self.within_runs - of_mean, 0.0)

@@ -45,7 +45,7 @@ class Columns(NamedTuple):
         Each level but the first becomes a column of 0 and 1, a gap gets its column's median, and a constant
         column is dropped.
         """
-        columns = {}
+        columns: dict[str, Any] = {}
         for name, values in zip(self.names, self.x.T, strict=True):
             if name in self.labels:
                 columns |= {
@@ -76,7 +76,7 @@ class TableSource(Source):
         if (steps + 1) * batch_size > rows:
             raise KeyProblem(
                 "batch_size",
-                f"{steps + 1} batches of {batch_size:,} need more than the table's {rows:,} rows that have {name}.",
+                f"{steps + 1} batches of {batch_size:,} need more than the table's {rows:,} rows.",
             )
         digest = hashlib.sha256(columns.x.tobytes() + columns.y.tobytes() + repr(columns[2:4]).encode())
         return cls(

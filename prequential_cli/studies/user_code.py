@@ -1,8 +1,10 @@
 """Noticing a change in a user's own method, or in any module of theirs that it imports."""
 
 import ast
+import dis
 import hashlib
 import inspect
+import io
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -13,37 +15,56 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
-_KNOWN = ("prequential_cli", "sklearn")  # their versions are recorded already
+import cloudpickle
+
+_KNOWN = ("__main__", "prequential_cli", "sklearn")  # a script travels by value; the others by their version
+
+
+class _Inspector(cloudpickle.Pickler):
+    """Pickling reaches all that an object needs: modules by name, and code that has no module by value."""
+
+    def __init__(self, given: Any) -> None:
+        super().__init__(io.BytesIO())
+        self.modules: set[str] = set()
+        self.instructions: list[str] = []
+        self.dump(given)
+
+    def reducer_override(self, found: Any) -> Any:
+        by_value = super().reducer_override(found)
+        if inspect.ismodule(found):
+            self.modules.add(found.__name__)
+        elif inspect.iscode(found):
+            steps = [step for step in dis.get_instructions(found) if not inspect.iscode(step.argval)]
+            self.modules.update(step.argval for step in steps if step.opname == "IMPORT_NAME")
+            self.instructions += [f"{step.opname} {_in_order(step.argval)!r}" for step in steps]
+        elif by_value is NotImplemented and (inspect.isfunction(found) or inspect.isclass(found)):
+            self.modules.add(str(found.__module__))
+        return by_value
+
+
+def _in_order(constant: Any) -> Any:
+    return sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant
 
 
 def modules_of(given: Any) -> tuple[str, ...]:
-    """The modules that define a function, a class or an estimator, and whatever it has as parameters."""
-    is_estimator = hasattr(given, "get_params") and not inspect.isclass(given)
-    parts = [given, *(given.get_params().values() if is_estimator else ())]
-    names = {str(_definition(part).__module__) for part in parts}
-    return tuple(sorted(name for name in names if _is_users(name) and name in sys.modules))
+    """The modules that a function, a class or an estimator needs, beside Python's and this package's own."""
+    return tuple(sorted(name for name in _Inspector(given).modules if _is_users(name) and _file_of(name)))
 
 
 def fingerprint(given: Any) -> str:
     """Changes with the code of a user's method, its parameters, and the values that it closes over."""
-    import cloudpickle
-
-    definition = _definition(given)
-    code = b""
-    if definition.__module__ == "__main__":  # whose other lines, such as the runs, may change
-        try:
-            code = inspect.getsource(definition).encode()
-        except (OSError, TypeError):
-            code = cloudpickle.dumps(definition)
-    is_estimator = hasattr(given, "get_params") and not inspect.isclass(given)
-    state = (definition.__qualname__, given.get_params()) if is_estimator else given
-    return hashlib.sha256(
-        code + cloudpickle.dumps(state) + code_digest(modules_of(given)).encode()
-    ).hexdigest()[:16]
+    facts = [*_Inspector(given).instructions, code_digest(modules_of(given))]
+    state = given
+    if inspect.isclass(given) or hasattr(given, "get_params"):  # a script's class has a new pickle each time
+        definition = given if inspect.isclass(given) else type(given)
+        state = definition.__qualname__, None if given is definition else given.get_params()
+        with suppress(OSError, TypeError):
+            facts.append(inspect.getsource(definition) if definition.__module__ == "__main__" else "")
+    return hashlib.sha256(repr(facts).encode() + cloudpickle.dumps(state)).hexdigest()[:16]
 
 
 def code_digest(modules: Iterable[str]) -> str:
-    """Of these modules' source and that of all they import. For an installed package, its version stands in."""
+    """Of these modules' source and that of all they import. An installed package's version stands in."""
     facts: dict[str, str] = {}
     waiting = list(roots := set(modules))
     while waiting:
@@ -52,24 +73,19 @@ def code_digest(modules: Iterable[str]) -> str:
             continue
         is_installed = _is_installed(path)
         facts[name] = _versions(name.partition(".")[0]) if is_installed else ""
-        if is_installed and name not in roots:
-            continue
-        source = path.read_bytes()
-        if name != "__main__":
-            facts[name] += hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
-        if not is_installed and path.suffix == ".py":
-            waiting += _imports(source, package=name if path.stem == "__init__" else name.rpartition(".")[0])
+        if path.suffix == ".py" and (name in roots or not is_installed):
+            source = path.read_bytes().replace(b"\r\n", b"\n")
+            facts[name] += hashlib.sha256(source).hexdigest()
+            if not is_installed:
+                waiting += _imports(
+                    source, package=name if path.stem == "__init__" else name.rpartition(".")[0]
+                )
     return hashlib.sha256(repr(sorted(facts.items())).encode()).hexdigest()[:16]
-
-
-def _definition(given: Any) -> Any:
-    given = getattr(given, "func", None) or given  # of a partial, or a FunctionTransformer
-    return given if inspect.isroutine(given) or inspect.isclass(given) else type(given)
 
 
 def _is_users(module: str) -> bool:
     top = module.partition(".")[0]
-    return top == "__main__" or (top not in sys.stdlib_module_names and top not in _KNOWN)
+    return bool(top) and top not in sys.stdlib_module_names and top not in _KNOWN
 
 
 def _file_of(module: str) -> Path | None:

@@ -18,7 +18,7 @@ def last(config, folder, **overrides):
 
 
 def test_least_squares_on_several_inputs_under_t_noise(tmp_path):
-    """With p normal inputs, correlated or not, the excess is σ² (1 + p (n + 1) / (n − p − 2)) / n, and no bias."""
+    """With p normal inputs the excess is σ² (1 + p (n + 1) / (n − p − 2)) / n, and there is no bias."""
     config = LEAST_SQUARES | {"design": "normal", "correlation": 0.5, "noise": "t5", "noise_sd": 2}
     row = last(config, tmp_path, batch_size=20, runs=20_000, intervals=False)
     excess = 4 * (1 + 4 * 21 / 14) / 20
@@ -49,7 +49,9 @@ def test_bias_is_zero_on_average_and_the_errors_of_the_parts_are_their_spread(tm
     )
     for part in ("bias2", "variance", "pmse_median", "cumulative"):
         ratio = np.sqrt(np.mean(curved[f"{part}_se"] ** 2)) / curved[part].std()
-        assert 0.7 < ratio < (1.6 if part == "bias2" else 1.4), part  # a bias that no fit moves is the worst case
+        assert 0.7 < ratio < (1.6 if part == "bias2" else 1.4), (
+            part
+        )  # a bias that no fit moves is the worst case
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Regressors named in a config, users' modules, and fits that fail."""
 
 import csv
+import subprocess
 import sys
 
 import numpy as np
@@ -28,7 +29,8 @@ class Shrunk(BaseEstimator):
 
 
 def test_a_regressor_in_a_config_has_its_own_grid_of_typed_parameters(command, tmp_path):
-    method = "[{name: svm, regressor: NuSVR, C: [1, 1e1], nu: 0.3, shrinking: false}, {name: paper, prune: [0, 0.5]}]"
+    svm = "{name: svm, regressor: NuSVR, C: [1, 1e1], nu: 0.3, shrinking: false}"
+    method = f"[{svm}, {{name: paper, prune: [0, 0.5]}}]"
     (tmp_path / "own.yaml").write_text(f"method: {method}\nnu: 0.1\nruns: 2\nsteps: 2")
     assert "svm (C = 10)" in command("run", "own.yaml", "--out", "own").stdout
     results = load_results(tmp_path / "own")
@@ -132,3 +134,25 @@ def test_a_step_at_which_every_fit_fails_has_no_figures(command, tmp_path):
     )
     first, second = load_results("own").summary
     assert (np.isnan(first["pmse"]), first["failures"], second["pmse"] > 0) == (True, 2, True)
+
+
+SCRIPT = """
+from sklearn.base import BaseEstimator
+from prequential_cli.studies.user_code import fingerprint
+{extra}
+def level(): return {level}
+class Flat(BaseEstimator):
+    def fit(self, x, y): return self
+    def predict(self, x): return level() + ("a" in {{"a", "b", "c"}})
+print(fingerprint(Flat()))
+"""
+
+
+def test_a_class_in_a_script_changes_with_its_helpers_and_with_nothing_else(tmp_path):
+    def printed(**parts):
+        (tmp_path / "script.py").write_text(SCRIPT.format(**parts))
+        return subprocess.run(
+            [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, check=True
+        ).stdout
+
+    assert printed(extra="import yaml\n", level=1) == printed(extra="", level=1) != printed(extra="", level=2)

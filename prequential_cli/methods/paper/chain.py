@@ -18,7 +18,7 @@ LARGEST_MODEL = 30
 def visit_models(gram: Floats, moment: Floats, prior: Prior, draw: int, length: int) -> tuple[Models, Floats]:
     """The models that a chain from the empty one moves to, with repeats, and their log evidence.
 
-    Half of the proposals add or drop one term, and half exchange one for another. Both kinds are symmetric, so
+    Half of the proposals add or drop one term, and half exchange two. Both kinds are symmetric, so
     the chain's stationary law is the posterior under a uniform prior over models.
     """
     terms = len(moment)

@@ -1,6 +1,6 @@
 """Ensembles: the basis functions from which models take their terms.
 
-With several inputs each family is applied to each input, which gives the additive models of the paper's eq. 1.
+With several inputs each family is applied to each, which gives the additive models of the paper's eq. 1.
 An expression in x1, x2, … is applied once, and so can join inputs.
 """
 
@@ -96,7 +96,7 @@ class Ensemble:
         """The constant and then every element, in place of the last axis of `x`, which is the inputs'."""
         low, high = self.bounds
         v = (2 * x - low - high) / (high - low)
-        columns = [np.ones((*x.shape[:-1], 1))]
+        columns: list[Floats] = [np.ones((*x.shape[:-1], 1))]
         for family, inputs, size in self._blocks:
             chosen = slice(None) if inputs is None or len(inputs) == len(low) else inputs
             columns.append(family.values(x[..., chosen], v[..., chosen], size).reshape(*x.shape[:-1], -1))

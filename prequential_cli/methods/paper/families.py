@@ -21,7 +21,7 @@ class Family(NamedTuple):
 
 @kernel
 def _harmonics(angles: Floats, count: int, with_cosines: bool) -> Floats:
-    """[angle]: sin(jθ), each followed by any cos(jθ), for j = 1..count. Turning costs far less than a sine."""
+    """[angle]: sin(jθ), each followed by any cos(jθ), for j = 1..count, by repeated turning."""
     stride = 1 + with_cosines
     values = np.empty((len(angles), stride * count))
     for row, angle in enumerate(angles):

@@ -69,7 +69,7 @@ class PaperLearner(BayesianLearner):
         return solved
 
     def continued(self, earlier: EnsemblePredictor, rows: Rows) -> EnsemblePredictor:
-        """The predictor one step on from `earlier`, which has no sums of elements, with `rows` as the batch."""
+        """One step on from `earlier`, which has no sums of elements, with `rows` as the batch."""
         fit = earlier.fit
         prior = first_prior(self.known, earlier.stage.sums)
         inheritance = Inheritance(fit.columns.reshape(-1, 1), fit.coefficients, prior)

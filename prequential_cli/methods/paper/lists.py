@@ -92,7 +92,7 @@ def step_list(plan: ListPlan, terms: int, count: int, key: RunKey, step: int) ->
 
 @leaf_kernel
 def draw_list(draw: int, cumulative: Floats, count: int, workspace: ListWorkspace) -> None:
-    """Put `count` distinct models of the class first in `workspace.models`; every such list is equally likely.
+    """Put `count` distinct models of the class first in the workspace; every such list is equally likely.
 
     In the row of a model with more than half of the terms, those that it leaves out follow its own.
     """

@@ -106,10 +106,10 @@ class SolvedList(NamedTuple):
 
 
 def solve_list(solve: Callable[[Prior], SolvedList], known: Known, sums: Sums) -> SolvedList:
-    """Solve under the prior that is known. An unknown σ is estimated from the fit, and the list solved again."""
+    """An unknown σ is estimated from the fit, and the list solved again."""
     solved = solve(first_prior(known, sums))
     for _ in range(NOISE_ROUNDS if math.isnan(known.variance) else 0):
         residual_square = residual_products(sums, solved.coefficients(), np.empty(len(sums.moment)))
-        size = solved.weights @ solved.models.sizes
+        size = float(solved.weights @ solved.models.sizes)
         solved = solve(revised_prior(known, sums, solved.prior, residual_square, size))
     return solved

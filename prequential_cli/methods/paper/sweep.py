@@ -1,9 +1,9 @@
 """Whole runs of the paper's method at every τ of a grid, making each distinct fit once.
 
-This is the fast path of `PaperLearner`, and gives the same numbers. τ acts only through `d < τ` and the length
-of the list, and a fit depends only on its step, its basis and that length. So neighbouring τ share a fit until
-a comparison parts them, and share again when their bases meet. A fit takes about a microsecond, so all memory
-is set aside before the first.
+This is the fast path of `PaperLearner`, and gives the same numbers. τ acts only through `d < τ` and the
+length of the list, and a fit depends only on its step, its basis and that length. So neighbouring τ share a
+fit until a comparison parts them, and share again when their bases meet. A fit takes about a microsecond, so
+all memory is set aside before the first.
 """
 
 import math
@@ -172,7 +172,7 @@ def _sweep_step(
 
 @leaf_kernel
 def _measure(design: Floats, y: Floats, parent: int, rules: Rules, work: _Workspace, paths: Paths) -> int:
-    """Measure the candidates after the fit `parent`, or −1 at step 1. Returns the size of its pruned basis."""
+    """Measure the candidates after the fit `parent`, or −1 at step 1. Returns the terms inherited."""
     basis = work.inherited[:0]
     coefficients = work.scratch
     if parent < 0:
