@@ -127,6 +127,10 @@ class _CellMaker:
         settings |= {"target": source.name, "batch_size": source.batch_size}
         if entry.method is None and not isinstance(source, Simulation):
             raise KeyProblem("method", "the oracle needs a `target` function, whose truth is known.")
+        if entry.registered_name == "smoothing" and not isinstance(source, Simulation):
+            raise KeyProblem(
+                "method", "smoothing follows a `target` function in time, and takes no other data."
+            )
 
         # The paper's distance and prior suit its own targets, but not every sign and scale.
         is_papers = isinstance(source, Simulation) and source.target in PAPERS_TARGETS

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from prequential_cli import run_study
+from prequential_cli.config.load import open_config
 from prequential_cli.figures.overlays import View, facets
 from prequential_cli.figures.study import page
-from prequential_cli.config.load import open_config
 from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.study import Study
 from tests.conftest import ROOT
@@ -155,13 +155,17 @@ def test_the_tutorial_runs_its_commands_on_the_bundled_config(command, tmp_path)
     assert bundled.endswith(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
     smaller = ["--set=runs=2", "--set=steps=1", "--set=batch_size=12", "--set=noise=t3", "--jobs=1"]
     for line in re.findall(r"^prequential (?!.*dry-run)(.*)", text, re.MULTILINE):
-        command(*line.split(), *(smaller if line.startswith("run") else ["--jobs=1"] * line.startswith("plot")))
+        command(
+            *line.split(), *(smaller if line.startswith("run") else ["--jobs=1"] * line.startswith("plot"))
+        )
     assert {"first_kind.pdf", "table.tex", "runs.parquet"} <= {path.name for path in tmp_path.rglob("*")}
 
 
 @pytest.mark.parametrize("name", ["studies.md", "configs.md"])
 def test_the_configs_in_the_docs_are_valid(tmp_path, name):
-    (tmp_path / "houses.csv").write_text("area,price\n" + "".join(f"{n**2 % 17},{n % 7}\n" for n in range(40)))
+    (tmp_path / "houses.csv").write_text(
+        "area,price\n" + "".join(f"{n**2 % 17},{n % 7}\n" for n in range(40))
+    )
     for block in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL):
         (tmp_path / "study.yaml").write_text(block)
         document = open_config(tmp_path / "study.yaml")
