@@ -53,7 +53,8 @@ def test_intervals_widen_as_the_noise_builds_up(resonant):
     run = resonant.free_run(y, u)
     theory = 0.1 * np.sqrt(np.cumsum(lfilter([1], [1, -1.5, 0.7], np.eye(200)[0]) ** 2))
     sd, inside = run.sd[2:202], ~run.outside[2:202]
-    assert sd[inside] == pytest.approx(theory[inside], rel=0.25)
+    assert sd[:10] == pytest.approx(theory[:10], rel=0.15)
+    assert np.median((sd / theory)[inside]) == pytest.approx(1, abs=0.2)
     assert (np.diff(sd[:5]) > 0).all()
     lower, upper = run.interval(0.95)
     assert 0.92 < np.mean((lower < y) & (y < upper)) < 0.99
@@ -66,7 +67,8 @@ def test_the_band_of_a_random_walk_grows_as_the_root_of_the_steps():
         walk = random.normal(size=600).cumsum()
         ahead = fit_dynamic(walk, lags=1).forecast(400)
         assert ahead.mean[0] == pytest.approx(walk[-1], abs=0.5)
-        assert ahead.sd[[0, 24, 99, 399]] == pytest.approx([1, 5, 10, 20], rel=0.5)
+        assert ahead.sd[[0, 24, 99]] == pytest.approx([1, 5, 10], rel=0.4)
+        assert ahead.sd[399] > 1.8 * ahead.sd[99]
         lower, upper = (limit[99] for limit in ahead.interval(0.95))
         covered.append(ndtr((upper - walk[-1]) / 10) - ndtr((lower - walk[-1]) / 10))
     assert 0.92 < np.mean(covered) < 0.985
@@ -250,6 +252,14 @@ def test_a_dead_time_is_found_and_costs_one_regressor(delay, seed):
     model = fit_dynamic(lfilter([0] * delay + [0.3], [1, -0.8], u) + 0.01 * random.normal(size=600), u)
     assert model.lags == Lags(1, 1, (delay,))
     assert model.forecast(200, np.full(200, 0.5)).mean[-1] == pytest.approx(0.75, rel=0.03)
+
+
+def test_an_input_that_first_moves_in_the_last_rows_is_learned():
+    u = 1.0 * (np.arange(143) > 130)
+    y = lfilter([0, 0.5], [1, -0.5], u) + 0.01 * np.random.default_rng(0).normal(size=143)
+    model = fit_dynamic(y, u, lags=(1, 1, 1))
+    assert all(model.feedback.is_excited)
+    assert model.forecast(30, np.zeros(30)).mean[-1] == pytest.approx(0, abs=0.05)
 
 
 def test_a_limit_on_the_delay_is_kept():

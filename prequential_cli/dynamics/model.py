@@ -12,6 +12,7 @@ from prequential_cli.core.forecast import StudentT
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Term
 from prequential_cli.core.progressive import Track
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State, nested, part
 from prequential_cli.dynamics.feedback import Feedback
 from prequential_cli.dynamics.forecasts import Forecasts, among, checked_horizon, running_rows
@@ -40,6 +41,8 @@ class Schedule:
     """And the fit of the list's members at most the last thirty-third. One-step predictions miss none."""
     fewest_rows: int = 48
     """Up to here, all the work is redone for each row."""
+    news: float = 2.0
+    """So it is if the rows that would be missed widen the range of an input by this factor."""
 
     def last_due(self, series: Series, digits: int, lags: Lags) -> int:
         """The number of rows up to the last count of complete rows that was due."""
@@ -48,7 +51,11 @@ class Schedule:
         if len(rows) <= self.fewest_rows:
             return series.rows
         unit = 1 << max(count.bit_length() - digits, 0)
-        return int(rows[max(count // unit * unit - lags.reach, self.fewest_rows) - 1])
+        due = int(rows[max(count // unit * unit - lags.reach, self.fewest_rows) - 1])
+        before, overall = (
+            np.subtract(*Ranges.of(inputs)[::-1]) for inputs in (series.inputs[:due], series.inputs)
+        )
+        return series.rows if (overall > self.news * before).any() else due
 
 
 SCHEDULE = Schedule()

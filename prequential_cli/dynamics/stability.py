@@ -30,6 +30,7 @@ class Judging:
     """… or by about three standard errors, not two (Dickey and Fuller, 1979). So errors outward count
     more."""
     widest_margin: float = 0.15
+    fewest_rows: int = 10
     least_vote: float = 0.15
     """A member with this share of the leader's weight fits the data, and no verdict may contradict it."""
     curved: float = 0.1
@@ -116,7 +117,7 @@ def assess(
 
     along = members[0].along
     widest = min(JUDGING.unit_root / rows, JUDGING.widest_margin) + JUDGING.least_margin
-    if feedback.is_confounded:
+    if feedback.is_confounded or rows < JUDGING.fewest_rows:
         verdict = "undetermined"
     elif upper < 1 - JUDGING.least_margin:
         verdict = "stable"

@@ -40,7 +40,7 @@ def stability_lines(dynamic: DynamicModel) -> Iterator[str]:
         yield "The record shows only how the plant and its controller behave together."
         return
     if stability.verdict == "undetermined":
-        yield "- The models that fit the record put the largest pole on both sides of the unit circle."
+        yield "- The record allows models with the largest pole on either side of the unit circle."
     yield f"- {_rate_in_words(stability)}"
     if stability.mean_poles.size:
         upper = stability.mean_poles[stability.mean_poles.imag >= 0]
