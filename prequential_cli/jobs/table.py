@@ -82,7 +82,7 @@ class TableEngine:
         track = progressive(
             learner,
             *self.learned(rows),
-            earlier=Track._make(values[usable[:start]] for values in earlier),
+            earlier=earlier if known == start else Track._make(values[usable[:start]] for values in earlier),
             history=None if self.carried else self.history,
             progress=progress,
         )

@@ -21,6 +21,7 @@ SKEWED = 1.0
 """An input that is never negative and has more skewness than this is warped by a logarithm."""
 MISSING_LEVEL = float(MAX_LEVELS)
 _SUMMARY_ROWS = 20_000
+_BLOCK = 65_536  # rows
 _FARTHEST = 1e6  # SDs
 
 
@@ -104,6 +105,16 @@ class Encoder:
         return self.high[self.many_levels].astype(int) + 2
 
     def design(self, x: Floats) -> Design:
+        """Filling gaps takes several copies of the rows, so a long table that has any goes block by block."""
+        if len(x) <= _BLOCK or not (self.many_levels.any() or np.isnan(x).any()):
+            return self._design(x)
+        whole = Design._make(np.empty((len(x), part.shape[1]), part.dtype) for part in self._design(x[:1]))
+        for start in range(0, len(x), _BLOCK):
+            for target, part in zip(whole, self._design(x[start : start + _BLOCK]), strict=True):
+                target[start : start + _BLOCK] = part
+        return whole
+
+    def _design(self, x: Floats) -> Design:
         is_missing = np.isnan(x)
         is_tame = not self.many_levels.any() and max(x.max(initial=0), -x.min(initial=0)) <= MAX_MAGNITUDE
         plain = x if is_tame else np.clip(x, -MAX_MAGNITUDE, MAX_MAGNITUDE)  # a long table is not copied
