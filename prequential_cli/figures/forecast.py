@@ -80,7 +80,7 @@ def _draw(fans: list[Fan], target: str) -> Figure:
     cells = figure.add_gridspec(len(fans), height_ratios=heights)
     for place, fan in enumerate(fans):
         grid = cells[place].subgridspec(1 + len(fan.parts), 1, height_ratios=[3, *[1] * len(fan.parts)])
-        top, *below = column = grid.subplots(sharex=True)
+        top, *below = column = grid.subplots(sharex=True, squeeze=False)[:, 0]
         _draw_fan(top, fan)
         top.set(ylabel=shortened(target), title=shortened(fan.title, 80))
         known = len(fan.past)

@@ -44,6 +44,13 @@ def test_fit_and_forecast_are_one_model_with_december_at_150(run):
     assert page(Path("model")).drawings[0].name == "forecast"
 
 
+@pytest.mark.parametrize("rows", [3, 10])
+def test_a_short_series_is_fitted_as_it_is_forecast(run, rows):
+    run(FIT, data=december(rows))
+    expected = table(run("forecast data.csv --target y --horizon 2"))
+    pd.testing.assert_frame_equal(table(run("predict model --horizon 2"))[expected.columns], expected)
+
+
 def test_the_lagged_model_wins_a_nonlinear_series(run):
     data = logistic_map()
     summary = run(f"{FIT} --json", data=data[:190]).json
@@ -111,6 +118,13 @@ def test_a_file_goes_on_from_the_rows_learned(run, columns):
         np.testing.assert_allclose(made[LIMITS], track[LIMITS][first:])
     free = table(run("predict model later.csv --free-run", later=data[99:] if "date" in data else data[100:]))
     np.testing.assert_allclose(free.prediction[1:], data.y[-len(free) + 1 :], atol=7)
+
+
+def test_a_signed_series_gets_no_floor_from_a_file_of_positive_values(run):
+    run(LIST_ONLY, data=pd.DataFrame({"y": [0.5, 0.9, 0.1, *np.random.default_rng(0).normal(size=40)]}))
+    made = table(run("predict model start.csv --horizon 2", start=pd.DataFrame({"y": [0.5, 0.9, 0.1]})))
+    assert made.lower.iloc[-1] < 0
+    assert list(made.prediction.isna()) == list(made.lower.isna())
 
 
 def test_a_file_at_another_step_is_refused(run):

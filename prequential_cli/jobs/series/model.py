@@ -1,7 +1,7 @@
 """The model of one series: the smoothing list and, where it has earned a weight, the lagged model."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -43,9 +43,10 @@ class SeriesModel:
     shares: Floats = field(default_factory=NO_SHARES.copy)
     squared_errors: Floats = field(default_factory=lambda: np.zeros(2))
 
-    @property
-    def is_floored(self) -> bool:
-        return bool(self.learner and self.learner.panel.tally.lowest[0] >= 0)
+    def floored(self, forecast: SeriesForecast) -> SeriesForecast:
+        """With no floor at 0 if the model has learned a negative value, though the rows at hand have none."""
+        is_signed = self.learner is not None and self.learner.panel.tally.lowest[0] < 0
+        return replace(forecast, is_floored=forecast.is_floored & (not is_signed))
 
     def learner_after(self, history: History, steps: int) -> SmoothingLearner:
         """A learner of the first `steps` of `history`. It goes on from this model's own, where it can."""
@@ -96,8 +97,8 @@ class SeriesModel:
     def forecast(self, history: History, learner: SmoothingLearner, horizon: int) -> SeriesForecast:
         """Of the steps after those of `history` that `learner` has learned."""
         origin = learner.rows
-        own = learner.conclude().predict(history.inputs(origin, origin + horizon))
-        shares = self.shares_after(origin)
+        own = self.floored(learner.conclude().predict(history.inputs(origin, origin + horizon)))
+        shares = np.ones(1) if origin < self._settling_steps else self.shares
         if not (self.lagged and shares.any()):
             return own
         return lagged.with_run(own, self.lagged.run(history, origin, horizon), shares)
@@ -106,8 +107,9 @@ class SeriesModel:
         """Have `learner` predict and learn the rest of `history`. The lagged model stays as it is."""
         start = learner.rows
         steps = len(history.y)
-        own = learner.track(history.x[start:steps], history.y[start:])
-        shares = np.where(np.arange(start, steps) < TRIAL.settling_steps, 1.0, self.shares[0])
+        own = self.floored(learner.track(history.x[start:steps], history.y[start:]))
+        own = own.without(np.isnan(own.level_sd))
+        shares = np.where(np.arange(start, steps) < self._settling_steps, 1.0, self.shares[0])
         if not (self.lagged and shares.any()):
             return own
         return own.blended(self.lagged.one_step(history, start), shares)
@@ -118,9 +120,10 @@ class SeriesModel:
         outliers = np.flatnonzero(np.isnan(without_outliers(history)) & ~np.isnan(history.y))
         return Made(history, findings(panel)[0], outliers, float(self.shares.mean()) if self.lagged else 0.0)
 
-    def shares_after(self, steps: int) -> Floats:
-        """The list knows only the recording at hand, and the lagged model all that it has learned."""
-        return np.ones(1) if steps < TRIAL.settling_steps else self.shares
+    @property
+    def _settling_steps(self) -> int:
+        """Into a new recording, for which the lagged model stands in: the list knows only that recording."""
+        return TRIAL.settling_steps if self.trial_steps > 0 else 0
 
     def state(self) -> State:
         return {

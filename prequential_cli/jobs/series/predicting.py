@@ -1,6 +1,7 @@
 """`predict` with a model of series: the file's rows go on from those that the model learned before them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -126,7 +127,7 @@ def _free_run(model: SeriesModel, history: History, first: int, starting: int, s
         return SeriesForecast.blank(stop - first)
     if model.lagged and not first:
         run = model.lagged.run(history, origin, stop - origin)
-        run.is_floored = np.full(stop - origin, model.is_floored and (history.y[:origin] >= 0).all())
+        run = model.floored(replace(run, is_floored=np.full(stop - origin, history.y[:origin].min() >= 0)))
     else:
         run = model.forecast(history, model.learner_after(history, origin), stop - origin)
     return SeriesForecast.joined([SeriesForecast.blank(starting), run])

@@ -83,7 +83,7 @@ def _parts(panel: Panel, x: Floats) -> Floats:
     terms = steps.loadings[0][:, None] * states
     slots = iter(steps.slots[0])
     trend = states[:, LEVEL].copy()
-    seasons = []
+    seasons: list[Floats] = []
     for season in design.seasons:
         effect = terms[:, season.states].sum(axis=1)
         if season.is_exact:  # the indices' average belongs to the level
