@@ -3,10 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prequential_cli.core.inputs import Input
-from prequential_cli.core.learner import Learner
 from prequential_cli.files import short_digest
 from prequential_cli.methods.paper.ensembles import Domain
 from prequential_cli.numerics.draws import RunKey
@@ -14,6 +13,9 @@ from prequential_cli.studies.entries import Entry
 from prequential_cli.studies.outcomes import OF_FORECASTS, OF_SYSTEMS
 from prequential_cli.studies.scoring import Scorer, TruthScorer
 from prequential_cli.studies.sources import Source
+
+if TYPE_CHECKING:
+    from prequential_cli.core.learner import Learner
 
 SIMULATION_VERSION = 2
 """Raise this with any change to the draws or the scores, so that stored results are not reused."""
@@ -94,7 +96,7 @@ class Cell:
 
     def new_learner(
         self, key: RunKey, tau: float | None, names: list[str] | None = None, domain: Domain | None = None
-    ) -> Learner:
+    ) -> "Learner":
         """On the source's inputs, unless others are named."""
         assert self.entry.method
         labels = self.source.labels

@@ -10,9 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from prequential_cli.config.fields import word
-from prequential_cli.core.learner import Learner
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.methods.functions import FunctionLearner
 from prequential_cli.methods.registry import METHODS, Method
 from prequential_cli.studies.config import AXES, Axes
 from prequential_cli.studies.config_values import ORACLE, method_spelled
@@ -107,7 +105,7 @@ def _version(method: Method) -> str:
 def _own(given: Any) -> Entry:
     """From a learner's class, a regressor, or a function (x, y, new_x) -> predictions."""
     learner = getattr(given, "func", given)
-    if inspect.isclass(learner) and issubclass(learner, Learner):
+    if _is_learner(learner):
         method = Method("a learner", lambda: learner)
         keywords = getattr(given, "keywords", {})
     elif hasattr(given, "fit"):
@@ -117,12 +115,20 @@ def _own(given: Any) -> Entry:
         method = Method("a regressor", lambda: RegressorLearner, settings=("key",), library="sklearn")
         keywords = {"regressor": Template.of(given)}
     else:
+        from prequential_cli.methods.functions import FunctionLearner
+
         method = Method("a function", lambda: FunctionLearner)
         keywords = {"function": given}
     name = getattr(given, "__name__", None) or " ".join(repr(given).split())
     return Entry(
         name, method, f"{_version(method)}, {fingerprint(given)}", keywords, modules=modules_of(given)
     )
+
+
+def _is_learner(found: Any) -> bool:
+    from prequential_cli.core.learner import Learner  # with SciPy, which a sweep can do without
+
+    return inspect.isclass(found) and issubclass(found, Learner)
 
 
 def _named_object(text: str, imports: Collection[str]) -> Any:
@@ -143,9 +149,8 @@ def _named_object(text: str, imports: Collection[str]) -> Any:
     except (ImportError, AttributeError):
         raise InputError(f"there is no '{name}' in the module {module}.") from None
     is_regressor = inspect.isclass(found) and hasattr(found, "fit") and hasattr(found, "predict")
-    is_learner = inspect.isclass(found) and issubclass(found, Learner)
     is_function = inspect.isfunction(found) and f"{found.__module__}.".startswith(f"{allowed}.")
-    if not (is_regressor or is_learner or is_function):
+    if not (is_regressor or _is_learner(found) or is_function):
         raise InputError(f"'{text}' is neither a regressor's class, a learner nor a function of that module.")
     return found
 

@@ -210,7 +210,7 @@ def test_the_wheel_runs_a_bundled_config_read_only_and_with_no_home(tmp_path):
     for package in (tmp_path / "site").rglob("__init__.py"):
         package.with_name("__pycache__").touch()
     environment = {"PYTHONPATH": str(tmp_path / "site"), "HOME": os.devnull, "LANG": "C.UTF-8"}
-    command = [sys.executable, "-m", "prequential_cli", "run", "hill_sine", *SMALL]
+    command = [sys.executable, "-m", "prequential_cli", "run", "complexity", *SMALL]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stderr.startswith("Compiling")

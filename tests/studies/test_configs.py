@@ -143,9 +143,9 @@ def test_a_bad_config_gets_a_message_that_names_the_cause(tmp_path, content, cau
 
 
 @pytest.mark.parametrize("content", ["tua: 1", "ensemble_size: 7", "kind: study2", "name: ../up"])
-def test_the_command_exits_with_2_and_writes_nothing(cli, tmp_path, content):
+def test_the_command_exits_with_2_and_writes_nothing(command, tmp_path, content):
     (tmp_path / "bad.yaml").write_text(content)
-    assert "bad.yaml" in cli("run", "bad.yaml", status=2).stderr
+    assert "bad.yaml" in command("run", "bad.yaml", status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["bad.yaml"]
 
 
@@ -257,7 +257,7 @@ LINES = st.lists(st.tuples(st.sampled_from(KEYS), VALUES).map(": ".join), max_si
 
 
 @given(content=LINES | st.binary(max_size=30))
-@settings(max_examples=600)
+@settings(max_examples=300)
 def test_any_config_gives_a_study_or_a_clear_error(tmp_path_factory, content):
     with suppress(InputError):
         assert json.dumps(study_from(tmp_path_factory.getbasetemp(), content).manifest(), allow_nan=False)

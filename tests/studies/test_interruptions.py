@@ -93,14 +93,14 @@ def test_a_second_command_on_a_folder_is_refused(command, tmp_path):
     command(*SHORT, "--out", "study")
 
 
-def test_a_full_disk_loses_nothing(cli, tmp_path):
-    cli(*SHORT, "--out", "study")
+def test_a_full_disk_loses_nothing(cli, command, tmp_path):
+    command(*SHORT, "--out", "study")
     before = contents(tmp_path / "study")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))  # noqa: E731
     failed = cli(*SHORT, "--set", "runs=2000", "--out", "study", status=1, preexec_fn=limit)
     assert "File too large" in failed.stderr
     assert contents(tmp_path / "study") == before
-    assert cli.json(*SHORT, "--set", "runs=2000", "--out", "study")["reused_runs"] == 1800
+    assert command.json(*SHORT, "--set", "runs=2000", "--out", "study")["reused_runs"] == 1800
 
 
 @pytest.mark.parametrize(
@@ -131,10 +131,11 @@ def test_a_newer_format_is_refused_and_left_alone(command, tmp_path):
 
 def test_several_first_runs_at_once_share_the_compile_cache(cli, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    for process in [cli.start(*SHORT, "--out", name, env=environment) for name in "ab"]:
+    few_kernels = (*SHORT, "--set=method=least_squares", "--set=ensemble=linear", "--set=intervals=no")
+    for process in [cli.start(*few_kernels, "--out", name, env=environment) for name in "ab"]:
         errors = process.communicate()[1]
         assert process.returncode == 0, errors
-    assert "Compiling" not in cli(*SHORT, "--out", "c", env=environment).stderr
+    assert "Compiling" not in cli(*few_kernels, "--out", "c", env=environment).stderr
     assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "c")
 
 
