@@ -13,6 +13,8 @@ BENCHMARKS = (
     "subsets",
     "accuracy_1d",
     "real_tables",
+    "table_times",
+    "ablation",
     "formulas",
     "effects",
     "streaming",

@@ -1,4 +1,4 @@
-"""Held-out accuracy, coverage and processor time on real tables, beside the best peer for each table.
+"""Held-out accuracy and coverage on real tables, beside the best peer for each table.
 
 `python -m benchmarks.real_tables [tuning] [held-out]`. The peers take most of an hour, so their answers
 are kept in results/peers/, or in $PREQUENTIAL_PEERS.
@@ -18,10 +18,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks import table_peers
 from benchmarks import tables as listings
 from benchmarks.measure import ROOT, print_table
-from benchmarks.table_peers import LEVELS, Answer, Peer, timed
+from benchmarks.table_peers import LEVELS, Answer, Peer
 from benchmarks.tables import Split, Table, splits, tables
 from prequential_cli import PrequentialClassifier, PrequentialRegressor
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Flags, Floats
+from prequential_cli.core.progressive import WARM_UP, progressive
+from prequential_cli.methods.adaptive.learner import AdaptiveLearner
+from prequential_cli.tables import frames
 
 KEPT = Path(os.environ.get("PREQUENTIAL_PEERS", ROOT / "results" / "peers"))
 HALVES = {
@@ -45,8 +48,7 @@ def our_classes(split: Split) -> Answer:
 
 def answer(table: Table, peer: Peer) -> Answer:
     """For the test rows of all the table's splits."""
-    means, quantiles, seconds = zip(*(timed(peer, split) for split in splits(table)), strict=True)
-    return Answer(np.concatenate(means), np.concatenate(quantiles), float(np.mean(seconds)))
+    return Answer(*map(np.concatenate, zip(*map(peer, splits(table)), strict=True)))
 
 
 def kept_answer(table: Table, name: str, peer: Peer) -> Answer:
@@ -55,7 +57,8 @@ def kept_answer(table: Table, name: str, peer: Peer) -> Answer:
         KEPT.mkdir(parents=True, exist_ok=True)
         found = answer(table, peer)
         np.savez(path, **found._asdict())
-    return Answer(**np.load(path))
+    kept = np.load(path)
+    return Answer(kept["mean"], kept["quantiles"])
 
 
 def actual(table: Table) -> Floats:
@@ -81,37 +84,55 @@ def peer_answers(table: Table) -> dict[str, Answer]:
     return {name: kept_answer(table, name, peer) for name, peer in table_peers.peers(next(splits(table)))}
 
 
+def covered_in_file_order(table: Table) -> Flags:
+    inputs = frames.inputs_of(table.x)
+    track = progressive(AdaptiveLearner(inputs), frames.to_matrix(table.x, inputs, learn=True), table.y)
+    return ((track.lower <= table.y) & (table.y <= track.upper))[WARM_UP:]
+
+
 def regression_rows(listing: str) -> Iterator[dict[str, object]]:
     for table in tables(listing):
         y, found, peers = actual(table), answer(table, ours), peer_answers(table)
         mine, (lower, upper) = scores(found, y), limits(found)
         theirs = pd.DataFrame({name: scores(each, y) for name, each in peers.items()}, index=SCORES).T
+        # On log y, a peer's median can be nearer than its mean, and it is given the better of the two.
+        medians = {
+            name: each._replace(mean=np.median(each.quantiles, axis=1)) for name, each in peers.items()
+        }
+        theirs["RMSE"] = np.minimum(theirs["RMSE"], [scores(each, y)[0] for each in medians.values()])
         by_peer = theirs.groupby(lambda name: name.partition(",")[0]).min()
         covered = ((lower <= y) & (y <= upper))[np.argsort(found.mean, kind="stable")]
         yield {
             "table": table.name,
             **(mine / theirs.min()),
-            "time ÷ CatBoost's": found.seconds / peers["catboost"].seconds,
             **{f"RMSE ÷ {name}'s": mine[0] / rmse for name, rmse in by_peer["RMSE"].items()},
             "thirds": np.array_split(covered, 3),
+            "in file order": covered_in_file_order(table),
             "discrete": np.mean(table.y == table.y.min()) > 0.05,
         }
 
 
 def report_regression(half: str, listing: str) -> None:
     found = pd.DataFrame(regression_rows(listing)).set_index("table")
-    ratios = found.drop(columns=["thirds", "discrete"])
+    ratios = found.drop(columns=["thirds", "in file order", "discrete"])
     ratios.loc["**geometric mean**"] = gmean(ratios)
     title = f"The {half} tables: our scores ÷ the best peer's for that table and score"
     print_table(title, ["table", *ratios], list(ratios.itertuples()))
     rows = []
     for is_discrete, group in found.groupby("discrete"):
         thirds = [np.concatenate(third) for third in zip(*group["thirds"], strict=True)]
-        shares = [f"{each.mean():.1%}" for each in (np.concatenate(thirds), *thirds)]
+        shares = [
+            f"{each.mean():.1%}"
+            for each in (np.concatenate(thirds), *thirds, np.concatenate(list(group["in file order"])))
+        ]
         rows.append(
             [f"{len(group)} {'with many at their least value' if is_discrete else 'continuous'}", *shares]
         )
-    print_table("Coverage of 95% intervals", ["tables", "pooled", "lowest third", "middle", "highest"], rows)
+    print_table(
+        "Coverage of 95% intervals",
+        ["tables", "pooled", "lowest third", "middle", "highest", "track record, in file order"],
+        rows,
+    )
 
 
 def report_classes(half: str, listing: str) -> None:

@@ -12,7 +12,8 @@ from benchmarks.measure import best_time, command_usage, print_table, scratch
 from prequential_cli import PrequentialRegressor
 from prequential_cli.arrays import Floats
 from prequential_cli.core.inputs import Input
-from prequential_cli.methods.terms.learner import AdaptiveLearner
+from prequential_cli.core.progressive import progressive
+from prequential_cli.methods.adaptive.learner import AdaptiveLearner
 
 NAMES = [f"x{column}" for column in range(10)]
 RIVER_ROWS = 100_000
@@ -32,10 +33,10 @@ def ours(rows: int) -> tuple[float, float]:
 
     def work() -> None:
         learner = AdaptiveLearner(inputs=[Input(name) for name in NAMES])
-        tracks.append(learner.learn(x, y))
-        learner.terms()
+        tracks.append(progressive(learner, x, y))
+        learner.conclude()
 
-    return rows / best_time(work, repeats=2), float(np.sqrt(np.nanmean((tracks[0].prediction - y) ** 2)))
+    return rows / best_time(work, repeats=1), float(np.sqrt(np.nanmean((tracks[0].prediction - y) ** 2)))
 
 
 def river() -> tuple[float, float]:
@@ -80,7 +81,7 @@ def small_fits() -> None:
 def main() -> None:
     peer, peer_error = river()
     rows = [["river, BayesianLinearRegression", f"{RIVER_ROWS:,}", peer, 1.0, peer_error]]
-    for count in (250_000, 1_000_000, 2_000_000):
+    for count in (250_000, 1_000_000):
         rate, error = ours(count)
         rows.append(["adaptive, in Python", f"{count:,}", rate, rate / peer, error])
     rate = command(1_000_000)

@@ -6,7 +6,6 @@ and are then fitted again to all. The Gaussian process and mgcv give their own.
 
 import shutil
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +29,6 @@ PROCESS_TUNING_ROWS = 800
 class Answer(NamedTuple):
     mean: Floats
     quantiles: Floats  # (rows, LEVELS)
-    seconds: float = 0.0  # of processor time
 
 
 Peer = Callable[[Split], Answer]
@@ -47,11 +45,6 @@ def peers(split: Split) -> Iterator[tuple[str, Peer]]:
             yield f"{name}, log", lambda split, peer=peer: on_logarithms(peer, split)
     if "mgcv" in plain and everything.min() == 0 and (everything % 1 == 0).all():
         yield "mgcv, negative binomial", lambda split: mgcv(split, family="nb")
-
-
-def timed(peer: Peer, split: Split) -> Answer:
-    start = time.process_time()
-    return peer(split)._replace(seconds=time.process_time() - start)
 
 
 def on_logarithms(peer: Peer, split: Split) -> Answer:
@@ -87,11 +80,12 @@ def _catboost(kind: str, x: pd.DataFrame, y: Floats, **settings: int):
     return getattr(catboost, kind)(**options, **settings).fit(_with_text_gaps(x), y)
 
 
-def catboost(split: Split) -> Answer:
+def catboost(split: Split, *, refit: bool = True) -> Answer:
     """With its defaults. A second, short model of the errors' size scales the conformal residuals."""
     cut, (x, y, test_x, _) = len(split.y) * 3 // 4, split
     x, test_x = _with_text_gaps(x), _with_text_gaps(test_x)
-    errors = y[cut:] - _catboost("CatBoostRegressor", x[:cut], y[:cut]).predict(x[cut:])
+    model = _catboost("CatBoostRegressor", x[:cut], y[:cut])
+    errors = y[cut:] - model.predict(x[cut:])
     half = len(errors) // 2
     sizes = _catboost("CatBoostRegressor", x[cut:][:half], np.abs(errors[:half]), iterations=100)
 
@@ -99,7 +93,7 @@ def catboost(split: Split) -> Answer:
         return np.maximum(sizes.predict(rows), 0) + 0.25 * np.abs(errors).mean()
 
     residuals = np.quantile(errors[half:] / scale(x[cut:][half:]), LEVELS, method="weibull")
-    mean = _catboost("CatBoostRegressor", x, y).predict(test_x)
+    mean = (_catboost("CatBoostRegressor", x, y) if refit else model).predict(test_x)
     return Answer(mean, mean[:, None] + np.outer(scale(test_x), residuals))
 
 

@@ -10,6 +10,13 @@ from prequential_cli.arrays import Floats
 TRACK_LEVEL = 0.95
 
 
+def needed_widening(y: Floats, mean: Floats, limits: tuple[Floats, Floats]) -> Floats:
+    """For each row, the factor on its interval's reach that would just take in y."""
+    lower, upper = limits
+    reach = np.abs(np.where(y > mean, upper, lower) - mean)
+    return np.divide(np.abs(y - mean), reach, out=np.ones(len(y)), where=reach > 0)
+
+
 @dataclass
 class Calibration:
     """A factor on the forecasts' spread that rises with each miss and falls a little with each hit.
@@ -36,8 +43,7 @@ class Calibration:
     def record(self, y: Floats, mean: Floats, limits: tuple[Floats, Floats], rows: int) -> None:
         """Take in a batch that was predicted from `rows` rows, with the present factor."""
         lower, upper = limits
-        reach = np.abs(np.where(y > mean, upper, lower) - mean)
-        needs = self.factor * np.divide(np.abs(y - mean), reach, out=np.ones(len(y)), where=reach > 0)
+        needs = self.factor * needed_widening(y, mean, limits)
         self.needs = np.append(self.needs, needs)[-max(self.recent_rows, len(y)) :]
         each = min(self.step / math.sqrt(rows), self.largest_step)
         excess = np.mean((y < lower) | (y > upper)) - (1 - TRACK_LEVEL)

@@ -1,8 +1,7 @@
-"""From rows to a predictor: prepare them, choose the responses, and forget what no longer holds."""
+"""From rows to a predictor: prepare them, choose the responses, and note what was found."""
 
 import math
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +24,6 @@ from prequential_cli.methods.adaptive.sample import sample_of
 from prequential_cli.methods.adaptive.settings import Settings
 from prequential_cli.methods.adaptive.wild import wild_rows
 
-MOST_CHANGES = 3
-
 
 class Task(NamedTuple):
     inputs: list[Input]
@@ -45,31 +42,10 @@ class Conclusion(NamedTuple):
     memory: Memory  # what they suggest forgetting
 
 
-def conclusion_of(rows: Rows, task: Task, *, half_life: float, follows: bool) -> Conclusion:
-    """With `follows`, the rows are in time order, and those that no longer hold are forgotten."""
-    found = _concluded(rows, task, first=0, half_life=half_life, watch=follows or task.thorough)
-    change = found.memory.change if math.isinf(half_life) else None
-    for _ in range(MOST_CHANGES if follows else 0):
-        memory, known = found.memory, found.predictor.findings()
-        if memory == Memory():
-            break
-        first = memory.change or known.first_remembered
-        later = _concluded(
-            rows, task, first=first, half_life=memory.half_life, watch=memory.change is not None
-        )
-        # A few rows may say that the process has changed, and yet be too few to learn it afresh from.
-        if (
-            memory.change
-            and np.abs(later.errors).mean() >= np.abs(found.errors[found.numbers >= first]).mean()
-        ):
-            break
-        found, change = later, memory.change or (change if first else None)
-    return found._replace(
-        predictor=replace(found.predictor, found=found.predictor.found._replace(change=change))
-    )
-
-
-def _concluded(rows: Rows, task: Task, *, first: int, half_life: float, watch: bool) -> Conclusion:
+def concluded(
+    rows: Rows, task: Task, *, first: int = 0, half_life: float = math.inf, watch: bool = False
+) -> Conclusion:
+    """From the row `first` on. With `watch`, it also looks for a change in the process."""
     remembered = forgetting(rows.pick(slice(first, None)), half_life)
     first = len(rows.y) - len(remembered.y)
     if not remembered.weights.any():
@@ -95,16 +71,16 @@ def _concluded(rows: Rows, task: Task, *, first: int, half_life: float, watch: b
         first_remembered=first,
         noise_sd=noise_sd,
     )
+    memories = (_memory(fit) for fit in (choice.gate, choice.leader) if fit and watch)
+    memory = next((memory for memory in memories if memory != Memory()), Memory())
     predictor = AdaptivePredictor(
         encoder=encoder,
         gate=choice.gate and choice.gate.regression,
         regressions=[fit.regression for fit in choice.fits],
         weights=choice.weights,
         bounds=_bounds(choice, data.y, held_out),
-        found=findings,
+        found=findings._replace(change=memory.change),
     )
-    memories = (_memory(fit) for fit in (choice.gate, choice.leader) if fit and watch)
-    memory = next((memory for memory in memories if memory != Memory()), Memory())
     return Conclusion(predictor, weight_unit, (choice.gate or choice.leader).data.numbers, errors, memory)
 
 

@@ -12,14 +12,17 @@ from prequential_cli.core.forecast import Forecast
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Predictor
 from prequential_cli.core.refitting import RefittingLearner
-from prequential_cli.core.rows import Rows, forgetting
+from prequential_cli.core.rows import Rows, evenly_spread, forgetting
 from prequential_cli.errors import InputError, suggestion
-from prequential_cli.methods.adaptive.conclusion import Conclusion, Task, conclusion_of
+from prequential_cli.methods.adaptive.conclusion import Conclusion, Task, concluded
+from prequential_cli.methods.adaptive.following import following
 from prequential_cli.methods.adaptive.predictor import AdaptivePredictor
 from prequential_cli.methods.adaptive.responses import RESPONSES, check_response
 from prequential_cli.methods.adaptive.settings import Settings
 from prequential_cli.methods.terms.summary import family_inclusions
 
+MOST_RUNNING_ROWS = 65_536
+"""A search for the track record rests on no more. The conclusion rests on all."""
 ALARM = 30.0
 """A search for a change starts when the squared errors, in SDs, have run this far over `ALLOWANCE` each."""
 ALLOWANCE = 2.5
@@ -120,10 +123,14 @@ class AdaptiveLearner(RefittingLearner[Running]):
 
     def _conclusion(self, rows: Rows, *, thorough: bool) -> Conclusion:
         task = Task(self.inputs, self.response, self.settings, thorough)
-        return conclusion_of(rows, task, half_life=self.half_life, follows=self.follows)
+        if self.follows:
+            return following(rows, task)
+        return concluded(rows, task, half_life=self.half_life, watch=thorough and math.isinf(self.half_life))
 
     def _search(self, rows: int) -> Running:
         seen = self.learned.pick(slice(rows))
+        if not self.follows and math.isinf(self.half_life):
+            seen = seen.pick(evenly_spread(rows, MOST_RUNNING_ROWS))
         if not seen.weights.any():  # the first rows must be predicted from something
             seen = seen._replace(weights=np.ones(rows))
         found = self._conclusion(seen, thorough=False)

@@ -29,6 +29,7 @@ class AdaptivePredictor(Predictor):
     weights: Floats
     bounds: Bounds
     found: Findings
+    widening: float = 1.0  # of the spread, for rows later in time than any learned
 
     @property
     def leader(self) -> Regression:
@@ -44,7 +45,7 @@ class AdaptivePredictor(Predictor):
     def predict(self, x: Floats) -> Forecast:
         design, beyond = self.encoder.design(x), self.encoder.squared_distances_outside(x)
         forecasts = [each.family.forecast(self._fitted(each, x, design, beyond)) for each in self.regressions]
-        forecast = self.bounds.around(mixed(forecasts, self.weights), beyond)
+        forecast = self.bounds.around(mixed(forecasts, self.weights).widened(self.widening), beyond)
         if self.gate:
             forecast = Hurdle(self.gate.family.mean(self.gate.at(design)), forecast)
         forecast.outside = (beyond > 0) | (design.labels < 0).any(axis=1)
@@ -119,6 +120,7 @@ class AdaptivePredictor(Predictor):
             **numbered("responses", [each.state() for each in self.regressions]),
             "response_weights": self.weights,
             "bounds": self.bounds,
+            "widening": self.widening,
             **nested("findings", self.found.state()),
         }
 
@@ -133,4 +135,5 @@ class AdaptivePredictor(Predictor):
             weights=state["response_weights"],
             bounds=Bounds(*map(float, state["bounds"])),
             found=Findings.from_state(part("findings", state)),
+            widening=float(state["widening"]),
         )

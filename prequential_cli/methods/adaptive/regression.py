@@ -20,6 +20,8 @@ Member = Additive | Process | Trees
 _KINDS: dict[str, type[Member]] = {"additive": Additive, "process": Process, "trees": Trees}
 DISAGREEMENT = 1.5
 """The SD of a member's weight in the draws, relative to that weight."""
+SETTLED_ROWS = 10_000
+"""After these, the fit's own uncertainty is too small to be worth working out for an update."""
 SURPRISE = 6.0
 """In SDs. Between searches, a row further out than this pulls on the fit less and less."""
 
@@ -69,7 +71,8 @@ class Regression:
 
     def given(self, design: Design, y: Floats, weights: Floats, *, retained: float) -> "Regression":
         """After more rows, by one Newton step. Only the terms and the labels move."""
-        _, fit, _, uncertainty, _ = self.with_uncertainty(design)
+        is_young = self.terms.posterior.degrees_of_freedom < SETTLED_ROWS
+        _, fit, _, uncertainty, _ = self.with_uncertainty(design) if is_young else self.at(design)
         working = self.family.working(y, weights, fit)
         residual = working.target - fit
         if not working.is_noise_known:

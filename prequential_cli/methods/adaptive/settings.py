@@ -50,11 +50,11 @@ class Settings:
 
     prior_shares: tuple[float, ...] = (4.0, 2.0, 2.0, 1.0)
     """Of `MEMBERS`, before any rows are scored."""
-    prior_strength: float = 50.0
+    prior_strength: float = 30.0
     """How hard the members' weights are drawn to those shares, since held-out errors are noisy."""
     least_member_weight: float = 0.06
     """A member below it is dropped."""
-    selection_cost: float = 0.5
+    selection_cost: float = 0.3
     """The terms were chosen on the held-out rows too, so their errors grow by this times their leverage."""
     most_leverage: float = 0.7
     """Of the terms. It comes from a sample of models, and near 1 its error would rule a held-out one."""
