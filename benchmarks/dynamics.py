@@ -1,7 +1,7 @@
 """Dynamic models: free runs beside ARX and SysIdentPy, verdicts under feedback, and speed.
 
-Give some of the parts (records, held-out, simulated, feedback, speed) to run only those. Each takes under a
-minute, but for SysIdentPy's runs on the long records.
+Give some of the parts (records, later, held-out, simulated, feedback, speed) to run only those. Each takes
+under a minute, but for SysIdentPy's runs on the long records.
 """
 
 import sys
@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.dynamic_systems import PLANTS, record
 from benchmarks.feedback_loops import random_loop
 from benchmarks.measure import REAL_DATA, command_usage, print_table, scratch
-from benchmarks.plant_records import Split, development_records, held_out_records
+from benchmarks.plant_records import Split, development_records, held_out_records, later_records
 from prequential_cli.arrays import Floats
 from prequential_cli.core.progressive import Track
 from prequential_cli.dynamics.identification import Settings
@@ -154,6 +154,7 @@ def main(parts: Iterable[str] = ()) -> None:
     simulated = ((name, Split(record(name, 600, seed=201), record(name, 600, seed=202))) for name in PLANTS)
     work = {
         "records": lambda: compare("Records used in development", development_records()),
+        "later": lambda: compare("Records seen late in development", later_records()),
         "held-out": lambda: compare("Records held out", held_out_records()),
         "simulated": lambda: compare("The simulated plants used in development, with new noise", simulated),
         "feedback": feedback,

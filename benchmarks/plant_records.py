@@ -3,7 +3,7 @@
 docs/performance.md says where each file comes from. One that is absent is skipped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from prequential_cli.arrays import Floats
 
 HARD = ("flutter", "actuator", "buck", "emps5")
 # The columns of DaISy's files, from 0: the output, and then the inputs.
-_DAISY = {
+_LATER = {
     "ballbeam": [1, 0],
     "robot_arm": [1, 0],
     "exchanger": [2, 1],
@@ -22,6 +22,12 @@ _DAISY = {
     "cstr": [2, 1],
     "thermic_res_wall": [2, 0, 1],
     "winding": [5, 0, 1, 2, 3, 4],
+}
+_HELD_OUT = {
+    "steamgen": [5, 1, 2, 3, 4],
+    "glassfurnace": [4, 1, 2, 3],
+    "powerplant": [6, 1, 2, 3, 4, 5],
+    "pHdata": [3, 1, 2],
 }
 
 
@@ -53,10 +59,24 @@ def development_records() -> Iterator[tuple[str, Split]]:
             yield name, Split(fitted, test, 50 if name == "silverbox" else 20)
 
 
+def later_records() -> Iterator[tuple[str, Split]]:
+    """These were held out at first. The faults that they then showed were mended, so they are in view too."""
+    yield from _daisy(_LATER)
+    yield from _drives("1")
+
+
 def held_out_records() -> Iterator[tuple[str, Split]]:
-    for name, columns in _DAISY.items():
+    yield from _daisy(_HELD_OUT)
+    yield from _drives("2")
+
+
+def _daisy(files: Mapping[str, list[int]]) -> Iterator[tuple[str, Split]]:
+    for name, columns in files.items():
         if (path := REAL_DATA / "daisy" / f"{name}.dat").exists():
             yield name, Split.halves(np.loadtxt(path)[:, columns])
+
+
+def _drives(number: str) -> Iterator[tuple[str, Split]]:
     if (path := REAL_DATA / "plants" / "drive.mat").exists():
         drive = loadmat(path)
-        yield "drive", Split.halves(np.hstack([drive["z1"], drive["u1"]]))
+        yield f"drive {number}", Split.halves(np.hstack([drive[f"z{number}"], drive[f"u{number}"]]))

@@ -69,6 +69,14 @@ def test_index_equals_brute_force_with_ties_repeats_and_gaps(seed, rows, inputs,
     assert_exact(signals[:, 0], signals[:, 1:], max_lag=3 - inputs // 2, max_delay=1, fraction=fraction)
 
 
+def test_several_outputs_have_the_index_of_their_vector():
+    y, u = np.random.default_rng(0).normal(size=(2, 200, 2))
+    index = lipschitz_index(y * [1, 50], u[:, 0], max_lag=2, delay=1)
+    y, u = ((signal - signal.mean(axis=0)) / signal.std(axis=0) for signal in (y, u[:, 0]))
+    quotients = pdist(y[2:]) / pdist(np.column_stack([y[1:-1], y[:-2], u[1:-1]]))
+    assert index.value(2, 1) == pytest.approx(5**0.5 * np.exp(np.log(np.sort(quotients)[-4:]).mean()))
+
+
 def test_full_grid_is_exact_on_a_noise_free_system_whose_quotients_nearly_tie():
     series = simulate(parse_system("0.8*y[t-1] + 0.5*u[t-1]"), rows=300)
     assert len(assert_exact(series.output, series.signals[:, 1:], max_lag=8, max_delay=1).candidates) == 128

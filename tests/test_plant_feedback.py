@@ -83,3 +83,19 @@ def test_the_commands_say_when_the_plant_cannot_be_identified(command, tmp_path)
         "reacting_inputs": [],
         "unexcited_inputs": [],
     }
+
+
+def test_a_plant_that_acts_at_once_keeps_its_input_though_the_inputs_level_shifts():
+    random = np.random.default_rng(0)
+    u = random.uniform(-1, 1, 900) + np.repeat([0.0, 1.5, -0.5], 300)
+    y = lfilter([0.5, 0.2], [1, -0.8], np.tanh(u / 2)) + 0.02 * random.normal(size=900)
+    assert finding(y, u) == Finding.FREE
+
+
+def test_an_unstable_plant_runs_away_only_where_its_direction_is_sure():
+    model = fit_dynamic(*UNSTABLE.record(0), lags=(1, 1, 1))
+    stepped = model.free_run([0.0], np.full(60, 0.1))
+    assert stepped.mean[-1] == pytest.approx(2 * (1.05**59 - 1), rel=0.25)
+    left = model.free_run([0.0], np.zeros(60))
+    assert abs(left.mean[-1]) < 0.05
+    assert left.sd[-1] == pytest.approx(0.02 * np.sqrt(np.sum(1.05 ** (2 * np.arange(59)))), rel=0.5)

@@ -9,7 +9,8 @@ from prequential_cli.core.ranges import Ranges
 
 ESCAPED = 1e7
 """A run that gets this many SDs from the output's mean is given up."""
-_MARGIN = 0.25  # of the record's range
+_HELD = 0.08  # of the record's range: a run is held this near to it
+_DROPPED = 0.25  # and drops out where it is further than this
 _LINEAR_SLACK = 2.0
 _LAST_RESORT = 1e-9  # the weight of a run that has none, which counts if all others are out
 
@@ -19,6 +20,7 @@ class Limits(NamedTuple):
 
     low: Floats
     high: Floats
+    tolerance: Floats  # by which a run may pass them, and only be held back
 
     @classmethod
     def of(cls, record: Ranges, linear: Floats) -> Self:
@@ -28,8 +30,8 @@ class Limits(NamedTuple):
         are larger or it is unstable.
         """
         excess = np.fmax(np.fmax(record.low - linear, linear - record.high), 0.0)
-        margin = _MARGIN * (record.high - record.low) + _LINEAR_SLACK * np.maximum.accumulate(excess)
-        return cls(record.low - margin, record.high + margin)
+        margin = _HELD * (record.high - record.low) + _LINEAR_SLACK * np.maximum.accumulate(excess)
+        return cls(record.low - margin, record.high + margin, (_DROPPED - _HELD) * (record.high - record.low))
 
 
 class Blend(NamedTuple):
@@ -45,12 +47,13 @@ def blend(runs: Floats, weights: Floats, limits: Limits) -> Blend:
     Examples
     --------
     >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, np.nan]])[:, :, None]
-    >>> blend(runs, np.ones((3, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)))).mean.ravel()
+    >>> blend(runs, np.ones((3, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)), np.ones(1))).mean.ravel()
     array([0.3 , 0.15, 0.15])
     """
-    is_in = (limits.low <= runs) & (runs <= limits.high) & (np.abs(runs) < ESCAPED)
+    held = np.clip(runs, limits.low, limits.high)
+    is_in = (np.abs(runs - held) <= limits.tolerance) & (np.abs(runs) < ESCAPED)
     shares = is_in * np.maximum(weights, _LAST_RESORT)[:, None]
-    runs = np.where(is_in, runs, 0.0)
+    runs = np.where(is_in, held, 0.0)
     with np.errstate(invalid="ignore"):
         shares /= shares.sum(axis=0)
     mean = np.sum(shares * runs, axis=0)

@@ -38,6 +38,9 @@ class FeedbackTest:
     evidence: float = 2.0
     """The orders among which Schwarz's criterion chooses, and the margin by which it must prefer an
     account."""
+    strong_evidence: float = 20.0
+    level_spans: tuple[int, ...] = (16, 64)
+    """An input's own past includes its running means over about so many steps."""
     white: float = 0.9
     """An input is white if its own past leaves this share of its SD."""
     least_excitation: float = 4.0
@@ -61,6 +64,8 @@ class Finding(StrEnum):
     """It is set from outside."""
     REACTS = "reacts"
     """It reacts to the outputs, but also moves by itself, enough for its effect to be learned."""
+    REACTS_LATER = "reacts later"
+    """The same, but the plant, and not the reaction, links it with the outputs within one step."""
     CONFOUNDED = "confounded"
     """It does little but react."""
     AMBIGUOUS = "ambiguous"
@@ -75,11 +80,18 @@ class Feedback(NamedTuple):
 
     @property
     def reacts(self) -> list[bool]:
-        return [finding in (Finding.REACTS, Finding.CONFOUNDED) for finding in self.findings]
+        return [
+            finding in (Finding.REACTS, Finding.REACTS_LATER, Finding.CONFOUNDED) for finding in self.findings
+        ]
+
+    @property
+    def earliest_lags(self) -> Delays:
+        """1 for an input whose value in the same step would teach a model the controller, and otherwise 0."""
+        return tuple(int(finding in (Finding.REACTS, Finding.CONFOUNDED)) for finding in self.findings)
 
     @property
     def is_excited(self) -> list[bool]:
-        return [finding in (Finding.FREE, Finding.REACTS) for finding in self.findings]
+        return [finding in (Finding.FREE, Finding.REACTS, Finding.REACTS_LATER) for finding in self.findings]
 
     @property
     def is_closed_loop(self) -> bool:
@@ -134,10 +146,7 @@ def detect_feedback(series: Series) -> Feedback:
 def _test(past: Floats, present: Floats, signal: int, outputs: int) -> Finding:
     """`past` is laid out (row, signal, lag). What an input's own past leaves of it is its *news*."""
     rows, values = len(present), present[:, signal]
-    # A sweep's autoregression changes with time, and the outputs could stand in for the clock.
-    clock = np.linspace(-1, 1, rows)[:, None]
-    latest = past[:, signal, : TEST.recent_lags]
-    own_past = np.hstack([past[:, outputs:].reshape(rows, -1), clock**0, latest * clock, latest * clock**2])
+    own_past = _own_past(past[:, outputs:], signal - outputs)
     others = np.column_stack([values, present[:, :outputs], past[:, :outputs].reshape(rows, -1)])
     left = _residuals(own_past, others)
     news, past_outputs = left[:, 0], left[:, 1 + outputs :].reshape(rows, outputs, -1)
@@ -153,45 +162,76 @@ def _test(past: Floats, present: Floats, signal: int, outputs: int) -> Finding:
         TEST.least_excitation / rows**0.5, TEST.ample_excitation
     )
     reacting = Finding.REACTS if is_excited else Finding.CONFOUNDED
+    accounts = _Accounts(past, present, signal, outputs)
     for lags in (TEST.recent_lags, None):
         is_sure = _p_value(past_outputs[:, :, :lags].reshape(rows, -1), news) < TEST.significance / 2
         joint_past = np.hstack([own_past, past[:, :outputs, :lags].reshape(rows, -1)])
         if is_sure and _held_out(joint_past, values) < (1 - TEST.least_share) * _held_out(own_past, values):
-            return reacting
-    if not is_held and _is_reaction_simpler(past, present, signal, outputs):
+            is_prompt = is_excited and accounts.plant_margin() > TEST.strong_evidence
+            return Finding.REACTS_LATER if is_prompt else reacting
+    if not is_held and accounts.favour_controller():
         return reacting
-    return (
-        Finding.FREE if is_excited else Finding.CONFOUNDED if own_part < TEST.computed else Finding.AMBIGUOUS
-    )
+    if is_excited:
+        return Finding.FREE
+    return Finding.CONFOUNDED if own_part < TEST.computed else Finding.AMBIGUOUS
 
 
-def _is_reaction_simpler(past: Floats, present: Floats, signal: int, outputs: int) -> bool:
-    """Whether a link within the same step is explained better by a simple controller than by the plant.
+def _own_past(inputs: Floats, position: int) -> Floats:
+    """All that an input set from outside might be foretold by, and that the outputs could stand in for."""
+    from scipy.signal import lfilter
 
-    Both accounts describe the outputs and the input together, and are judged by Schwarz's criterion.
+    clock = np.linspace(-1, 1, len(inputs))[:, None]
+    latest = inputs[:, position, : TEST.recent_lags]
+    sweeping = [latest * clock, latest * clock**2]  # a sweep's autoregression changes with time
+    levels = [lfilter([1 / span], [1, 1 / span - 1], inputs[:, :, 0], axis=0) for span in TEST.level_spans]
+    return np.hstack([inputs.reshape(len(inputs), -1), clock**0, *sweeping, *levels])
+
+
+class _Accounts:
+    """Two accounts of a link between an input and the outputs in one step: the plant, or a controller.
+
+    Each describes the outputs and the input together, and is judged by Schwarz's criterion.
     """
-    rows, signals, order = past.shape
-    data = np.column_stack([present, past.reshape(rows, -1)])
-    gram = np.cov(data.T) + TEST.rounding**2 * np.eye(data.shape[1])
-    places = signals + np.arange(signals * order).reshape(signals, order)
-    targets = list(range(outputs))
-    other_inputs = [other for other in range(outputs, signals) if other != signal]
 
-    def criterion(explained: list[int], given: list[int], *, output_lags: int = order) -> float:
+    def __init__(self, past: Floats, present: Floats, signal: int, outputs: int) -> None:
+        self.rows, signals, self.order = past.shape
+        data = np.column_stack([present, past.reshape(self.rows, -1)])
+        self.gram = np.cov(data.T) + TEST.rounding**2 * np.eye(data.shape[1])
+        self.places = signals + np.arange(signals * self.order).reshape(signals, self.order)
+        self.signal = signal
+        self.targets = list(range(outputs))
+        self.other_inputs = [other for other in range(outputs, signals) if other != signal]
+        self.delayed_plant = self._criterion(self.targets, [], self.order)
+        self.prompt_plant = self._criterion(self.targets, [signal], self.order)
+
+    def favour_controller(self) -> bool:
+        """Whether a simple controller explains the record better than an open loop does.
+
+        A small margin will do where there is a link, since taking that for the plant's would do harm.
+        """
+        closed = self.delayed_plant + self._criterion([self.signal], self.targets, TEST.recent_lags)
+        opened = min(self.prompt_plant, self.delayed_plant) + self._criterion([self.signal], [], 0)
+        is_linked = self.prompt_plant < self.delayed_plant - TEST.evidence
+        margin = TEST.evidence if is_linked else TEST.strong_evidence
+        return closed < opened - margin and self.plant_margin() < TEST.evidence
+
+    def plant_margin(self) -> float:
+        """By how much the plant explains the link better, if the input may react to earlier outputs."""
+        prompt_controller = self.delayed_plant + self._criterion([self.signal], self.targets, self.order)
+        return prompt_controller - self.prompt_plant - self._criterion([self.signal], [], self.order)
+
+    def _criterion(self, explained: list[int], given: list[int], output_lags: int) -> float:
         """The least, over the lags of the outputs and of the inputs."""
+        of_outputs, of_inputs = np.split(self.places, [len(self.targets)])
         values = []
         for own, driving in product(TEST.orders, repeat=2):
             if own <= output_lags:
-                used = [*other_inputs, *given, *places[:outputs, :own].flat, *places[outputs:, :driving].flat]
-                joint, alone = (np.linalg.slogdet(gram[np.ix_(at, at)])[1] for at in (used + explained, used))
-                values.append(rows * (joint - alone) + np.log(rows) * len(used) * len(explained))
-        return min(values)
-
-    strictly_causal, at_once = criterion(targets, []), criterion(targets, [signal])
-    if at_once > strictly_causal - TEST.evidence:
-        return False
-    as_controller = strictly_causal + criterion([signal], targets, output_lags=TEST.recent_lags)
-    return as_controller < at_once + criterion([signal], [], output_lags=0) - TEST.evidence
+                used = [*self.other_inputs, *given, *of_outputs[:, :own].flat, *of_inputs[:, :driving].flat]
+                joint, alone = (
+                    np.linalg.slogdet(self.gram[np.ix_(at, at)])[1] for at in (used + explained, used)
+                )
+                values.append(self.rows * (joint - alone) + np.log(self.rows) * len(used) * len(explained))
+        return float(min(values))
 
 
 def _p_value(x: Floats, y: Floats) -> float:

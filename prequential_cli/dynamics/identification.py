@@ -39,7 +39,7 @@ class Settings:
     def grid(self, series: Series, feedback: Feedback) -> LagSearch:
         """The lags to choose among: about any dead time, and never an input's reaction to the same step."""
         usual = LagSearch.of(series.input_count, max_lag=self.max_lag, max_delay=self.max_delay)
-        earliest = tuple(map(int, feedback.reacts))
+        earliest = feedback.earliest_lags
         delays = [
             range(first, max(tried.stop, first + 1))
             for first, tried in zip(earliest, usual.delays, strict=True)

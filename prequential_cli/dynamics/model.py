@@ -256,7 +256,9 @@ class DynamicModel:
         """The state holds no rows and no track record: `series` has those that were learned."""
         model = cls(signals, series.output_count, settings)
         found = Identification.from_state(part("found", state), signals)
-        model.model_list = ModelList.from_state(part("list", state), found.selection, found.scaling)
+        model.model_list = ModelList.from_state(
+            part("list", state), found.selection, found.scaling, found.feedback
+        )
         model._settle(series, found)
         model._track = np.full((len(Track._fields), *series.outputs.shape), np.nan)
         return model

@@ -38,6 +38,8 @@ class Refit:
     cut."""
     most_overstatement: float = 4.0
     """The largest factor by which the networks' held-out variance is lowered."""
+    sure_direction: float = 2.5
+    """A run that is this many of its SDs from the record's mean has surely left it."""
     noise_share: float = 0.7
     """Of the held-out variance, the share that is taken to be noise. The rest is the model's own error."""
     integrator_distance: float = 0.01
@@ -60,6 +62,7 @@ class ModelList:
     linear_models: Floats  # each member's mean linearisation and then its draws, in the signals' own units
     stability: Stability
     ranges: Ranges  # of the standardised signals
+    is_held_by_controller: bool  # the plant is not stable, and only feedback kept the record in its range
 
     @classmethod
     def of(cls, selection: Selection, scaling: Scaling, series: Series, feedback: Feedback) -> Self:
@@ -80,7 +83,16 @@ class ModelList:
         centres, scales = (each[: series.output_count] for each in scaling)
         reached = (centres + scales * reached).squeeze()
         units = (scales[:, None] / scaling.scales)[:, :, None]
+        stability = assess(
+            linearised,
+            weights,
+            one_step_rate=selection.one_step_rate,
+            rows=len(rows),
+            feedback=feedback,
+            bounds=(is_bounded, reached),
+        )
         return cls(
+            is_held_by_controller=_is_held(stability, feedback),
             selection=selection,
             scaling=scaling,
             members=members,
@@ -88,14 +100,7 @@ class ModelList:
             overstatement=overstatement,
             deviations=deviations[0][: REFIT.run_draws],
             linear_models=np.array([each.models(lags) for each in linearised]) * units,
-            stability=assess(
-                linearised,
-                weights,
-                one_step_rate=selection.one_step_rate,
-                rows=len(rows),
-                feedback=feedback,
-                bounds=(is_bounded, reached),
-            ),
+            stability=stability,
             ranges=Ranges.of(scaled.signals),
         )
 
@@ -125,6 +130,8 @@ class ModelList:
             started.outputs[rows] = mean
             beyond = self._beyond(started)[rows]
             variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)
+            if self.is_held_by_controller:
+                mean, variance = _towards_record(mean, variance)
         degrees_of_freedom = self.selection.errors.degrees_of_freedom
         return [
             StudentT(centre + scale * means, scale * np.sqrt(variances), degrees_of_freedom, beyond > 0)
@@ -207,8 +214,10 @@ class ModelList:
         }
 
     @classmethod
-    def from_state(cls, state: State, selection: Selection, scaling: Scaling) -> Self:
+    def from_state(cls, state: State, selection: Selection, scaling: Scaling, feedback: Feedback) -> Self:
+        stability = Stability.from_state(part("stability", state))
         return cls(
+            is_held_by_controller=_is_held(stability, feedback),
             selection=selection,
             scaling=scaling,
             members=[Member.from_state(each) for each in parts("members", state)],
@@ -216,7 +225,7 @@ class ModelList:
             overstatement=state["overstatement"],
             deviations=state["deviations"],
             linear_models=state["linear_models"],
-            stability=Stability.from_state(part("stability", state)),
+            stability=stability,
             ranges=Ranges.from_state(part("ranges", state)),
         )
 
@@ -246,6 +255,20 @@ def _overstatement(
     )
     ratio = held_out / (np.sqrt(np.mean(errors**2, axis=0)) + 1e-12)
     return np.clip(ratio, 1.0, REFIT.most_overstatement) ** selection.network_share
+
+
+def _is_held(stability: Stability, feedback: Feedback) -> bool:
+    return feedback.is_closed_loop and stability.rate >= 0
+
+
+def _towards_record(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Without its controller such a plant runs away, and its errors with it.
+
+    Where they are so large that even the direction is unknown, the record's mean is the better guess. The
+    band still holds the run.
+    """
+    kept = np.where(mean**2 > REFIT.sure_direction**2 * variance, 1.0, 1 / np.maximum(variance, 1.0))
+    return kept * mean, variance + ((1 - kept) * mean) ** 2
 
 
 def _or_started(run: Floats, started: Series, rows: Ints) -> Floats:

@@ -40,13 +40,15 @@ class Weighing:
     is no chance, and the rate between them is this many times higher."""
     least_gain: float = 0.1
     """Runs cannot judge if none has a log RMSE this far below a constant's."""
-    quiet_loop: float = 0.15
-    """Nor can they under feedback, where the inputs hold the noise and a wrong model can have the better run;
-    unless the likeliest member runs within this RMSE, so that there was little noise to react to."""
+    noisy_loop: float = 0.6
+    loop_rate: float = 200.0
+    """Under feedback the inputs hold the noise, and a wrong model can have the better run. The likeliest
+    member's run shows how much noise there was to react to. Over the first RMSE, runs cannot judge. Below it,
+    the one-step log RMSE counts too, at the second rate times that run's mean square."""
     one_step_size_cost: float = 1.0
     one_step_handicaps: float = 4.0
-    """The loss is then minus the held-out log likelihood, with this cost for each weight, and with the
-    handicaps this many times over: single steps tell little of where a run ends."""
+    """Where runs cannot judge, the loss is minus the held-out log likelihood, with this cost for each weight,
+    and with the handicaps this many times over: single steps tell little of where a run ends."""
     divergence: float = 3.0
     """A member still drops out if its run's RMSE is this many times the median linear member's, which
     diverges too if the plant is unstable."""
@@ -109,9 +111,12 @@ def losses_of(entries: list[Entry], *, is_closed_loop: bool) -> tuple[list[Entry
     runs = np.array([entry.run_loss() for entry in entries])
     if is_closed_loop:
         losses = _one_step_losses(entries)
-        if runs[losses.mean(axis=1).argmin()].max() > math.log(WEIGHING.quiet_loop):
+        noise = math.exp(runs[losses.mean(axis=1).argmin()].max())
+        if noise > WEIGHING.noisy_loop:
             return entries, losses
-    elif (runs.min(axis=0) > runs[0] - WEIGHING.least_gain).all():
+        entries, run_losses = _run_losses(list(entries), runs)
+        return entries, run_losses + WEIGHING.loop_rate * noise**2 * losses / len(entries[0].rows)
+    if (runs.min(axis=0) > runs[0] - WEIGHING.least_gain).all():
         return entries, _one_step_losses(entries)
     return _run_losses(list(entries), runs)
 

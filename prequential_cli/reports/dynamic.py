@@ -130,7 +130,7 @@ def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
             f"Feedback: {names} reacted to {targets}, as under a controller. So as not to learn the "
             "controller, the models are fitted one step ahead, and not to their free runs."
         )
-    if names := those(np.logical_and(feedback.reacts, np.equal(dynamic.lags.delays, 0))):
+    if names := those(np.less(dynamic.lags.delays, feedback.earliest_lags)):
         yield f"Warning: your lags take {names} in the same step, which learns the controller."
     if names := found(Finding.CONFOUNDED):
         yield (
