@@ -46,6 +46,7 @@ class _Search:
         self.factors = np.array([_unit(vocabulary.values(shape)) for shape in self.shapes], np.float32)
         self.factors = self.factors.reshape(-1, len(target)).T
         self.squares = self.factors**2
+        self.fourth_powers = self.squares**2
         self.mean_squares = weights.astype(np.float32) @ self.squares
         self.inputs = np.array([shape.input for shape in self.shapes])
         self.is_table = np.array([shape.kind == "table" for shape in self.shapes], bool)
@@ -103,7 +104,8 @@ class _Search:
         self.dots[place] = along[-1]
         self.unspanned[place] = squares - np.sum(along[:-1] ** 2, axis=0)
         barred = squares < SETTINGS.least_overlap * (values @ values) * self.mean_squares
-        barred |= self.is_table & bool(parent)
+        if parent:
+            barred |= self.is_table | (squares**2 < SETTINGS.least_support * (values**4 @ self.fourth_powers))
         for shape in parent:
             barred |= self.inputs == shape.input
         self.floors[place] = np.where(barred, np.inf, _LEAST_NOVELTY * squares + 1e-30)
@@ -113,4 +115,4 @@ class _Search:
 def _unit(values: Floats) -> Floats:
     """Scaled to at most 1, and with no values so small that single precision would be slow on them."""
     scaled = values / (np.abs(values).max() or 1)
-    return np.where(np.abs(scaled) < 1e-9, 0.0, scaled)
+    return np.where(np.abs(scaled) < 1e-6, 0.0, scaled)

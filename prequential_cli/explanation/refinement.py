@@ -5,7 +5,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.shapes import Product, Shape
 from prequential_cli.explanation.settings import SETTINGS
-from prequential_cli.explanation.vocabulary import Vocabulary
+from prequential_cli.explanation.vocabulary import Vocabulary, is_supported
 
 _RIDGE = 1e-12
 _LEAST_NOVELTY = 1e-6
@@ -102,6 +102,8 @@ class Refinement:
         # Of what the factor adds to the term. The last candidate is to drop it.
         costs = np.array([*map(vocabulary.factor_cost, rivals), -SETTINGS.factor_cost])
         worth = self._gains(place, candidates, SETTINGS.least_overlap * apart) - self.price * costs
+        if rest:
+            worth[:-1] = np.where(is_supported(candidates[:-1]), worth[:-1], -np.inf)
         best = int(np.argmax(worth if rest else worth[:-1]))
         if best:
             self._replace(place, tuple(sorted((*rest, *rivals[best : best + 1]))))

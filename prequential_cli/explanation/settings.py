@@ -59,6 +59,8 @@ class ExplanationSettings:
     least_overlap: float = 0.02
     """A product's mean square, as a share of what independent factors would give. Factors that are never
     large together in the data would get a huge coefficient, and ruin a new row in which they are."""
+    least_support: float = 8.0
+    """The fewest rows that a product may rest on, counted as Kish's effective sample size of its squares."""
     spare_terms: int = 10
     """The forward search overshoots the limit by this many, and the worst terms are then dropped."""
     refinements: int = 2

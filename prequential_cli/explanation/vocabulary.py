@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Flags, Floats
 from prequential_cli.core.shapes import Product, Shape
 from prequential_cli.explanation import expression
 from prequential_cli.explanation.effects import Finding
@@ -29,6 +29,12 @@ _KNOTTED = ("above", "below", "vee", "step", *_SCALED)
 
 def significant(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
+
+
+def is_supported(values: Floats) -> Flags:
+    """Whether each product, with its rows along the last axis, rests on enough of them."""
+    squares = (values / (np.abs(values).max(axis=-1, keepdims=True) + 1e-300)) ** 2
+    return squares.sum(axis=-1) ** 2 >= SETTINGS.least_support * np.sum(squares**2, axis=-1)
 
 
 class Vocabulary:
@@ -153,7 +159,10 @@ class Vocabulary:
 
     def _overlaps(self, term: Product) -> bool:
         apart = math.prod(np.mean(self.values(shape) ** 2) for shape in term)
-        return bool(np.mean(self.column(term) ** 2) > SETTINGS.least_overlap * apart)
+        values = self.column(term)
+        return bool(
+            np.mean(values**2) > SETTINGS.least_overlap * apart and (len(term) == 1 or is_supported(values))
+        )
 
     def _rounded(self, shape: Shape) -> Shape:
         if shape.input not in self._sds:
