@@ -95,8 +95,8 @@ def test_an_update_costs_one_step_a_row(run, monkeypatch):
     monkeypatch.setattr(
         Panel, "_advance", lambda own, y, *rest: steps.append(y.size) or advance(own, y, *rest)
     )
-    run("update model more.csv", more=december(125)[122:])
-    assert sum(steps) == 3
+    run("update model more.csv", more=december(126)[123:])
+    assert sum(steps) == 4  # with the month that is missing
 
 
 def test_a_late_row_and_a_correction_are_learned_in_their_places(run):

@@ -85,9 +85,8 @@ class History(NamedTuple):
 
     @property
     def naive_lag(self) -> int:
-        """Of the seasonal naive forecast: the longest whole period, else the shortest period, else 1."""
-        whole = [period for period in self.periods if period % 1 == 0]
-        return round(max(whole, default=min(self.periods, default=1)))
+        """Of the seasonal naive forecast: the longest period that is a multiple of the shortest, or 1."""
+        return round(max((period for period in self.periods if period % self.periods[0] == 0), default=1))
 
 
 def history_of(rows: SeriesRows, seasons: tuple[float, ...] | None) -> History:

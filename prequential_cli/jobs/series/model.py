@@ -58,9 +58,10 @@ class SeriesModel:
 
     def learn(self, history: History, start: int) -> SeriesForecast:
         """Have the list learn all of `history`, and give its one-step forecasts from the step `start` on."""
-        if not (self.learner and self.learner.rows == start and self._leads_to(history)):
+        if not self._leads_to(history.until(start)):
             self.lagged = None
             self.trial_steps = -1
+            self.squared_errors = np.zeros(2)
         self.learner = self.learner_after(history, start)
         self.digest = _digest(history)
         return self.learner.track(history.x[start : len(history.y)], history.y[start:])
