@@ -117,9 +117,10 @@ def likely_id(columns: list[Column], times: Floats) -> Column | None:
     for column in (
         sorted(columns, key=lambda column: column.kind != "text") if 10 * repeats > len(times) else []
     ):
-        rows = pl.DataFrame({"id": column.written, "time": times})
-        if 2 * rows["id"].n_unique() <= len(times) and 10 * (len(times) - rows.n_unique()) <= repeats:
-            return column
+        if 2 * column.fields.n_unique() <= len(times):
+            rows = pl.DataFrame({"id": column.written, "time": times})
+            if 10 * (len(times) - rows.n_unique()) <= repeats:
+                return column
     return None
 
 

@@ -1,7 +1,7 @@
 """One column of a table. It is converted only when asked, so that a fault in an unused one is harmless."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,14 +24,14 @@ _DATE_NAME = re.compile(r"(?i)dat[eu]|time|stamp|epoch|day|month|period|yy|ym")
 
 
 class Source(NamedTuple):
-    """What a table's columns share. `decimal` is the file's habit; `written` gives all its cells."""
+    """What a table's columns share. `decimal` is the file's habit; `written` gives columns unparsed."""
 
     path: Path
     lines: Ints
     options: TableOptions
     missing: tuple[str, ...]
     decimal: Decimal | None
-    written: Callable[[], pl.DataFrame]
+    written: Callable[[Sequence[int]], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ class Column:
     def name(self) -> str:
         return self.heading or f"column {self.number}"
 
-    @property
+    @cached_property
     def written(self) -> pl.Series:
-        return self.fields if self.fields.dtype == pl.String else self.source.written()[:, self.number - 1]
+        return self.fields if self.fields.dtype == pl.String else self.source.written([self.number - 1])[:, 0]
 
     @cached_property
     def kind(self) -> Kind:

@@ -3,8 +3,8 @@
 import re
 from codecs import BOM_UTF8
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -55,9 +55,10 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
     height = _count(body, start, _NEWLINE)
     check_size(height, width)
 
-    def read(floats: dict[str, str], columns: int) -> pl.DataFrame:
+    def read(floats: dict[str, str], columns: int, chosen: Sequence[int] | None = None) -> pl.DataFrame:
         return pl.read_csv(
             body,
+            columns=chosen and list(chosen),
             skip_lines=skipped if start else 0,
             has_header=False,
             separator=separator,
@@ -69,13 +70,15 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
             truncate_ragged_lines=columns > width,
         )
 
-    written = cache(lambda: read({}, width + 2))
+    def written(chosen: Sequence[int]) -> pl.DataFrame:
+        return read({}, width + 2, chosen)  # two more, to show what is in a row with too many
+
     # polars takes a point for a decimal mark even when told of commas, and 1.234 may be a thousand and more.
     is_unsafe = decimal == "comma" and (separator == "," or body.find(b".", start) >= 0)
     try:
         fields = read({} if is_unsafe else _plain_columns(form, decimal), width)
     except pl.exceptions.PolarsError:  # some line is no plain row
-        fields = written()
+        fields = written(range(width + 2))
     may_be_short = fields[:, max((0, *shape.valued))].has_nulls()
     if may_be_short and not has_quotes:
         may_be_short = _count(body, start, ord(separator)) != height * (width - 1)

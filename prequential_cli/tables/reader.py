@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,7 +96,7 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
             parsed = _read_sheet(data, options, open_ended=open_ended)
         else:
             frame = typed.read_frame(data)
-            grid = Grid(frame, np.arange(frame.height) + 1, lambda: frame)
+            grid = Grid(frame, np.arange(frame.height) + 1, lambda columns: frame[:, columns])
             parsed = _Parsed(grid, list(map(tidy, frame.columns)), [])
         if parsed.grid.fields.is_empty():
             raise InputError("found no rows of numbers in it.")
@@ -172,7 +171,7 @@ def _accounted(
 def _columns(parsed: _Parsed, path: Path, options: TableOptions) -> list[Column]:
     grid, counts = parsed.grid, Counter(parsed.names)
     missing = (*options.missing, *parsed.codes)
-    source = Source(path, grid.lines, options, missing, parsed.decimal, cache(grid.written))
+    source = Source(path, grid.lines, options, missing, parsed.decimal, grid.written)
     names = [f"{name} ({n})" if name and counts[name] > 1 else name for n, name in enumerate(parsed.names, 1)]
     names += [""] * grid.fields.width
     columns = [

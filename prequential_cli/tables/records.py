@@ -250,10 +250,13 @@ def extract(
 
 def _identities(column: Column) -> tuple[Ints, Levels]:
     """Each row's series, and their labels as they were written, in the order in which they first appear."""
-    written = column.written.cast(str).str.strip_chars()
-    column.refuse((written == "").fill_null(True).to_numpy(), "is empty, so the row belongs to no series.")
+    lengths, written = column.written.rle().struct.unnest()  # a series' rows are usually together
+    written = written.cast(str).str.strip_chars()
+    is_empty = np.repeat((written == "").fill_null(True).to_numpy(), lengths.to_numpy())
+    column.refuse(is_empty, "is empty, so the row belongs to no series.")
     labels = written.unique(maintain_order=True)
-    return written.replace_strict(labels, np.arange(len(labels))).to_numpy(), tuple(labels)
+    codes = written.replace_strict(labels, np.arange(len(labels))).to_numpy()
+    return np.repeat(codes, lengths.to_numpy()), tuple(labels)
 
 
 def _ask_about_codes(column: Column) -> None:

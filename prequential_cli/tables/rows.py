@@ -1,7 +1,7 @@
 """What a parser gives, and which of its lines are rows."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class Grid(NamedTuple):
 
     fields: pl.DataFrame
     lines: Ints
-    written: Callable[[], pl.DataFrame]
+    written: Callable[[Sequence[int]], pl.DataFrame]  # some columns, as the file has them
     typed: pl.DataFrame | None = None
     widths: Ints | None = None  # each line's count of fields, unless all are known to be right
 
@@ -44,9 +44,10 @@ def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
     above = {tuple(filter(None, split(line.strip("\r\ufeff"), form.shape.separator))) for line in form.above}
     odd = _odd_lines(grid, form)
     widths = np.full(len(grid.lines), form.width) if grid.widths is None else grid.widths
+    written = grid.written(range(grid.fields.width))[odd].iter_rows() if odd.size else []
     kinds = {
         row: _kind([tidy(cell or "") for cell in cells[: widths[row]]], form, above)
-        for row, cells in zip(odd.tolist(), grid.written()[odd].iter_rows() if odd.size else [], strict=True)
+        for row, cells in zip(odd.tolist(), written, strict=True)
     }
     for row, kind in kinds.items():
         heads_table = {kinds.get(row + 1), kinds.get(row + 2)} & {"header", "repeated heading"}
@@ -61,7 +62,8 @@ def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
     dropped = {row: kind for row, kind in kinds.items() if kind not in ("row", "title")}
     kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
     typed = None if grid.typed is None else grid.typed[kept]
-    rows = Grid(grid.fields[kept][:, : form.width], grid.lines[kept], lambda: grid.written()[kept], typed)
+    fields = grid.fields[kept][:, : form.width]
+    rows = Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed)
     return rows, [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
 
 

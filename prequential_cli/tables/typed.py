@@ -132,7 +132,9 @@ def sheet_grid(rows: list[list[Any]], first_line: int) -> Grid:
         counts = Counter(type(value) for value in values if value is not None)
         commonest = max(counts, key=counts.__getitem__, default=float)
         typed.append(pl.Series([value if type(value) is commonest else None for value in values]))
-    return Grid(text, first_line + np.arange(len(rows)), lambda: text, pl.DataFrame(typed))
+    return Grid(
+        text, first_line + np.arange(len(rows)), lambda columns: text[:, columns], pl.DataFrame(typed)
+    )
 
 
 def _value(cell: Any) -> float | datetime | timedelta | None:
