@@ -26,7 +26,8 @@ def test_fit_update_and_predict(cli, jobs, tmp_path):
     jobs.write(frame, "log.csv")
     updated = cli.json("update", "results/log/fit", "log.csv")
     assert (updated["skipped_rows"], updated["new_rows"]) == (60, 20)
-    slopes = {term["name"].strip("`\"'"): term["coefficient"] for term in updated["terms"] if term["inclusion"] > 0.5}
+    probable = [term for term in updated["terms"] if term["inclusion"] > 0.5]
+    slopes = {term["name"].strip("`\"'"): term["coefficient"] for term in probable}
     assert [slopes["=SUM(A1)"], slopes["[red]<b>"]] == pytest.approx([2, -1], abs=0.3)
     done = cli("predict", "results/log/fit", "log.csv", "--level", "0.5")
     made = pd.read_csv(io.StringIO(done.stdout))

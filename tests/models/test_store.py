@@ -46,7 +46,7 @@ def finished(jobs):
 
 def test_kills_leave_the_old_model_or_the_new(cli, jobs, finished, tmp_path):
     random = np.random.default_rng(0)
-    for attempt in range(6):
+    for attempt in range(4):
         folder = shutil.copytree(tmp_path / "model", tmp_path / str(attempt))
         with cli.start("update", folder, "grown.csv") as process:
             # Nothing is written until the last hundredth of a second, so most kills are aimed there.

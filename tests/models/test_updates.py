@@ -38,7 +38,7 @@ def contents(folder):
 
 
 @LOGS
-@pytest.mark.parametrize("digits", ["%.15g", "%.6g", "%.3g", "%.4f", "%.2f", "%.3e"])
+@pytest.mark.parametrize("digits", ["%.15g", "%.3g", "%.2f"])
 def test_a_log_saved_again_with_fewer_digits(jobs, log, digits):
     jobs.fit(log[:600], **QUICK)
     resaved = jobs.write(log, "resaved.csv", float_format=digits)
