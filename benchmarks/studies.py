@@ -76,21 +76,25 @@ def against_numpy(folder: Path, cases: list[dict], runs: int) -> None:
     print_table("A sweep of 41 τ on one core; ours includes writing every run and the summary", columns, rows)
 
 
-def bare_loop(make: partial, runs: int, steps: int, size: int) -> np.ndarray:
-    """What a researcher would write: fit, then predict the next batch and a test set as large as ours."""
+def bare_loop(make: type, runs: int, steps: int, size: int) -> np.ndarray:
+    """What a researcher would write: seed, fit, then predict the next batch and a test set as large as ours."""
 
     def friedman(x: np.ndarray) -> np.ndarray:
         return 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
 
+    is_random = "random_state" in make().get_params()
     generator = np.random.default_rng(0)
     test = generator.random((SOBOL_NODES, 10))
     truth = friedman(test)
     errors = np.empty((runs, steps, 2))
     for run in range(runs):
+        seed = {"random_state": run} if is_random else {}
         x = generator.random(((steps + 1) * size, 10))
         y = friedman(x) + generator.normal(size=len(x))
         for step, seen in enumerate(range(size, len(x), size)):
-            predicted = make().fit(x[:seen], y[:seen]).predict(np.concatenate([x[seen : seen + size], test]))
+            predicted = (
+                make(**seed).fit(x[:seen], y[:seen]).predict(np.concatenate([x[seen : seen + size], test]))
+            )
             errors[run, step] = (
                 np.mean((predicted[:size] - y[seen : seen + size]) ** 2),
                 np.mean((predicted[size:] - truth) ** 2),

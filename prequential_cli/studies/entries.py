@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -135,9 +135,7 @@ def _named_object(text: str, imports: Collection[str]) -> Any:
     """A regressor of scikit-learn's by its class name, or anything of the right kind in an allowed module."""
     module, _, name = text.rpartition(".")
     if module.partition(".")[0] in ("", "sklearn") and module not in imports:
-        from sklearn.utils import all_estimators
-
-        regressors = dict(all_estimators(type_filter="regressor"))
+        regressors = _scikit_learns_regressors()
         if name not in regressors:
             raise InputError(f"scikit-learn has no regressor '{name}'. {suggestion(name, regressors)}")
         return regressors[name]
@@ -153,6 +151,13 @@ def _named_object(text: str, imports: Collection[str]) -> Any:
     if not (is_regressor or _is_learner(found) or is_function):
         raise InputError(f"'{text}' is neither a regressor's class, a learner nor a function of that module.")
     return found
+
+
+@cache
+def _scikit_learns_regressors() -> dict[str, type]:
+    from sklearn.utils import all_estimators
+
+    return dict(all_estimators(type_filter="regressor"))
 
 
 def _parameter_names(found: Any) -> list[str] | None:

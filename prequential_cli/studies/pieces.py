@@ -24,6 +24,7 @@ CHECKPOINTS = (1, 2, 3, 4, 5, 10, 15, 20, *range(25, 250, 25))
 """After so many runs the sums are kept too. They cut a short study into groups, for the standard errors."""
 _LARGEST_SUMS_TO_KEEP = 200_000
 _NUMBERS_PER_BLOCK = 1_500_000
+_VALUES_PER_BLOCK = 100_000  # of predictors that are values at many points: so many stay in the cache
 _SECONDS_PER_BLOCK = 0.2  # a kernel cannot be interrupted
 _runs_per_second: WeakKeyDictionary[Cell, float] = WeakKeyDictionary()
 
@@ -133,7 +134,7 @@ def _checkpoints(cell: Cell, runs: range) -> list[int]:
 
 def _blocks(cell: Cell, runs: range, checkpoints: list[int]) -> Iterator[range]:
     """Cut `runs` at the checkpoints, and into blocks bounded in memory and, by the pace so far, in time."""
-    most = _NUMBERS_PER_BLOCK // cell.numbers_per_run
+    most = (_NUMBERS_PER_BLOCK if cell.scorer.ensemble else _VALUES_PER_BLOCK) // cell.numbers_per_run
     while runs:
         in_time = int(_runs_per_second.get(cell, 0.0) * _SECONDS_PER_BLOCK)
         to_checkpoints = [count - runs.start for count in checkpoints if count > runs.start]

@@ -75,7 +75,7 @@ def test_the_numbers_are_the_same_though_a_worker_is_killed(tmp_path, whole, clu
         if done >= 1000:
             cluster.workers[1].kill()
 
-    overrides = {"runs": 3000, "admit": "all", "intervals": False}
+    overrides = {"runs": 5000, "admit": "all", "as": 3, "steps": 20, "intervals": False}
     run_study("hill_sine", scheduler=address, progress=kill_one, out=tmp_path / "study", **overrides)
     assert contents(tmp_path / "study") == whole
     assert not list(cluster.home.rglob("*.npz"))

@@ -39,7 +39,7 @@ def is_gone(process):
 
 def test_several_kills_then_a_resume_change_nothing(cli, command, tmp_path, whole):
     rng, folder, killed = random.Random(0), tmp_path / "study", 0
-    while killed < 5:
+    while killed < 4:
         process, wanted = cli.start(*ON_THREADS, "--out", folder), piece_count(folder) + rng.randrange(3)
         wait_for(lambda: piece_count(folder) >= wanted)  # noqa: B023
         time.sleep(rng.uniform(0, 0.005) if piece_count(folder) else rng.uniform(0, 0.5))
@@ -48,7 +48,7 @@ def test_several_kills_then_a_resume_change_nothing(cli, command, tmp_path, whol
         assert process.returncode == -signal.SIGKILL
         killed += 1
     assert "unfinished" in page(folder, "pmse", None, None, None).summary[0]
-    assert 0 < command.json(*ON_THREADS, "--out", folder)["computed_runs"] < 9000
+    assert 0 < command.json(*ON_THREADS, "--out", folder)["computed_runs"] < 5000
     assert contents(folder) == whole
     assert not list(folder.rglob("*.partial"))
 

@@ -153,7 +153,7 @@ def test_the_tutorial_runs_its_commands_on_the_bundled_config(command, tmp_path)
     bundled = (ROOT / "configs" / "friedman.yaml").read_text()
     assert len(bundled.splitlines()) < 30
     assert bundled.endswith(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
-    smaller = ["--set=runs=2", "--set=steps=1", "--set=batch_size=12", "--set=noise=t3", "--jobs=1"]
+    smaller = ["--set=runs=2", "--set=steps=1", "--set=batch_size=12", "--set=noise=[t3, t4]", "--jobs=1"]
     for line in re.findall(r"^prequential (?!.*dry-run)(.*)", text, re.MULTILINE):
         command(
             *line.split(), *(smaller if line.startswith("run") else ["--jobs=1"] * line.startswith("plot"))
