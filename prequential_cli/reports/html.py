@@ -39,9 +39,9 @@ figure { margin: 1.6rem 0 } img, .tiles svg { max-width: 100%; height: auto; bre
 figcaption { color: #4a5565; font-size: .88rem }
 summary { margin-top: 2.6rem; font-weight: 600; cursor: pointer } details td { overflow-wrap: anywhere }
 @media (max-width: 36rem) {
-  h1 { font-size: 1.5rem } table { font-size: .8rem } th, td { padding: .25rem .25rem }
-  th { font-size: .7rem } td.number { white-space: normal }
-  td:first-child { overflow-wrap: anywhere; min-width: 7rem }
+  h1 { font-size: 1.5rem } table { font-size: .72rem } th, td { padding: .25rem .2rem }
+  th { font-size: .62rem } td.number { white-space: normal }
+  td:first-child { overflow-wrap: anywhere; min-width: 6rem }
 }
 """
 
