@@ -48,16 +48,7 @@ def concluded(
     """From the row `first` on. With `watch`, it also looks for a change in the process."""
     remembered = forgetting(rows.pick(slice(first, None)), half_life)
     first = len(rows.y) - len(remembered.y)
-    if not remembered.weights.any():
-        raise InputError("every row's weight is zero, so there is nothing to learn from.")
-    (x, y, weights), numbers, weight_unit = sample_of(remembered)
-    encoder = Encoder.of(x, task.inputs, warp=task.settings.warped)
-    data = Data(encoder, encoder.design(x), y, weights, first + numbers, task.settings)
-    wild = wild_rows(data.design.warped, y)
-    set_aside = np.sort(data.numbers[wild])
-    if len(wild):
-        data = data.pick(np.delete(np.arange(len(y)), wild))
-
+    data, weight_unit, set_aside = _prepared(remembered, first, task)
     choice = responses.choose(data, task.response, thorough=task.thorough)
     held_out = mixed([fit.forecast() for fit in choice.fits], choice.weights)
     errors, noise_sd = _errors_and_noise(choice, held_out.mean)
@@ -82,6 +73,20 @@ def concluded(
         found=findings._replace(change=memory.change),
     )
     return Conclusion(predictor, weight_unit, (choice.gate or choice.leader).data.numbers, errors, memory)
+
+
+def _prepared(rows: Rows, first: int, task: Task) -> tuple[Data, float, Ints]:
+    """The rows as a fit takes them, the weight there of a row of weight 1, and the rows set aside."""
+    if not rows.weights.any():
+        raise InputError("every row's weight is zero, so there is nothing to learn from.")
+    (x, y, weights), numbers, weight_unit = sample_of(rows)
+    encoder = Encoder.of(x, task.inputs, warp=task.settings.warped)
+    data = Data(encoder, encoder.design(x), y, weights, first + numbers, task.settings)
+    wild = wild_rows(data.design.warped, y)
+    set_aside = np.sort(data.numbers[wild])
+    if len(wild):
+        data = data.pick(np.delete(np.arange(len(y)), wild))
+    return data, weight_unit, set_aside
 
 
 def _response_weights(choice: Choice) -> dict[str, float]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms.chain import LINEAR_KIND, NOISE_FLOOR, Problem, Urn
 from prequential_cli.methods.terms.dictionary import FAMILY_PRIOR, PRODUCT_PRIOR, Candidates
 from prequential_cli.methods.terms.shapes import (
@@ -51,6 +52,14 @@ class Data(NamedTuple):
         """These rows, with y centred again."""
         y, weights = self.y[rows], self.weights[rows]
         return self._replace(v=self.v[:, rows], y=y - np.average(y, weights=weights), weights=weights)
+
+    def showing_every_kind(self, count: int) -> Ints | slice:
+        """About `count` rows, among which are each input's extremes and each level."""
+        if len(self.y) <= count:
+            return slice(None)
+        levels = [np.unique(codes, return_index=True)[1] for codes in self.v[self.categorical]]
+        extremes = [self.v.argmin(axis=1), self.v.argmax(axis=1)]
+        return np.unique(np.concatenate([evenly_spread(len(self.y), count), *extremes, *levels]))
 
     def blocks(self, terms: Floats) -> Iterator[tuple[slice, Floats]]:
         """Some rows, and on them the terms and then y, all times the root of each row's weight."""

@@ -18,6 +18,7 @@ from prequential_cli.methods.terms.smooth import SmoothPart, rates_to_try, smoot
 
 NEW_PER_ROUND = 160
 PILOT_MODELS = 24
+DICTIONARY_ROWS = 16_384
 LEAST_GAIN = 1.0
 """In log likelihood. A round of growth that gains less is the last."""
 SMOOTH_OPERATIONS = 1e10
@@ -62,7 +63,8 @@ class Search:
 
     def __init__(self, data: Data, effort: Effort, rng: np.random.Generator) -> None:
         self.data, self.effort, self.rng = data, effort, rng
-        self.dictionary = Dictionary(data.v, data.y, data.categorical, knots=effort.knots)
+        shown = data.showing_every_kind(DICTIONARY_ROWS)
+        self.dictionary = Dictionary(data.v[:, shown], data.y[shown], data.categorical, knots=effort.knots)
         self.parts: list[SmoothPart] = []
         self.place = Place.start(np.empty(0, np.int64))
         self.pool = Pool.empty(data)
