@@ -65,7 +65,7 @@ def concluded(
     memories = (_memory(fit) for fit in (choice.gate, choice.leader) if fit and watch)
     memory = next((memory for memory in memories if memory != Memory()), Memory())
     predictor = AdaptivePredictor(
-        encoder=encoder,
+        encoder=data.encoder,
         gate=choice.gate and choice.gate.regression,
         regressions=[fit.regression for fit in choice.fits],
         weights=choice.weights,
