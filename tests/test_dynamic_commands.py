@@ -200,6 +200,16 @@ def test_several_targets_go_through_every_command(command, tmp_path):
     assert "2024-Jan-01" in (tmp_path / "run.svg").read_text()
 
 
+def test_a_rising_column_named_sampling_time_is_the_time_and_goes_on_past_the_file(command, tmp_path):
+    frame = log(60).rename(columns={"time": "sampling_time"})
+    assert command.json("fit", saved(frame, tmp_path / "log.csv"), "--target", "y", "--lags", "1,1,1")[
+        "inputs"
+    ] == ["u"]
+    command("fit", "log.csv", "--target", "y", "--inputs", "none", "--lags", 1, "--out", "alone")
+    made = pd.read_csv(io.StringIO(command("predict", "alone", "log.csv", "--horizon", 2).stdout))
+    assert made.sampling_time.tail(3).tolist() == pytest.approx([5.9, 6.0, 6.1])
+
+
 def test_a_validation_figure_replaces_none_of_the_users_files(cli, tmp_path):
     fit(tmp_path / "model", log(40))
     (tmp_path / "mine.png").write_text("mine")

@@ -39,8 +39,8 @@ class FeedbackTest:
     """The orders among which Schwarz's criterion chooses, and the margin by which it must prefer an
     account."""
     strong_evidence: float = 20.0
-    level_spans: tuple[int, ...] = (16, 64)
-    """An input's own past includes its running means over about so many steps."""
+    level_spans: tuple[int, ...] = (32, 128)
+    """An input's own past includes its running means over so many steps."""
     white: float = 0.9
     """An input is white if its own past leaves this share of its SD."""
     least_excitation: float = 4.0
@@ -178,12 +178,11 @@ def _test(past: Floats, present: Floats, signal: int, outputs: int) -> Finding:
 
 def _own_past(inputs: Floats, position: int) -> Floats:
     """All that an input set from outside might be foretold by, and that the outputs could stand in for."""
-    from scipy.signal import lfilter
-
     clock = np.linspace(-1, 1, len(inputs))[:, None]
     latest = inputs[:, position, : TEST.recent_lags]
     sweeping = [latest * clock, latest * clock**2]  # a sweep's autoregression changes with time
-    levels = [lfilter([1 / span], [1, 1 / span - 1], inputs[:, :, 0], axis=0) for span in TEST.level_spans]
+    rows, sums = np.arange(len(inputs)), np.cumsum(inputs[:, :, 0], axis=0)
+    levels = [(sums - sums[np.maximum(rows - span, 0)]) / span for span in TEST.level_spans]
     return np.hstack([inputs.reshape(len(inputs), -1), clock**0, *sweeping, *levels])
 
 

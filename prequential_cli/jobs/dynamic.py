@@ -19,7 +19,7 @@ from prequential_cli.dynamics.series import MAX_OUTPUTS, Lags, Series
 from prequential_cli.errors import InputError
 from prequential_cli.explanation.explain import Explanation, explain
 from prequential_cli.jobs.columns import Columns
-from prequential_cli.jobs.engine import Prediction
+from prequential_cli.jobs.engine import Beyond, Prediction
 from prequential_cli.jobs.recordings import series_of
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
@@ -87,7 +87,8 @@ class DynamicEngine:
         elif np.isnan(made.prediction).all():
             needed = counted(self.model.one_step_lags.reach, "unbroken row")
             raise InputError(f"{record.path} has no row with the {needed} before it that the model needs.")
-        return made._replace(notes=[*notes, *_advice(series, settings)])
+        beyond = self._beyond(record, series.rows - len(record.rows))
+        return made._replace(notes=[*notes, *_advice(series, settings)], beyond=beyond)
 
     def ahead(self, settings: PredictSettings) -> Prediction:
         """The steps after the last row learned."""
@@ -113,6 +114,17 @@ class DynamicEngine:
         inputs = model.predictors[0].inputs
         explanations = [Explanation.from_state(each, inputs) for each in parts("explanations", state)]
         return cls(model, explanations, step_of(learned[learned.files == learned.files[0]].times))
+
+    def _beyond(self, record: Record, rows: int) -> Beyond | None:
+        """The times of the rows that are added after those of a file."""
+        if (
+            record.times is None
+            or record.ids is not None
+            or not rows
+            or math.isnan(record.times[-1] + self.step)
+        ):
+            return None
+        return Beyond([], record.times[-1] + self.step * np.arange(1, rows + 1))
 
     def _check_step(self, times: Floats | None, source: str) -> None:
         """Refuse a file that is sampled at another rate: a lag would there be another span of time."""
