@@ -94,7 +94,7 @@ class _AdaptiveEstimator(BaseEstimator):
         return self._concluded[0]
 
     def _explanation(self, terms: int | None = None) -> Explanation:
-        """It waits until it is asked for, since most fits in a search or a pipeline are never read."""
+        """`fit` makes the default one at once."""
         predictor = self._predictor()
         if terms not in self._explained:
             x, _, weights = self.learner_.learned
@@ -172,7 +172,7 @@ class PrequentialRegressor(RegressorMixin, _AdaptiveEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the rows afresh. A whole-number weight is the same as that many copies of the row."""
         self._forget()
-        self.partial_fit(X, y, sample_weight)._predictor()
+        self.partial_fit(X, y, sample_weight)._explanation()
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -229,7 +229,7 @@ class PrequentialClassifier(ClassifierMixin, _AdaptiveEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the rows afresh. A whole-number weight is the same as that many copies of the row."""
         self._forget()
-        self.partial_fit(X, y, sample_weight=sample_weight)._predictor()
+        self.partial_fit(X, y, sample_weight=sample_weight)._explanation()
         return self
 
     def partial_fit(

@@ -12,6 +12,7 @@ from prequential_cli.methods.terms.chain import LINEAR_KIND, NOISE_FLOOR, Proble
 from prequential_cli.methods.terms.dictionary import FAMILY_PRIOR, PRODUCT_PRIOR, Candidates
 from prequential_cli.methods.terms.shapes import (
     INPUT,
+    LEVEL,
     MOST_FACTORS,
     ONE,
     SHAPE,
@@ -31,6 +32,9 @@ KNOWN_NOISE_ROWS = 20
 
 COLLINEAR = 1e-9
 """A candidate is passed over if the model leaves less than this of its square, for each row."""
+
+RARE_LEVEL = 4.5
+"""A level with fewer rows, among hundreds, gets a term only on overwhelming evidence."""
 
 BLOCK = 1024
 """Rows at a time: a whole design would be slow to allocate."""
@@ -147,6 +151,8 @@ def _allow_for_gaps(new: Candidates, spreads: Floats, rows: float) -> tuple[Cand
     reach = amplitudes(new.terms) / 3
     touched = np.minimum(rows * (spreads / reach) ** 2 / 9, 1.0) ** 2 + 1e-9
     prior = new.prior * np.where(is_polynomial(new.terms), 1.0, touched)
+    has_level = (new.terms[:, :, SHAPE] == LEVEL).any(axis=1)
+    prior[has_level & (rows * spreads**2 < min(RARE_LEVEL, rows / 100))] *= 1e-30
     return Candidates(new.terms, prior), np.maximum(spreads, reach / 30) ** 0.25 * reach**0.75
 
 
