@@ -77,7 +77,7 @@ def against_numpy(folder: Path, cases: list[dict], runs: int) -> None:
 
 
 def bare_loop(make: type, runs: int, steps: int, size: int) -> np.ndarray:
-    """What a researcher would write: seed, fit, then predict the next batch and a test set as large as ours."""
+    """What a researcher would write: seed, fit, and predict the next batch and as many nodes as we do."""
 
     def friedman(x: np.ndarray) -> np.ndarray:
         return 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]

@@ -8,7 +8,16 @@ from prequential_cli.studies.config import StudyConfig
 from prequential_cli.studies.grid import expand
 from prequential_cli.studies.pieces import Task, compute_piece
 
-ON_THREADS = ("run", "hill_sine", "--set=runs=5000", "--set=admit=all", "--set=as=3", "--set=steps=20", "--set=intervals=no", "--jobs=2")
+ON_THREADS = (
+    "run",
+    "hill_sine",
+    "--set=runs=5000",
+    "--set=admit=all",
+    "--set=as=3",
+    "--set=steps=20",
+    "--set=intervals=no",
+    "--jobs=2",
+)
 
 
 def cell_of(**settings):
