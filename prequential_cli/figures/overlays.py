@@ -152,11 +152,12 @@ def _default_colour(points: list[Point], free: list[str]) -> list[str]:
 
 
 def panels_of(found: Sequence[Facet], x: str, *metrics: str) -> list[Panel]:
-    """A panel for each facet, under each of the `metrics` in turn."""
+    """A panel for each facet in which something depends on x, under each of the `metrics` in turn."""
     return [
         Panel(facet.title, partial(_draw, lines=facet.lines, x=x, metric=metric), (facet.target, metric))
         for metric in metrics
         for facet in found
+        if x in _ALONG_A_RUN or any(line.points[0].settings.get(x) is not None for line in facet.lines)
     ]
 
 
