@@ -33,9 +33,15 @@ class Loop(NamedTuple):
         random, feedback = np.random.default_rng(seed), -np.poly(self.poles)[1:]
         state, y, u = np.zeros(len(feedback)), np.zeros(self.rows), np.zeros(self.rows)
         for t in range(1, self.rows):
-            state = np.append(feedback @ state + self.gain * u[t - 1] + self.noise * random.normal(), state[:-1])
+            state = np.append(
+                feedback @ state + self.gain * u[t - 1] + self.noise * random.normal(), state[:-1]
+            )
             y[t] = state[0] + (self.sensor_noise * random.normal() if self.sensor_noise else 0.0)
-            action = self.proportional * y[t] + self.integral * y[: t + 1].sum() + self.derivative * (y[t] - y[t - 1])
+            action = (
+                self.proportional * y[t]
+                + self.integral * y[: t + 1].sum()
+                + self.derivative * (y[t] - y[t - 1])
+            )
             u[t] = self.dither * random.normal() - action
         return y, u
 
