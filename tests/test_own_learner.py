@@ -17,7 +17,7 @@ FIT, PREDICT, UPDATE, RUN = (shlex.split(line)[1:] for line in re.findall(r"^pre
 @pytest.fixture
 def log(tmp_path):
     (tmp_path / "nearest.py").write_text(SOURCE + "\nopen('imported', 'w').close()\n")
-    log = pd.DataFrame({"x": np.random.default_rng(0).uniform(size=120)}).eval("y = sin(6 * x)")
+    log = pd.DataFrame({"x": np.random.default_rng(0).uniform(size=120)}).eval("strength = sin(6 * x)")
     log[:100].to_csv(tmp_path / "log.csv", index=False)
     log[100:].to_csv(tmp_path / "new.csv", index=False)
     return log
@@ -29,7 +29,7 @@ def test_it_is_fitted_saved_and_updated(cli, log, tmp_path):
         fitted["method"] == "nearest"
         and fitted["prequential"]["rmse"] < fitted["baselines"]["linear"]["rmse"]
     )
-    expected = [log.y[(log.x[:100] - x).abs().nsmallest(10).index].mean() for x in log.x[100:]]
+    expected = [log.strength[(log.x[:100] - x).abs().nsmallest(10).index].mean() for x in log.x[100:]]
     assert cli.json(*PREDICT)["prediction"] == pytest.approx(expected)
     assert cli.json(*UPDATE[:-1], tmp_path / "nearest.py")["new_rows"] == 20
     (tmp_path / "imported").unlink()
