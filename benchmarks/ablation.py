@@ -1,8 +1,14 @@
-"""What each part of the adaptive method is worth: the tuning tables' scores without it ÷ those with it."""
+"""What each part of the adaptive method is worth: the tuning tables' scores without it ÷ those with it.
 
+Three parts are there for data that those tables lack, so each is also tried on simulations of its own.
+`python -m benchmarks.ablation simulated` runs only these.
+"""
+
+import sys
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -40,17 +46,61 @@ def fitted(options: dict, split: Split) -> Answer:
     return Answer(forecast.mean, forecast.quantile(LEVELS))
 
 
-def main() -> None:
+def many_weak_slopes(rng: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x = rng.normal(size=(rows, 120))
+    return x, 0.15 * x.sum(axis=1), rng.normal(size=rows)
+
+
+def power_law(rng: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x = rng.lognormal(0, 1.2, (rows, 4))
+    mean = np.prod(x ** [0.8, 0.5, -0.3, 0.0], axis=1)
+    return x, mean, mean * (rng.lognormal(-0.02, 0.2, rows) - 1)
+
+
+def heavy_tails(rng: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x = rng.uniform(size=(rows, 3))
+    return x, np.sin(5 * x[:, 0]) + x[:, 1], 0.2 * rng.standard_t(2.2, rows)
+
+
+SIMULATED = {
+    "the additive": many_weak_slopes,
+    "logarithms of skewed inputs": power_law,
+    "Huber's weights": heavy_tails,
+}
+
+
+def simulated_ratio(name: str, *, rows: int = 300, runs: int = 5) -> float:
+    """Of the RMSE from the true mean."""
+    ratios = []
+    for seed in range(runs):
+        x, mean, noise = SIMULATED[name](np.random.default_rng(seed), rows + 1000)
+        frame = pd.DataFrame(x).add_prefix("x")
+        split = Split(frame[:rows], (mean + noise)[:rows], frame[rows:], mean[rows:])
+        without, whole = (
+            np.linalg.norm(fitted(each, split).mean - split.test_y) for each in (WITHOUT[name], {})
+        )
+        ratios.append(without / whole)
+    return float(gmean(ratios))
+
+
+def on_real_tables() -> None:
     chosen = [table for table in tables(TUNING) if len(table.y) <= MOST_ROWS]
 
     def all_scores(options: dict) -> np.ndarray:
         return np.array([scores(answer(table, partial(fitted, options)), actual(table)) for table in chosen])
 
-    with threadpool_limits(1):
-        whole = all_scores({})
-        rows = [[name, *gmean(all_scores(options) / whole)] for name, options in WITHOUT.items()]
+    whole = all_scores({})
+    rows = [[name, *gmean(all_scores(options) / whole)] for name, options in WITHOUT.items()]
     print_table(f"Geometric means over {len(chosen)} tables", ["without", *SCORES], rows)
 
 
+def main(arguments: list[str]) -> None:
+    with threadpool_limits(1):
+        if arguments != ["simulated"]:
+            on_real_tables()
+        rows = [[name, simulation.__name__, simulated_ratio(name)] for name, simulation in SIMULATED.items()]
+    print_table("On 300 simulated rows", ["without", "data", "RMSE from the true mean"], rows)
+
+
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -75,7 +75,8 @@ class Forecast(ABC):
     def crps(self, y: ArrayLike) -> Floats:
         """The continuous ranked probability score: twice the pinball loss, averaged over the quantiles."""
         scores = np.linspace(-3.45, 3.45, self.crps_nodes)
-        levels, weights = ndtr(scores)[:, None], np.exp(-0.5 * scores**2)
+        levels = ndtr(scores)[:, None]
+        weights = np.exp(-0.5 * scores**2)
         misses = np.asarray(y, dtype=float) - self._quantiles(levels)
         return 2 * _weighted_sum(weights / weights.sum(), misses * (levels - (misses < 0)))
 
@@ -177,7 +178,8 @@ class Mixture(Forecast):
             has_crossed = guess_excess * newer_excess < 0
             older = np.where(has_crossed, newer, older)
             older_excess = np.where(has_crossed, newer_excess, older_excess / 2)
-            newer, newer_excess = guess, guess_excess
+            newer = guess
+            newer_excess = guess_excess
         return newer
 
 

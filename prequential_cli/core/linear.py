@@ -35,7 +35,8 @@ class LinearMoments:
     def design(self, x: Floats) -> Floats:
         """A missing number counts as the mean so far, and a missing label as the reference."""
         if self.categorical.any():
-            values, levels = x[:, self.columns[:, 0]], self.columns[:, 1]
+            values = x[:, self.columns[:, 0]]
+            levels = self.columns[:, 1]
             x = np.where(levels == NUMERIC, values, values == levels)
         is_missing = np.isnan(x)
         return np.where(is_missing, self.means[:-1], x) if is_missing.any() else x
@@ -51,7 +52,8 @@ class LinearMoments:
         block -= first
         offset = block.mean(axis=0)
         block -= offset
-        rows, shift = old.rows + len(y), first - old.means + offset
+        rows = old.rows + len(y)
+        shift = first - old.means + offset
         scatter = old.scatter + block.T @ block + np.outer(shift, shift) * (old.rows * len(y) / rows)
         return replace(old, rows=rows, means=old.means + shift * (len(y) / rows), scatter=scatter)
 
@@ -62,7 +64,8 @@ class LinearMoments:
             return self
         values = x[:, self.columns[unseen, 0]]
         first = values[np.isnan(values).argmin(axis=0), np.arange(len(unseen))]
-        means, still_unseen = self.means.copy(), self.unseen.copy()
+        means = self.means.copy()
+        still_unseen = self.unseen.copy()
         means[unseen] = np.nan_to_num(first)
         still_unseen[unseen] = np.isnan(first)
         return replace(self, means=means, unseen=still_unseen)
@@ -106,8 +109,11 @@ class LinearMoments:
 
         Plain least squares would be wild while there are few rows, and so too easy to beat.
         """
-        correlations, scales, size = self.correlations, self.scales, len(self.columns)
-        gram, moment = correlations[:-1, :-1], correlations[:-1, -1]
+        correlations = self.correlations
+        scales = self.scales
+        size = len(self.columns)
+        gram = correlations[:-1, :-1]
+        moment = correlations[:-1, -1]
         ridge = size / self.rows
         for _ in range(3):
             slopes = np.linalg.solve(gram + ridge * np.eye(size), moment)

@@ -100,7 +100,8 @@ def progressive(
     if earlier:
         track[:, :start] = earlier
     watch = watch or Watch(learner)
-    watch.rows, watch.track = rows, Track(*track)
+    watch.rows = rows
+    watch.track = Track(*track)
 
     batches = list(learner.batches(0, total))
     finished = batches[-1].stop if batches else 0

@@ -96,7 +96,8 @@ class RefittingLearner(Learner, Generic[Fit]):
         return fit
 
     def _is_due(self, batch: slice) -> bool:
-        schedule, last = self.schedule, self._searched
+        schedule = self.schedule
+        last = self._searched
         if batch.stop >= schedule.next_search(last, self.half_life):
             return True
         fewest, most = schedule.sorted_rows
@@ -107,7 +108,8 @@ class RefittingLearner(Learner, Generic[Fit]):
     def _is_beyond(self, batch: slice) -> bool:
         """Whether some numeric input lies outside the range of the last search all through the batch."""
         numeric = [not column.categorical for column in self.inputs]
-        before, now = self.learned.x[: self._searched, numeric], self.learned.x[batch, numeric]
+        before = self.learned.x[: self._searched, numeric]
+        now = self.learned.x[batch, numeric]
         low, high = np.fmin.reduce(before), np.fmax.reduce(before)
         margin = self.schedule.margin * (high - low)
         return bool(((now < low - margin) | (now > high + margin)).all(axis=0).any())

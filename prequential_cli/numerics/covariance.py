@@ -1,4 +1,4 @@
-"""The spread of a list of linear models: each one's own doubt, and their disagreement."""
+"""The spread of a list of linear models: each one's own uncertainty, and their disagreement."""
 
 import numpy as np
 

@@ -74,7 +74,8 @@ class Basis:
         blocks = [np.ones((1, v.shape[1])), v[self.lines]]
         numbers = v[self.curves]
         first = np.sin(np.pi / 2 * numbers / np.sqrt(numbers**2 + 2))
-        before, wave = np.ones(first.shape), first
+        before = np.ones(first.shape)
+        wave = first
         for order in range(1, self.waves + 1):
             blocks.append(wave * order**-ROUGHNESS)
             before, wave = wave, 2 * first * wave - before
@@ -92,7 +93,8 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Floats, working: Working, centre: float, *, gram: Floats | None = None) -> Self:
-        target, weights = working.target - centre, working.weights
+        target = working.target - centre
+        weights = working.weights
         if gram is None:
             weighted = matrix * np.sqrt(weights)
             gram = weighted @ weighted.T
@@ -147,7 +149,9 @@ def solve(
 ) -> Additive:
     """The posterior after some of MacKay's steps on the variances, from those of `start` if it is given."""
     gram, products, squares, centre = moments
-    groups, kinds, total = basis.groups, basis.kinds, gram[0, 0]
+    groups = basis.groups
+    kinds = basis.kinds
+    total = gram[0, 0]
     # The variances are kept relative to a row of average weight, so that they outlast a change of weights.
     unit = total / working.rows
     variances = start.variances if start else np.full(len(kinds), 1 / max(len(kinds), 4))
@@ -194,5 +198,6 @@ def fit_additive(
     gram, products, squares = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
     moments = Moments(gram, products, squares, centre)
     model = solve(basis, moments, working, start=pilot if is_whole else None)
-    matrix, seen = basis.matrix(design.warped[judged]), working.pick(judged)
+    matrix = basis.matrix(design.warped[judged])
+    seen = working.pick(judged)
     return model, seen.held_out(model.coefficients @ matrix, seen.weights * model.uncertainty(matrix))

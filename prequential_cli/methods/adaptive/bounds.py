@@ -23,7 +23,8 @@ class Bounds(NamedTuple):
     @classmethod
     def of(cls, y: Floats, held_out: Forecast) -> Self:
         """The tightest that is real, of a value at which rows pile up and the round ones."""
-        least, most = float(y.min()), float(y.max())
+        least = float(y.min())
+        most = float(y.max())
         lows = [least] if np.count_nonzero(y == least) >= FEWEST_TIES else []
         highs = [most] if np.count_nonzero(y == most) >= FEWEST_TIES else []
         if least >= 0:

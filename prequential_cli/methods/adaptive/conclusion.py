@@ -105,7 +105,8 @@ def _member_weights(choice: Choice) -> dict[str, float]:
 
 def _inclusion(choice: Choice) -> Floats:
     def of(fit: Fit) -> Floats:
-        encoder, shares = fit.data.encoder, np.zeros(len(fit.data.encoder.inputs))
+        encoder = fit.data.encoder
+        shares = np.zeros(len(fit.data.encoder.inputs))
         np.maximum.at(shares, encoder.owners, fit.regression.terms.inclusion(fit.data.design))
         shares[encoder.many_levels] = fit.labels.inclusion
         return shares
@@ -116,7 +117,8 @@ def _inclusion(choice: Choice) -> Floats:
 
 def _errors_and_noise(choice: Choice, held_out_mean: Floats) -> tuple[Floats, float]:
     """The held-out errors, of the gate if there is one, and the noise SD of y."""
-    leader, gate = choice.leader, choice.gate
+    leader = choice.leader
+    gate = choice.gate
     errors = leader.data.y - held_out_mean
     inflation = 1 + leader.held_out.uncertainty if isinstance(leader.family, Gaussian) else 1.0
     noise_sd = _root_mean_square(errors / np.sqrt(inflation), leader.data.weights)
@@ -144,7 +146,8 @@ def _bounds(choice: Choice, y: Floats, held_out: Forecast) -> Bounds:
 
 
 def _memory(fit: Fit) -> Memory:
-    data, held_out = fit.data, fit.held_out
+    data = fit.data
+    held_out = fit.held_out
     if fit.family.is_iterative:
         forecast = fit.forecast()
         residuals = (data.y - forecast.mean) / np.hypot(forecast.sd, 0.5 * forecast.sd.mean())

@@ -133,7 +133,8 @@ class Encoder:
         warped[:, self.is_label] = plain[:, self.is_label]
         if len(self.flagged):
             flags = is_missing[:, self.flagged]
-            plain, warped = np.hstack([plain, flags]), np.hstack([warped, flags])
+            plain = np.hstack([plain, flags])
+            warped = np.hstack([warped, flags])
         return Design(plain, warped, labels, np.empty((len(x), 0)))
 
     def unwarped(self, warped: Floats) -> Floats:
@@ -143,7 +144,8 @@ class Encoder:
 
     def moved(self, design: Design, column: int, sds: float) -> Design:
         """With one number moved by some SDs of what the row's other numbers leave unknown about it."""
-        warped, plain = design.warped.copy(), design.plain.copy()
+        warped = design.warped.copy()
+        plain = design.plain.copy()
         warped[:, column] += sds * self.imputer.sds[np.count_nonzero(~self.is_label[:column])]
         plain[:, column] = np.clip(self.unwarped(warped)[:, column], self.low[column], self.high[column])
         return design._replace(plain=plain, warped=warped)
@@ -217,7 +219,8 @@ def _warped(x: Floats, shifts: Floats, low: Floats) -> Floats:
     columns = np.flatnonzero(~np.isnan(shifts))
     if not len(columns):
         return x
-    values, least = x[:, columns] + shifts[columns], (low + shifts)[columns]
+    values = x[:, columns] + shifts[columns]
+    least = (low + shifts)[columns]
     warped = x.copy()
     warped[:, columns] = np.log(np.maximum(values, least)) + np.minimum(values / least - 1, 0.0)
     return warped

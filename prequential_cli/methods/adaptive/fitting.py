@@ -44,7 +44,8 @@ def finished(draft: Fit, data: Data) -> Fit:
 
 def _blended(earlier: Fit, data: Data, effort: Effort, kinds: tuple[str, ...]) -> Fit:
     encoder, design, y, weights, _, settings = data
-    judged, sample = data.judged, data.sample()
+    judged = data.judged
+    sample = data.sample()
     fitted = earlier.at(design)
     working = earlier.family.working(y, weights, fitted.mean)
     even = working.weights
@@ -75,7 +76,9 @@ def _by_noise(
     working: Working, earlier: Fit, sds: Floats, fitted: Fitted, data: Data
 ) -> tuple[Working, Floats]:
     """With less weight in a heavy tail and where the noise is large; and the weights for the tail alone."""
-    judged, settings, held_out = data.judged, data.settings, earlier.held_out
+    judged = data.judged
+    settings = data.settings
+    held_out = earlier.held_out
     even = working.weights
     if settings.robust:
         residuals = working.target - fitted.mean

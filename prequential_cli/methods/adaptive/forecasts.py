@@ -84,7 +84,8 @@ class TwoValues(Forecast):
         return np.log(np.maximum(chance, 1e-300))
 
     def crps(self, y: ArrayLike) -> Floats:
-        values, chance = np.asarray(y, dtype=float), self.probability
+        values = np.asarray(y, dtype=float)
+        chance = self.probability
         distance = chance * np.abs(values - self.high) + (1 - chance) * np.abs(values - self.low)
         return distance - (self.high - self.low) * chance * (1 - chance)
 
@@ -115,7 +116,8 @@ class NegativeBinomial(Forecast):
         )
 
     def log_density(self, y: ArrayLike) -> Floats:
-        counts, size = np.maximum(np.asarray(y, dtype=float), 0), self.size
+        counts = np.maximum(np.asarray(y, dtype=float), 0)
+        size = self.size
         ways = gammaln(counts + size) - gammaln(size) - gammaln(counts + 1)
         return ways - size * np.log1p(self.mean / size) - counts * np.log1p(size / self.mean)
 
@@ -129,10 +131,15 @@ class NegativeBinomial(Forecast):
 def _fill_quantiles(means: Floats, sizes: Floats, levels: Floats, found: Floats) -> None:
     """Sum the probabilities upward past each of the rising `levels`: in strides, if they are very many."""
     for row in range(len(means)):
-        mean, size = means[row], sizes[row]
-        sd, ratio = math.sqrt(mean + mean * mean / size), mean / (mean + size)
+        mean = means[row]
+        size = sizes[row]
+        sd = math.sqrt(mean + mean * mean / size)
+        ratio = mean / (mean + size)
         stride = 1.0 + math.floor(sd / _MOST_STEPS)
-        count, total, level, mass = max(0.0, np.floor(mean - 8 * sd)), 0.0, 0, 0.0
+        count = max(0.0, np.floor(mean - 8 * sd))
+        total = 0.0
+        level = 0
+        mass = 0.0
         while level < len(levels):
             if mass > 1e-300 and stride == 1.0:
                 mass *= ratio * (count - 1 + size) / count

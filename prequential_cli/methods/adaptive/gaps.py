@@ -37,7 +37,8 @@ class Imputer(NamedTuple):
         if not is_missing.any():
             return v
         rows = np.flatnonzero(is_missing.any(axis=1))
-        gappy, is_missing = np.nan_to_num(v[rows]), is_missing[rows]
+        gappy = np.nan_to_num(v[rows])
+        is_missing = is_missing[rows]
         # Gauss and Seidel's method, which needs no solve for each pattern of gaps.
         for _ in range(_SWEEPS if is_missing.sum(axis=1).max() > 1 else 1):
             for column in np.flatnonzero(is_missing.any(axis=0)):

@@ -103,7 +103,9 @@ def fit_labels(
     left_out = start or LeftOut.none(labels)
     residual = working.target - left_out.effects.sum(axis=0)
     for label in np.tile(np.arange(len(level_counts)), sweeps):
-        codes, size, weights = labels[:, label], level_counts[label] + 1, working.weights
+        codes = labels[:, label]
+        size = level_counts[label] + 1
+        weights = working.weights
         residual += left_out.effects[label]
         partial = residual - np.average(residual, weights=weights)
         totals = np.bincount(codes, weights, size)

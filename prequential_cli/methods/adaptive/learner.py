@@ -116,7 +116,8 @@ class AdaptiveLearner(RefittingLearner[Running]):
 
     def inclusion_by_name(self) -> dict[str, float]:
         predictor = self.current().predictor
-        posterior, encoder = predictor.leader.terms.posterior, predictor.encoder
+        posterior = predictor.leader.terms.posterior
+        encoder = predictor.encoder
         labels = [column.name for column, many in zip(self.inputs, encoder.many_levels, strict=True) if many]
         of_labels = dict(zip(labels, predictor.leader.labels.inclusion.tolist(), strict=True))
         return family_inclusions(posterior.features.terms, posterior.usage, encoder.columns) | of_labels

@@ -94,7 +94,8 @@ def blend_with(terms: Sparse, kinds: Collection[str], pilot: Additive, judging: 
 
 def _is_suited(kind: str, inputs: int, judging: Judging) -> bool:
     """With one input, the terms' own smooth part is both an additive model and a process."""
-    rows, settings = judging.design.rows, judging.settings
+    rows = judging.design.rows
+    settings = judging.settings
     return {
         "terms": False,
         "additive": inputs > 1,
@@ -124,7 +125,8 @@ def _member(kind: str, pilot: Additive, judging: Judging, small: Member | None) 
 
 def _stacked(by_kind: dict[str, Floats], judging: Judging) -> dict[str, float]:
     """Stacking, with a few made-up errors that draw the weights toward their prior shares."""
-    judged, settings = judging.judged, judging.settings
+    judged = judging.judged
+    settings = judging.settings
     errors = np.array(list(by_kind.values())) * np.sqrt(judging.even[judged])
     strength = settings.prior_strength * len(judged) / judging.design.rows
     prior = np.array([settings.prior_shares[MEMBERS.index(name)] for name in by_kind])

@@ -38,7 +38,8 @@ def best_memory(numbers: Ints, residuals: Floats, x: Floats, *, parameters: floa
     rows = len(numbers)
     if rows < FEWEST_ROWS or not residuals.any():
         return Memory()
-    residuals, x = _tamed(residuals), _tamed(x - x.mean(axis=0))
+    residuals = _tamed(residuals)
+    x = _tamed(x - x.mean(axis=0))
     wander = np.ptp(np.cumsum(x[:, 1:] * residuals[:, None], axis=0), axis=0)
     chosen = 1 + np.argsort(-wander, kind="stable")[:MOST_INPUTS]
     columns = np.column_stack([np.ones(rows), x[:, 0], x[:, chosen], residuals])
@@ -66,7 +67,8 @@ def _slopes(moments: Floats) -> Floats:
 
 def _best_change(columns: Floats) -> tuple[int, float]:
     """The row that best parts two regressions, and its log Bayes factor against one."""
-    rows, identity = len(columns), np.eye(columns.shape[1] - 1)
+    rows = len(columns)
+    identity = np.eye(columns.shape[1] - 1)
     running = np.cumsum(columns[:, :, None] * columns[:, None, :], axis=0)
 
     def gains(cuts: Ints) -> Floats:

@@ -92,7 +92,8 @@ def piloted(family: Family, data: Data) -> Fit:
         smooth = model.coefficients @ matrix
         partial = working._replace(target=working.target - smooth)
         labels, left_out = fit_labels(design.labels, encoder.level_counts, partial, start=left_out)
-        before, fit = fit, smooth + labels.mean(design.labels)
+        before = fit
+        fit = smooth + labels.mean(design.labels)
         if family.is_iterative and number <= DISPERSION_ROUND:
             if number == DISPERSION_ROUND:
                 family = family.calibrated(y, weights, Fitted(design, smooth + offset, guide=fit), encoder)

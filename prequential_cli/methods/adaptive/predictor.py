@@ -43,7 +43,8 @@ class AdaptivePredictor(Predictor):
         return self.found
 
     def predict(self, x: Floats) -> Forecast:
-        design, beyond = self.encoder.design(x), self.encoder.squared_distances_outside(x)
+        design = self.encoder.design(x)
+        beyond = self.encoder.squared_distances_outside(x)
         forecasts = [each.family.forecast(self._fitted(each, x, design, beyond)) for each in self.regressions]
         forecast = self.bounds.around(mixed(forecasts, self.weights).widened(self.widening), beyond)
         if self.gate:
@@ -80,7 +81,9 @@ class AdaptivePredictor(Predictor):
     def given(self, rows: Rows, *, retained: float) -> "AdaptivePredictor":
         """After more rows, with no search."""
         x, y, weights = rows.pick(rows.weights > 0)
-        design, gate, regressions = self.encoder.design(x), self.gate, self.regressions
+        design = self.encoder.design(x)
+        gate = self.gate
+        regressions = self.regressions
         if gate and len(y):
             gate = gate.given(design, (y > 0) * 1.0, weights, retained=retained)
             design, y, weights = design.pick(y > 0), y[y > 0], weights[y > 0]
@@ -103,7 +106,8 @@ class AdaptivePredictor(Predictor):
 
     def _fitted(self, regression: Regression, x: Floats, design: Design, beyond: Floats) -> Fitted:
         """A missing number adds the variance that the fit has over the values that it might have had."""
-        fitted, terms = regression.with_uncertainty(design), regression.terms
+        fitted = regression.with_uncertainty(design)
+        terms = regression.terms
         is_missing = np.isnan(x) & ~self.encoder.is_label
         is_missing[:, self.encoder.flagged] = False  # the noise model has learned what those gaps cost
         extra = np.zeros(len(x))

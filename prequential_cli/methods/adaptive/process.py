@@ -93,7 +93,8 @@ def fit_process(
     size = LARGE if start else SMALL
     basis = Basis(basis.lines, np.empty(0, int), 0, basis.levels)
     used = np.union1d(judged, evenly_spread(design.rows, size.rows))
-    x, seen = _features(basis, design.pick(used)), working.pick(used)
+    x = _features(basis, design.pick(used))
+    seen = working.pick(used)
     centre, unit, y, weights = seen.standardised()
     known_noise = 1 / (seen.weights.mean() * unit**2) if working.is_noise_known else None
     few = evenly_spread(len(y), size.tuning_rows)
@@ -108,7 +109,8 @@ def fit_process(
     def whitened(rows: slice | Ints) -> Floats:
         return blas.dtrmm(1.0, whitening, tuned.covariance(x[rows], points).T, lower=True, overwrite_b=True)
 
-    precision, products = np.eye(len(points)), np.zeros(len(points))
+    precision = np.eye(len(points))
+    products = np.zeros(len(points))
     for first in range(0, len(y), LARGEST_BATCH):
         rows = slice(first, first + LARGEST_BATCH)
         roots = np.sqrt(weights[rows] / noise)

@@ -47,7 +47,8 @@ class Regression:
 
     def draws(self, design: Design, count: int) -> Fitted:
         """From the posteriors of the terms and the labels, and the members' disagreement."""
-        of_terms, of_others = self.terms.mean(design), self._others(design)
+        of_terms = self.terms.mean(design)
+        of_others = self._others(design)
         fitted = self._blend(design, of_terms, of_others)
         spread = self.terms.draws(design, count) + self.labels.draws(
             design.labels, count, self.terms.noise_sd

@@ -48,7 +48,8 @@ def check_response(response: str, y: Floats) -> None:
 
 def choose(data: Data, response: str, *, thorough: bool) -> Choice:
     """Only the responses that a quick fit leaves with some weight get a full one."""
-    y, is_zero = data.y, data.y == 0
+    y = data.y
+    is_zero = data.y == 0
     options: list[tuple[Fit | None, Data, list[Family]]] = []
     if whole := _families(y, response, thorough=thorough):
         options.append((None, data, whole))
@@ -103,7 +104,8 @@ def _weighted(fits: list[Fit], data: Data, *, mix: bool) -> Choice:
     """Only continuous responses are mixed. They are judged by their means too, as totals rest on those."""
     losses = np.array([_loss(fit, data) - HEAD_STARTS.get(fit.family.name, 0.0) for fit in fits])
     can_mix = np.array([mix and isinstance(fit.family, Gaussian) for fit in fits])
-    best, settings = losses.argmin(), data.settings
+    best = losses.argmin()
+    settings = data.settings
     least = losses[best]
     losses += np.array([_squared_loss(fit, data) for fit in fits])
     losses[~(can_mix & can_mix[best]) & (np.arange(len(fits)) != best)] = np.inf
@@ -116,7 +118,8 @@ def _weighted(fits: list[Fit], data: Data, *, mix: bool) -> Choice:
 
 def _loss(fit: Fit, data: Data) -> float:
     """Minus the held-out log score, scaled up to all the rows."""
-    y, weights = data.y[data.judged], data.weights[data.judged]
+    y = data.y[data.judged]
+    weights = data.weights[data.judged]
     forecast = fit.forecast()
     scores = forecast.log_density(y)
     if isinstance(fit.family, Gaussian):

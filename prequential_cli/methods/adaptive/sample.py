@@ -35,7 +35,9 @@ def sample_of(rows: Rows) -> Sample:
 def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
     keys = _keys(rows.x)
     numbers = numbers[np.lexsort((keys[numbers], rows.y[numbers]))]
-    y, keys, weights = rows.y[numbers], keys[numbers], rows.weights[numbers]
+    y = rows.y[numbers]
+    keys = keys[numbers]
+    weights = rows.weights[numbers]
     firsts = np.flatnonzero(np.append(True, (np.diff(y) != 0) | (np.diff(keys) != 0)))
     totals = np.add.reduceat(weights, firsts)
     if _are_copies(keys[firsts], y[firsts], totals - weights.min()):

@@ -32,7 +32,8 @@ class Shape:
     def of(cls, residuals: Floats, weights: Floats) -> Self:
         """With the residuals' own mean, so that a heavy tail counts in a prediction."""
         order = np.argsort(residuals)
-        residuals, weights = residuals[order], weights[order]
+        residuals = residuals[order]
+        weights = weights[order]
         rows = weights.sum()
         degrees_of_freedom, scale = _student_fit(residuals, weights)
         # With few rows the scale itself is uncertain, which thickens the tails further.
@@ -78,7 +79,8 @@ def _student_fit(residuals: Floats, weights: Floats) -> tuple[float, float]:
     """The degrees of freedom and the scale of the t distribution that fits best, about the median."""
     squares = (residuals - np.median(residuals)) ** 2
     floor = 1e-6 * np.average(residuals**2, weights=weights) + 1e-24
-    shares, candidates = weights / weights.sum(), DEGREES_OF_FREEDOM[:, None]
+    shares = weights / weights.sum()
+    candidates = DEGREES_OF_FREEDOM[:, None]
     variances = np.full(candidates.shape, (shares @ np.sqrt(squares)) ** 2 + floor)
     for _ in range(5):
         trust = (candidates + 1) / (candidates + squares / variances)

@@ -59,9 +59,11 @@ class Sparse:
         A model may hold an idle input with a coefficient next to 0. So the change that shuffling the column
         makes to the fit, in the models that use it, is set against its own posterior SD.
         """
-        posterior, x = self.posterior, self._x(design.pick(evenly_spread(design.rows, PROBES)))
+        posterior = self.posterior
+        x = self._x(design.pick(evenly_spread(design.rows, PROBES)))
         shares = np.minimum(posterior.inclusion() + posterior.usage.smooth, 1.0)
-        everywhere, base = self._x(design), posterior.features.design(x)
+        everywhere = self._x(design)
+        base = posterior.features.design(x)
         others = everywhere[np.random.default_rng(0).integers(design.rows, size=len(x))]
         others[0], others[-1] = (
             everywhere.max(axis=0),

@@ -96,7 +96,8 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
         boosters.append(lightgbm.Booster(parameters | {"seed": len(boosters)}, training))
 
     tests = [_features(basis, design.pick(fold)) for fold in folds]
-    held_out, rounds = np.zeros(design.rows), 0
+    held_out = np.zeros(design.rows)
+    rounds = 0
     error = weights[judged] @ target[judged] ** 2
     while rounds < MOST_ROUNDS:
         further = held_out.copy()
@@ -108,7 +109,9 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
         new_error = weights[judged] @ (target - further)[judged] ** 2
         if rounds and new_error > (1 - LEAST_GAIN) * error:
             break
-        held_out, error, rounds = further, new_error, rounds + ROUNDS_AT_A_TIME
+        held_out = further
+        error = new_error
+        rounds = rounds + ROUNDS_AT_A_TIME
     if count > 1:
         boosters = [lightgbm.Booster(parameters, whole)]
         for _ in range(rounds):
@@ -132,7 +135,8 @@ def _nodes(text: str, multiple: float) -> Nodes:
 
     leaves = field("num_leaves").astype(int)
     splits = leaves - 1
-    first_splits, first_leaves = np.cumsum(splits) - splits, splits.sum() + np.cumsum(leaves) - leaves
+    first_splits = np.cumsum(splits) - splits
+    first_leaves = splits.sum() + np.cumsum(leaves) - leaves
     children = np.column_stack([field("left_child"), field("right_child")]).astype(int)
     trees = np.repeat(np.arange(len(leaves)), splits)[:, None]
     children = np.where(children < 0, first_leaves[trees] - 1 - children, first_splits[trees] + children)

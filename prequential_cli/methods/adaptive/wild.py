@@ -31,7 +31,8 @@ def wild_rows(x: Floats, y: Floats) -> Ints:
         return numbers[suspects]
     kept = np.ones(len(y))
     kept[suspects] = 0.0
-    count, sums = kept.sum(), kept @ x
+    count = kept.sum()
+    sums = kept @ x
     y = y - kept @ y / count
     gram = x.T @ x
     scatter = gram - x[suspects].T @ x[suspects] - np.outer(sums, sums) / count

@@ -105,7 +105,8 @@ def average_moments(
     g = float(moments.rows if g is None else g)
     if not (0 < g < math.inf and 0 <= top <= MAX_TOP):
         raise InputError(f"g must be positive and top from 0 to {MAX_TOP}, not {g} and {top}.")
-    columns, kept = len(moments.names), _positions(forced, moments.names)
+    columns = len(moments.names)
+    kept = _positions(forced, moments.names)
     size = min(columns, max(moments.rows - 2, 0), columns if max_size is None else max_size)
     if len(kept) > size:
         raise InputError(
@@ -153,7 +154,8 @@ def _subset_count(columns: int, max_size: int) -> int:
 
 def _moments(X: Any, y: Any) -> Moments:
     try:
-        x, target = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
+        x = np.asarray(X, dtype=float)
+        target = np.asarray(y, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"X and y must be numeric: {error}.") from None
     if x.ndim != 2 or target.shape not in [(len(x),), (len(x), 1)] or len(x) < 2 or x.shape[1] > MAX_COLUMNS:
@@ -194,7 +196,8 @@ def _walks(correlations: Floats, forced: list[int], scope: Scope, top: int) -> I
         order = np.array([*held, *free, y])
         tally = walk_subsets(correlations[np.ix_(order, order)], scope._replace(forced=len(held)), top)
         coefficients, inclusion = np.zeros((2, y))
-        coefficients[order[:-1]], inclusion[order[:-1]] = tally.coefficients, tally.inclusion
+        coefficients[order[:-1]] = tally.coefficients
+        inclusion[order[:-1]] = tally.inclusion
         members = np.where(tally.top_members < 0, -1, order[tally.top_members])
         yield tally._replace(coefficients=coefficients, inclusion=inclusion, top_members=members)
 

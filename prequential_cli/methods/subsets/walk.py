@@ -60,7 +60,8 @@ def walk_subsets(correlations: Floats, scope: Scope, top: int) -> Tally:
     """`correlations` has the columns and then y."""
     y = len(correlations) - 1
     split = min(LANES.bit_length() - 1, y - scope.forced)
-    trunk, levels = scope.forced + split, min(scope.max_size - scope.forced, y - scope.forced - split) + 1
+    trunk = scope.forced + split
+    levels = min(scope.max_size - scope.forced, y - scope.forced - split) + 1
     takes = np.ones((y, LANES), bool)
     takes[scope.forced : trunk] = np.arange(LANES) >> np.arange(split)[:, None] & 1
     depths = trunk + levels
@@ -78,15 +79,22 @@ def walk_subsets(correlations: Floats, scope: Scope, top: int) -> Tally:
     )
     walk.schur[0] = correlations.reshape(-1, 1)
     reference, explained = _walk(walk, scope)
-    sums, inclusion = walk.below[0].sum(axis=1), -(walk.inclusion * takes).sum(axis=1)
+    sums = walk.below[0].sum(axis=1)
+    inclusion = -(walk.inclusion * takes).sum(axis=1)
     return Tally(reference, -sums[y], sums[:y], inclusion, explained, walk.top_evidence, walk.top_members)
 
 
 @leaf_kernel
 def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
     """Returns the tally's reference and Σ w·R²."""
-    y, deepest = len(walk.floors), len(walk.path) - 1
-    reference, explained, weakest, depth, column, is_new = -np.inf, 0.0, 0, 0, 0, True
+    y = len(walk.floors)
+    deepest = len(walk.path) - 1
+    reference = -np.inf
+    explained = 0.0
+    weakest = 0
+    depth = 0
+    column = 0
+    is_new = True
     while True:
         for lane in range(LANES if is_new and depth >= walk.trunk else 0):
             if walk.sizes[depth, lane] > scope.max_size:
@@ -96,7 +104,8 @@ def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
                 walk.sizes[depth, lane], share, scope.g, 1.0, scope.degrees_of_freedom
             )
             if evidence > reference + _HEADROOM:
-                factor, reference = math.exp(reference - evidence), evidence
+                factor = math.exp(reference - evidence)
+                reference = evidence
                 explained *= factor
                 _rescale(walk, factor)
             if evidence >= reference - 40.0:
@@ -108,7 +117,8 @@ def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
         is_new = depth < deepest and column < (y if depth >= walk.trunk else depth + 1)
         if is_new:
             _descend(walk, depth, column, deepest - depth - 1)
-            depth, column = depth + 1, column + 1
+            depth = depth + 1
+            column = column + 1
         elif depth > 0:
             _ascend(walk, depth - 1, depth == deepest and depth > walk.trunk)
             depth, column = depth - 1, walk.path[depth - 1] + 1
@@ -119,7 +129,8 @@ def _walk(walk: _Walk, scope: Scope) -> tuple[float, float]:
 @leaf_kernel
 def _descend(walk: _Walk, depth: int, pivot: int, room: int) -> None:
     """Eliminate `pivot` from the later columns, as far as models of `room` more columns will need."""
-    here, child = walk.schur[max(depth - walk.trunk, 0)], walk.schur[max(depth + 1 - walk.trunk, 0)]
+    here = walk.schur[max(depth - walk.trunk, 0)]
+    child = walk.schur[max(depth + 1 - walk.trunk, 0)]
     y = len(walk.floors)
     pivot_row = pivot * (y + 1)
     reciprocal = reciprocal_above(load(here, pivot_row + pivot), load(walk.floors, pivot))
@@ -129,7 +140,8 @@ def _descend(walk: _Walk, depth: int, pivot: int, room: int) -> None:
         growth = 1 if walk.reciprocals[depth, lane] > 0.0 else _NO_MODEL * (walk.floors[pivot, lane] < np.inf)
         walk.sizes[depth + 1, lane] = walk.sizes[depth, lane] + growth
     for row in range(pivot + 1 if room else y, y + 1):
-        start, multiple = row * (y + 1), load(here, pivot_row + row) * reciprocal
+        start = row * (y + 1)
+        multiple = load(here, pivot_row + row) * reciprocal
         # One more column needs only the diagonal and the column of y.
         for column in range(row, y + 1, 1 if room > 1 else max(y - row, 1)):
             store(
@@ -140,8 +152,11 @@ def _descend(walk: _Walk, depth: int, pivot: int, room: int) -> None:
 @leaf_kernel
 def _ascend(walk: _Walk, depth: int, is_leaf: bool) -> None:
     """Solve for the coefficient of this depth's column in the models below it, and hand their sums up."""
-    schur, sums, child = walk.schur[max(depth - walk.trunk, 0)], walk.below[depth], walk.below[depth + 1]
-    y, pivot = len(walk.floors), walk.path[depth]
+    schur = walk.schur[max(depth - walk.trunk, 0)]
+    sums = walk.below[depth]
+    child = walk.below[depth + 1]
+    y = len(walk.floors)
+    pivot = walk.path[depth]
     store(walk.inclusion, pivot, load(walk.inclusion, pivot) + load(child, y))
     total = zero = load(child, pivot)  # the models below have only later columns
     for column in range(y if is_leaf else pivot + 1, y + 1):

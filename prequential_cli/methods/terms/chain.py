@@ -74,8 +74,10 @@ class Draws(NamedTuple):
     @classmethod
     def blank(cls, count: int, capacity: int, rng: np.random.Generator) -> "Draws":
         """For a chain to fill in. It turns the white noise in `deviations` into posterior draws."""
-        shape, (residuals, log_amplitudes) = (count, capacity), np.zeros((2, count))
-        noise, parts = rng.standard_normal(shape), np.zeros(count, np.int64)
+        shape = (count, capacity)
+        (residuals, log_amplitudes) = np.zeros((2, count))
+        noise = rng.standard_normal(shape)
+        parts = np.zeros(count, np.int64)
         return cls(np.full(shape, -1), np.zeros(shape), noise, residuals, parts, log_amplitudes)
 
     def pick(self, which: np.ndarray | slice) -> "Draws":

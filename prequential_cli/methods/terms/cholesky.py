@@ -31,7 +31,8 @@ class Background(NamedTuple):
 
 
 def empty_factor(capacity: int, columns: int) -> Factor:
-    square, rows = np.zeros((capacity, capacity)), np.zeros((capacity, columns))
+    square = np.zeros((capacity, capacity))
+    rows = np.zeros((capacity, columns))
     members = np.zeros(capacity, np.int64)
     return Factor(members, np.zeros(capacity), square, rows, np.zeros(columns), np.zeros(columns))
 
@@ -45,7 +46,9 @@ def add_multiple(target: Floats, multiple: float, source: Floats) -> None:
 @leaf_kernel
 def _account_for(factor: Factor, row: Floats, weight: float) -> None:
     """Take `weight` times the outer product of `row` from the squares and crosses."""
-    squares, crosses, of_y = factor.squares, factor.crosses, weight * row[-1]
+    squares = factor.squares
+    crosses = factor.crosses
+    of_y = weight * row[-1]
     for column in range(len(row)):
         squares[column] -= weight * row[column] ** 2
         crosses[column] -= of_y * row[column]
@@ -55,7 +58,8 @@ def _account_for(factor: Factor, row: Floats, weight: float) -> None:
 def rebuild(factor: Factor, size: int, gram: Floats, background: Background) -> None:
     """Factorise the first `size` members afresh."""
     for column in range(len(gram)):
-        factor.squares[column], factor.crosses[column] = gram[column, column], gram[-1, column]
+        factor.squares[column] = gram[column, column]
+        factor.crosses[column] = gram[-1, column]
     for direction in range(len(background.shares)):
         _account_for(factor, background.directions[direction], background.shares[direction])
     for position in range(size):
@@ -65,7 +69,8 @@ def rebuild(factor: Factor, size: int, gram: Floats, background: Background) -> 
 @leaf_kernel
 def append(factor: Factor, size: int, gram: Floats, background: Background) -> None:
     """Extend a factor of `size` terms by the term already written at members[size]."""
-    term, row = factor.members[size], factor.rows[size]
+    term = factor.members[size]
+    row = factor.rows[size]
     for column in range(len(row)):
         row[column] = gram[term, column]
     for direction, share in enumerate(background.shares):
@@ -82,7 +87,8 @@ def restore(factor: Factor, size: int, square: float) -> None:
     """Put back the term that `remove` left at members[size], whose variance may have changed since."""
     left = max(factor.squares[factor.members[size]], 1e-13 * square)
     pivot = math.sqrt(left + math.exp(-factor.log_variances[size]))
-    row, multiple = factor.rows[size], factor.lower[size, size] / pivot
+    row = factor.rows[size]
+    multiple = factor.lower[size, size] / pivot
     for column in range(len(row)):
         row[column] *= multiple
     if left < 1e-8 * square:
@@ -96,7 +102,9 @@ def restore(factor: Factor, size: int, square: float) -> None:
 @leaf_kernel
 def remove(factor: Factor, size: int, position: int) -> None:
     """Move a member to the end by Givens reflections, and take it out of the model."""
-    members, log_variances, lower = factor.members, factor.log_variances, factor.lower
+    members = factor.members
+    log_variances = factor.log_variances
+    lower = factor.lower
     for i in range(position, size - 1):
         j = i + 1
         members[i], members[j] = members[j], members[i]
@@ -108,11 +116,13 @@ def remove(factor: Factor, size: int, position: int) -> None:
         cosine, sine = lower[i, i] / length, lower[i, j] / length
         for row in range(i, size):
             left, right = lower[row, i], lower[row, j]
-            lower[row, i], lower[row, j] = cosine * left + sine * right, sine * left - cosine * right
+            lower[row, i] = cosine * left + sine * right
+            lower[row, j] = sine * left - cosine * right
         above, below = factor.rows[i], factor.rows[j]
         for column in range(len(above)):
             left, right = above[column], below[column]
-            above[column], below[column] = cosine * left + sine * right, sine * left - cosine * right
+            above[column] = cosine * left + sine * right
+            below[column] = sine * left - cosine * right
     _account_for(factor, factor.rows[size - 1], -1.0)
 
 

@@ -63,7 +63,8 @@ def curves(axis: Axis, resolution: int) -> Iterator[Family]:
     yield shapes.PEAK, centres, 2.5 * spacing, weights
     yield shapes.LORENTZ, centres, 2.5 * spacing, weights
     yield shapes.WAVE, *_waves(resolution)
-    offsets, rates = np.array([0.005, 0.03, 0.15, 0.6]), np.array([1.0, 2.0, 4.0, 8.0])
+    offsets = np.array([0.005, 0.03, 0.15, 0.6])
+    rates = np.array([1.0, 2.0, 4.0, 8.0])
     yield shapes.LOGARITHM, np.tile(offsets, 2), np.repeat([1.0, -1.0], 4), np.ones(8)
     yield shapes.EXPONENTIAL, np.concatenate([rates, -rates]), 0.0, np.ones(8)
 

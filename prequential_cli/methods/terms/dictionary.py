@@ -48,7 +48,8 @@ class Candidates(NamedTuple):
 
     def apart_from(self, terms: Floats) -> "Candidates":
         """Without repeats, of each other or of `terms`."""
-        seen, fresh = {term.tobytes() for term in terms}, np.zeros(len(self.prior), bool)
+        seen = {term.tobytes() for term in terms}
+        fresh = np.zeros(len(self.prior), bool)
         for position, term in enumerate(self.terms):
             fresh[position] = term.tobytes() not in seen
             seen.add(term.tobytes())
@@ -91,7 +92,8 @@ class Dictionary:
         return Candidates(terms, prior / self.inputs)
 
     def _monomials(self) -> Candidates:
-        columns, found = [axis.column for axis in self.curved], []
+        columns = [axis.column for axis in self.curved]
+        found = []
         for degree in (2, 3):
             if math.comb(len(columns) + degree - 1, degree) <= MOST_MONOMIALS:
                 found += [
@@ -106,13 +108,15 @@ class Dictionary:
 
 
 def product_prior(terms: Floats, inputs: int) -> Floats:
-    pair, triple = 1 / max(math.comb(inputs, 2), 1), 0.3 / max(math.comb(inputs, 3), 1)
+    pair = 1 / max(math.comb(inputs, 2), 1)
+    triple = 0.3 / max(math.comb(inputs, 3), 1)
     return PRODUCT_PRIOR * np.where(shapes.orders(terms) == 2, pair, triple) * factor_prior(terms)
 
 
 def factor_prior(terms: Floats) -> Floats:
     """Of the shapes in a product, given its inputs."""
-    shape, degree = terms[:, :, shapes.SHAPE], terms[:, :, shapes.A]
+    shape = terms[:, :, shapes.SHAPE]
+    degree = terms[:, :, shapes.A]
     each = np.where(shape == shapes.ONE, 1.0, np.where(shape == shapes.LEVEL, 0.3, 0.08))
     polynomials = shape == shapes.POLYNOMIAL
     each[polynomials] = 0.6 / degree[polynomials] ** 2
@@ -123,7 +127,8 @@ def _most_promising(axes: list[Axis], v: Floats, y: Floats) -> list[Axis]:
     """The inputs that get more than a line: all of a few, or of many those along which y varies most."""
     if len(axes) <= MOST_CURVED_INPUTS:
         return axes
-    values, scores = v[[axis.column for axis in axes]], np.zeros(len(axes))
+    values = v[[axis.column for axis in axes]]
+    scores = np.zeros(len(axes))
     for _ in ("line", "parabola"):
         values -= values.mean(axis=1, keepdims=True)
         scores += (values @ y) ** 2 / ((values**2).sum(axis=1) + 1e-9)

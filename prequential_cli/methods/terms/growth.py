@@ -82,9 +82,11 @@ def _parts(model: Floats) -> Floats:
 
 def screened(new: Candidates, model: Floats, residual: Floats, data: Data, count: int) -> Candidates:
     """The `count` candidates that would most raise the probability of the model if added to it."""
-    size, constant = len(model) + 1, np.zeros((1, MOST_FACTORS, 4))
+    size = len(model) + 1
+    constant = np.zeros((1, MOST_FACTORS, 4))
     terms = np.concatenate([constant, model, new.terms])
-    products, (squares, crosses) = np.zeros((size, len(terms))), np.zeros((2, len(terms)))
+    products = np.zeros((size, len(terms)))
+    (squares, crosses) = np.zeros((2, len(terms)))
     for rows, design in data.blocks(terms):
         products += design[:size] @ design[:-1].T
         squares += np.einsum("ij,ij->i", design, design)[:-1]
@@ -98,9 +100,12 @@ def screened(new: Candidates, model: Floats, residual: Floats, data: Data, count
 
 def relevance(pool: Pool, draws: Draws, data: Data) -> Floats:
     """For each input, the mean square by which predictions change when it alone is shuffled."""
-    v, (used, (means, _)) = data.v[:, evenly_spread(len(data.y), 256)].copy(), draws.by_term()
-    terms, coefficients = pool.candidates.terms[used], means.mean(axis=0) / pool.scales[used]
-    design, changes = evaluate(terms, v), np.zeros(len(v))
+    v = data.v[:, evenly_spread(len(data.y), 256)].copy()
+    (used, (means, _)) = draws.by_term()
+    terms = pool.candidates.terms[used]
+    coefficients = means.mean(axis=0) / pool.scales[used]
+    design = evaluate(terms, v)
+    changes = np.zeros(len(v))
     for column, uses in enumerate(shapes.uses_inputs(terms, np.arange(float(len(v)))).T):
         if uses.any():
             shuffled = v.copy()
@@ -113,12 +118,15 @@ def relevance(pool: Pool, draws: Draws, data: Data) -> Floats:
 
 def variations(model: Candidates, copies: int, rng: np.random.Generator) -> Candidates:
     """Copies of the model's terms, each with one factor moved or reshaped a little, or very little."""
-    terms, prior = np.repeat(model.terms, copies, axis=0), np.repeat(model.prior, copies)
-    rows, positions = np.arange(len(terms)), (rng.random(len(terms)) * orders(terms)).astype(int)
+    terms = np.repeat(model.terms, copies, axis=0)
+    prior = np.repeat(model.prior, copies)
+    rows = np.arange(len(terms))
+    positions = (rng.random(len(terms)) * orders(terms)).astype(int)
     _, shape, a, b = terms[rows, positions].T
     shift, stretch = rng.standard_normal((2, len(terms))) * 0.7 * 0.05 ** rng.random(len(terms))
     local = np.isin(shape, [shapes.BUMP, shapes.LORENTZ, shapes.PEAK, shapes.SIGMOID])
-    sharp, wave = np.isin(shape, [shapes.HINGE, shapes.VEE, shapes.STEP]), shape == shapes.WAVE
+    sharp = np.isin(shape, [shapes.HINGE, shapes.VEE, shapes.STEP])
+    wave = shape == shapes.WAVE
     curved = (shape == shapes.LOGARITHM) | (shape == shapes.EXPONENTIAL)
     moved = [a + shift * np.abs(b), np.clip(a + 0.2 * shift, -1, 1), a + shift, a * np.exp(shift)]
     terms[rows, positions, A] = np.select([local, sharp, wave, curved], moved, a)
@@ -132,9 +140,11 @@ def cycles(axis: Axis, residual: Floats, data: Data) -> Candidates:
     """Waves at the highest peak of the residual's periodogram along an input, if it stands out."""
     if len(axis.distinct) < 40:
         return Candidates.joined([])
-    bins, padding = min(2 * len(axis.distinct) // 64 * 64, 2048), 8
+    bins = min(2 * len(axis.distinct) // 64 * 64, 2048)
+    padding = 8
     places = np.minimum((data.v[axis.column] + 1) * (bins / 2), bins - 1e-6)
-    below, share = places.astype(int), places % 1
+    below = places.astype(int)
+    share = places % 1
     binned = np.bincount(below, residual * (1 - share), bins + 1) + np.bincount(
         below + 1, residual * share, bins + 1
     )

@@ -54,7 +54,8 @@ class Data(NamedTuple):
 
     def pick(self, rows: Ints) -> "Data":
         """These rows, with y centred again."""
-        y, weights = self.y[rows], self.weights[rows]
+        y = self.y[rows]
+        weights = self.weights[rows]
         return self._replace(v=self.v[:, rows], y=y - np.average(y, weights=weights), weights=weights)
 
     def showing_every_kind(self, count: int) -> Ints | slice:
@@ -78,7 +79,8 @@ class Data(NamedTuple):
 
     def residual(self, terms: Floats, coefficients: Floats) -> Floats:
         """About its own mean, and weighted like the designs."""
-        combination, roots = np.append(-coefficients, 1.0), np.sqrt(self.weights)
+        combination = np.append(-coefficients, 1.0)
+        roots = np.sqrt(self.weights)
         residual = np.concatenate([combination @ design for _, design in self.blocks(terms)])
         return residual - roots * (residual @ roots / self.weights.sum())
 
@@ -94,8 +96,10 @@ class Pool(NamedTuple):
         return cls(Candidates.joined([]), np.empty(0), np.empty(0), np.array([[data.weights @ data.y**2]]))
 
     def extended(self, new: Candidates, data: Data) -> "Pool":
-        old, total = len(self.means), data.weights.sum()
-        products, sums = np.empty((0, 0)), np.zeros(len(new.prior) + 1)
+        old = len(self.means)
+        total = data.weights.sum()
+        products = np.empty((0, 0))
+        sums = np.zeros(len(new.prior) + 1)
         for rows, design in data.blocks(np.concatenate([self.candidates.terms, new.terms])):
             fresh = design[old:]
             if len(data.y) < BLOCK:  # on few rows, NumPy's symmetric product is slower than the general one
@@ -123,7 +127,8 @@ class Pool(NamedTuple):
 
     def problem(self, data: Data) -> Problem:
         terms = self.candidates.terms
-        kinds, supports = _kinds(terms), _supports(terms, len(data.v))
+        kinds = _kinds(terms)
+        supports = _supports(terms, len(data.v))
         runs = np.flatnonzero(
             np.diff(supports.groups * len(kinds.masses) + kinds.groups, prepend=-1, append=-1)
         )
@@ -163,7 +168,8 @@ def standardise(products: Floats, sums: Floats, row_scales: Floats, means: Float
     for column in range(len(scales)):
         reciprocals[column] = 1.0 / scales[column]
     for row in range(len(products)):
-        total, reciprocal = sums[row], 1.0 / row_scales[row]
+        total = sums[row]
+        reciprocal = 1.0 / row_scales[row]
         for column in range(len(scales)):
             products[row, column] = (products[row, column] - total * means[column]) * (
                 reciprocal * reciprocals[column]

@@ -49,7 +49,8 @@ class Posterior(Predictor):
 
     def mean_and_leverage(self, x: Floats) -> tuple[Floats, Floats]:
         """The leverage is the variance of the mean, relative to that of the noise."""
-        fitted, leverage = [], []
+        fitted = []
+        leverage = []
         for block in _blocks(x):
             design = self.features.design(block)
             spread = self.root @ design

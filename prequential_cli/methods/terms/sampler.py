@@ -23,7 +23,8 @@ def run_chain(
     rng: Generator,
 ) -> State:
     """Go on from `state` and the members in `factor`, recording a model after every `steps` steps."""
-    scratch, background = np.empty((3, len(problem.prior))), background_of(parts, state)
+    scratch = np.empty((3, len(problem.prior)))
+    background = background_of(parts, state)
     for record in range(len(draws.residuals)):
         state = move_centre(factor, state, rng)
         if record % max(STEPS_PER_REBUILD // steps, 2) == 0:
@@ -45,4 +46,5 @@ def _record(factor: Factor, state: State, draws: Draws, record: int) -> None:
         draws.means[record, position] = factor.rows[position, -1]
     back_substitute(factor, state.size, draws.means[record])
     back_substitute(factor, state.size, draws.deviations[record])
-    draws.parts[record], draws.log_amplitudes[record] = state.part, state.log_amplitude
+    draws.parts[record] = state.part
+    draws.log_amplitudes[record] = state.log_amplitude

@@ -39,7 +39,8 @@ def _log_hyperprior(log_variance: float) -> float:
 @kernel
 def move_centre(factor: Factor, state: State, rng: Generator) -> State:
     """The centre of the terms' log variances is proposed from those, or with none by a random walk."""
-    total, jump = 0.0, rng.standard_normal()
+    total = 0.0
+    jump = rng.standard_normal()
     for position in range(state.size):
         total += factor.log_variances[position]
     centre = state.centre + 2.0 * jump
@@ -59,7 +60,9 @@ def move_scales(problem: Problem, parts: SmoothParts, factor: Factor, state: Sta
     current = log_posterior(problem, parts, factor, state)
     for attempt in range(0 if len(parts.log_prior) > 1 else 4, 6):
         size, centre, part, log_amplitude = state
-        jump, shift, bold = rng.standard_normal(), 0.0, attempt % 2 == 0
+        jump = rng.standard_normal()
+        shift = 0.0
+        bold = attempt % 2 == 0
         if attempt < 4:
             part = int(rng.random() * len(parts.log_prior)) if bold else part
             log_amplitude = min(log_amplitude + 1.2 * jump, MOST_LOG_AMPLITUDE)
@@ -69,7 +72,8 @@ def move_scales(problem: Problem, parts: SmoothParts, factor: Factor, state: Sta
         proposal = State(size, centre + shift, part, log_amplitude)
         proposed = log_posterior(problem, parts, factor, proposal)
         if rng.random() < math.exp(proposed - current):
-            state, current = proposal, proposed
+            state = proposal
+            current = proposed
         else:
             _shift_variances(factor, size, -shift)
     return state
@@ -84,7 +88,9 @@ def _shift_variances(factor: Factor, size: int, shift: float) -> None:
 @kernel
 def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: State) -> float:
     """Of the state's scales and smooth part, up to a constant for given terms."""
-    background, size, log_ridges = background_of(parts, state), state.size, 0.0
+    background = background_of(parts, state)
+    size = state.size
+    log_ridges = 0.0
     gram = _members_gram(problem, factor, size, background)
     for share in background.shares:
         log_ridges += math.log1p(-min(share, 1.0 - 1e-16))
@@ -94,7 +100,8 @@ def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: S
         model.members[0, i] = i
         gram[i, i] += math.exp(-factor.log_variances[i])
         log_ridges -= factor.log_variances[i]
-    solved, total = solve_models(gram, gram[size], model), problem.gram[-1, -1]
+    solved = solve_models(gram, gram[size], model)
+    total = problem.gram[-1, -1]
     explained = total - floored(problem, gram[size, size] - solved.explained[0])
     evidence = unknown_noise_evidence(
         solved.log_determinants[0], explained, log_ridges, total, problem.degrees_of_freedom
@@ -106,7 +113,9 @@ def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: S
 @inline_kernel
 def _members_gram(problem: Problem, factor: Factor, size: int, background: Background) -> Floats:
     """Of the members and, last, y, less what the background explains."""
-    columns, along, gram = np.empty(size + 1, np.int64), np.empty(size + 1), np.empty((size + 1, size + 1))
+    columns = np.empty(size + 1, np.int64)
+    along = np.empty(size + 1)
+    gram = np.empty((size + 1, size + 1))
     for i in range(size + 1):
         columns[i] = factor.members[i] if i < size else len(problem.prior)
         for j in range(i + 1):

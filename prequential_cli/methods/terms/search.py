@@ -62,7 +62,9 @@ class Search:
     """A chain together with its pool of candidates, which changes as the chain finds its way."""
 
     def __init__(self, data: Data, effort: Effort, rng: np.random.Generator) -> None:
-        self.data, self.effort, self.rng = data, effort, rng
+        self.data = data
+        self.effort = effort
+        self.rng = rng
         shown = data.showing_every_kind(DICTIONARY_ROWS)
         self.dictionary = Dictionary(data.v[:, shown], data.y[shown], data.categorical, knots=effort.knots)
         self.parts: list[SmoothPart] = []
@@ -70,7 +72,8 @@ class Search:
         self.pool = Pool.empty(data)
 
     def model_list(self) -> ModelList:
-        data, effort = self.data, self.effort
+        data = self.data
+        effort = self.effort
         draws = self._fit_polynomials()
         if not self._exact(draws):
             self._add(self.dictionary.curves(), self._cycles(self._residual(draws)))
@@ -99,7 +102,8 @@ class Search:
 
         So every row counts, and an effect too rare or too weak to show in the sample still gets its term.
         """
-        draws, most = found.draws, int(math.sqrt(SMOOTH_OPERATIONS / len(self.data.y)))
+        draws = found.draws
+        most = int(math.sqrt(SMOOTH_OPERATIONS / len(self.data.y)))
         uses = np.bincount(draws.members[draws.members >= 0], minlength=len(found.pool.means))
         last = np.sort(draws.members[-1][draws.members[-1] >= 0])
         kept = np.union1d(np.flatnonzero(uses >= LEAST_USE * len(draws.parts)), last)
@@ -174,7 +178,9 @@ class Search:
 
     def _grow(self, draws: Draws, first: Candidates) -> None:
         """Drop the added candidates that found no use, and add new ones for the chain's current model."""
-        pool, data, members = self.pool, self.data, self.place.members
+        pool = self.pool
+        data = self.data
+        members = self.place.members
         model = pool.candidates.pick(members)
         residual = self._residual(draws)
         new = [
@@ -199,7 +205,9 @@ class Search:
 
     def _draw_list(self, models: int, *, chains: int, steps: int = 6) -> ModelList:
         """Chains start from different explanations of the data, since they pass between those slowly."""
-        starts, lists, burn_in = self._starts()[:chains], [], models // chains // 4
+        starts = self._starts()[:chains]
+        lists = []
+        burn_in = models // chains // 4
         for chain, start in enumerate(starts):
             self.place = start
             if chain % 2:

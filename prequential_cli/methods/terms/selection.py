@@ -59,14 +59,16 @@ def _units(rows: Rows) -> tuple[float, float]:
 
 def _without_rare_parts(found: ModelList, rows: int) -> ModelList:
     """Drop the models whose smooth part is rare, or with many rows not the commonest: each costs time."""
-    parts, counts = found.draws.parts, np.bincount(found.draws.parts)
+    parts = found.draws.parts
+    counts = np.bincount(found.draws.parts)
     kept = (parts == 0) | (counts[parts] >= (counts.max() if rows > MANY_ROWS else RARE_PART * len(parts)))
     return found if kept.all() else found._replace(draws=found.draws.pick(kept))
 
 
 def _average(found: ModelList, data: Data, scaling: Scaling, rng: np.random.Generator) -> Posterior:
     """For the standardised y. Each model gives its mean coefficients, and one draw about them."""
-    pool, draws = found.pool, found.draws
+    pool = found.pool
+    draws = found.draws
     used, sparse = draws.by_term()
     parts = {index: part for index, part in enumerate(found.parts, 1) if (draws.parts == index).any()}
     dense = [

@@ -46,7 +46,9 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, x: Floats, categorical: Flags) -> "Scaling":
-        low, high, signs = x.min(axis=0), x.max(axis=0), orientation(x)
+        low = x.min(axis=0)
+        high = x.max(axis=0)
+        signs = orientation(x)
         # Differences in the last few bits of a number are rounding, not data.
         varies = (high - low > np.maximum(1e-15 * np.abs(high), 1e-150)) & ~categorical
         gains = np.divide(2 * signs, high - low, out=categorical.astype(float), where=varies)
@@ -79,7 +81,10 @@ def orientation(values: Floats) -> Floats:
 def single_terms(column: int, shape: int, a: Floats | float, b: Floats | float = 0.0) -> Floats:
     """A term of one factor for each pair of `a` and `b`."""
     terms = np.zeros((max(np.size(a), np.size(b)) if np.size(a) else 0, MOST_FACTORS, 4))
-    terms[:, 0, INPUT], terms[:, 0, SHAPE], terms[:, 0, A], terms[:, 0, B] = column, shape, a, b
+    terms[:, 0, INPUT] = column
+    terms[:, 0, SHAPE] = shape
+    terms[:, 0, A] = a
+    terms[:, 0, B] = b
     return terms
 
 
@@ -115,13 +120,15 @@ def is_polynomial(terms: Floats) -> Flags:
 
 def is_linear(terms: Floats) -> Flags:
     """Whether each term belongs to the plain linear model: an input itself, or a category."""
-    shape, degree = terms[:, 0, SHAPE], terms[:, 0, A]
+    shape = terms[:, 0, SHAPE]
+    degree = terms[:, 0, A]
     return (terms[:, 1, SHAPE] == ONE) & ((shape == LEVEL) | ((shape == POLYNOMIAL) & (degree == 1)))
 
 
 @inline_kernel
 def _legendre(degree: int, v: float) -> float:
-    previous, value = 1.0, v
+    previous = 1.0
+    value = v
     for j in range(1, degree):
         previous, value = value, ((2 * j + 1) * v * value - j * previous) / (j + 1)
     return value
@@ -130,8 +137,11 @@ def _legendre(degree: int, v: float) -> float:
 @leaf_kernel
 def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) -> None:
     """Each shape has its own loop, so that it can be vectorised."""
-    shape, a, b = int(factor[SHAPE]), factor[A], factor[B]
-    reach, rate = _FAR if alone else REACH, 1.0 / b if b else 0.0
+    shape = int(factor[SHAPE])
+    a = factor[A]
+    b = factor[B]
+    reach = _FAR if alone else REACH
+    rate = 1.0 / b if b else 0.0
     if shape == POLYNOMIAL and a == 1:
         for i in range(len(v)):
             values[i] *= limited(v[i], reach)
@@ -184,7 +194,8 @@ def fill_terms(terms: Floats, v: Floats, design: Floats) -> None:
             design[index, row] = 1.0
         for position in range(MOST_FACTORS):
             if terms[index, position, SHAPE] != ONE:
-                factor, alone = terms[index, position], terms[index, 1, SHAPE] == ONE
+                factor = terms[index, position]
+                alone = terms[index, 1, SHAPE] == ONE
                 _multiply_by_factor(design[index], v[int(factor[INPUT])], factor, alone)
 
 
@@ -196,9 +207,12 @@ def evaluate(terms: Floats, v: Floats) -> Floats:
 
 def amplitudes(terms: Floats) -> Floats:
     """How far each term can range over the box that holds the data, whether or not a row lies there."""
-    shape, a, b = terms[:, :, SHAPE], terms[:, :, A], terms[:, :, B]
+    shape = terms[:, :, SHAPE]
+    a = terms[:, :, A]
+    b = terms[:, :, B]
     spans = np.where((shape == POLYNOMIAL) | (shape == WAVE), 2.0, 1.0)
-    hinges, logarithms = shape == HINGE, shape == LOGARITHM
+    hinges = shape == HINGE
+    logarithms = shape == LOGARITHM
     spans[hinges] = np.maximum(1 - a[hinges] * b[hinges], 1e-6)
     spans[logarithms] = np.log1p(2 / a[logarithms])
     return spans.prod(axis=1)

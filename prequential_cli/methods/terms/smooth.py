@@ -1,6 +1,6 @@
-"""Smooth parts: dense sums of Gaussian bumps in all inputs at once, for what a few terms cannot express.
+"""Smooth parts: dense functions of all the inputs at once, for what a few terms cannot express.
 
-Each is a Gaussian process of one length scale, reduced to bumps at some of the rows (Nyström's method).
+Each is a Gaussian process of one length scale, reduced to inducing points at some rows (Nyström's method).
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 class InducingPoints(NamedTuple):
-    """Bump i is exp(−Σ_j rates[j, i] · distance(v_j, centres[j, i])²); categories that differ are 1 apart."""
+    """The covariance with point i is exp(−Σ_j rates[j, i] · (v_j − centres[j, i])²); levels are 1 apart."""
 
     centres: Floats
     rates: Floats
@@ -30,13 +30,15 @@ class InducingPoints(NamedTuple):
 
 @kernel
 def fill_covariances(inducing: InducingPoints, v: Floats, categorical: Flags, out: Floats) -> None:
-    """Write each bump at each row into `out`."""
+    """Write each point's covariance with each row into `out`."""
     for point in range(len(out)):
         row = out[point]
         for i in range(len(row)):
             row[i] = 0.0
         for column in range(len(v)):
-            values, centre, rate = v[column], inducing.centres[column, point], inducing.rates[column, point]
+            values = v[column]
+            centre = inducing.centres[column, point]
+            rate = inducing.rates[column, point]
             for i in range(len(row)):
                 row[i] -= rate * squared_distance(values[i], centre, categorical[column])
         for i in range(len(row)):
@@ -55,10 +57,10 @@ def covariances(inducing: InducingPoints, v: Floats, categorical: Flags) -> Floa
 
 
 class SmoothPart(NamedTuple):
-    """Combinations of bumps that are independent beforehand, and orthogonal on the data."""
+    """Combinations of the points' covariances that are independent beforehand, and orthogonal on the data."""
 
     inducing: InducingPoints
-    means: Floats  # of the bumps
+    means: Floats  # of the covariances
     combinations: Floats  # (combinations, inducing)
     rotation: Floats  # from a basis that rounding cannot reorder or flip, to the combinations
     eigenvalues: Floats  # each combination's sum of squares
@@ -77,7 +79,8 @@ def smooth_parts(pool: Pool, all_rates: list[Floats], data: Data, most: int) -> 
     bases = [nystrom_basis(rates, sites, data.categorical) for rates in all_rates]
     sums = [np.zeros((len(whitening), len(whitening) + len(pool.gram) + 1)) for _, whitening in bases]
     for rows, design in data.blocks(pool.candidates.terms):
-        v, roots = data.v[:, rows].copy(), np.sqrt(data.weights[rows])
+        v = data.v[:, rows].copy()
+        roots = np.sqrt(data.weights[rows])
         for (inducing, _), products in zip(bases, sums, strict=True):
             values = covariances(inducing, v, data.categorical) * roots
             products += np.column_stack([values @ values.T, values @ design.T, values @ roots])
@@ -86,12 +89,15 @@ def smooth_parts(pool: Pool, all_rates: list[Floats], data: Data, most: int) -> 
 
 
 def _part(inducing: InducingPoints, whitening: Floats, sums: Floats, pool: Pool, total: float) -> SmoothPart:
-    """`sums` has the bumps' products with each other, with the pool's terms and y, and with 1."""
-    gram, products, summed = sums[:, : len(sums)], sums[:, len(sums) : -1].copy(), sums[:, -1].copy()
+    """`sums` has the covariances' products with each other, with the pool's terms and y, and with 1."""
+    gram = sums[:, : len(sums)]
+    products = sums[:, len(sums) : -1].copy()
+    summed = sums[:, -1].copy()
     standardise(products, summed, np.ones(len(sums)), np.append(pool.means, 0.0), np.append(pool.scales, 1.0))
     eigenvalues, vectors = np.linalg.eigh(whitening @ (gram - np.outer(summed, summed / total)) @ whitening.T)
     kept = eigenvalues > 1e-7 * total
-    eigenvalues, rotation = eigenvalues[kept], vectors.T[kept]
+    eigenvalues = eigenvalues[kept]
+    rotation = vectors.T[kept]
     combinations = rotation @ whitening
     directions = (combinations / np.sqrt(eigenvalues[:, None])) @ products
     return SmoothPart(inducing, summed / total, combinations, rotation, eigenvalues, directions)
@@ -100,17 +106,18 @@ def _part(inducing: InducingPoints, whitening: Floats, sums: Floats, pool: Pool,
 def rates_to_try(relevance: Floats, data: Data, most: int) -> list[Floats]:
     """For each length scale, the rate along each input: fastest along the relevant ones."""
     if len(data.v) == 1:
-        # More rows can show finer detail, down to what the bumps can follow.
+        # More rows can show finer detail, down to what the inducing points can follow.
         count = 3 if len(data.y) <= 100 else min(int(np.log2(min(len(data.y), 2 * most)) - 0.5), 7)
         return [np.array([0.5 / (0.6 / 2**halvings) ** 2]) for halvings in range(count)]
-    shares, spreads = np.sqrt(relevance + 1e-12), variances(data.v, data.categorical)
+    shares = np.sqrt(relevance + 1e-12)
+    spreads = variances(data.v, data.categorical)
     shares += 0.5 * shares.mean()  # the pilot models may have overlooked an input
     rates = np.divide(shares / shares.sum(), spreads, out=np.zeros(len(shares)), where=spreads > 0)
     return [0.5 * rates / length**2 for length in LENGTHS]
 
 
 def nystrom_basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[InducingPoints, Floats]:
-    """InducingPoints at as many sites as the process needs, and the matrix that makes them independent."""
+    """Inducing points at as many sites as the process needs, and the matrix that makes them independent."""
     everywhere = InducingPoints(sites, np.repeat(rates[:, None], sites.shape[1], axis=1))
     chosen, whitening = _pivoted_whitening(covariances(everywhere, sites, categorical))
     return InducingPoints._make(each.take(chosen, axis=1) for each in everywhere), whitening
@@ -119,19 +126,26 @@ def nystrom_basis(rates: Floats, sites: Floats, categorical: Flags) -> tuple[Ind
 @kernel
 def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
     """Cholesky's method, taking next the site that is least explained. Returns the sites, and their L⁻¹."""
-    count, rank = len(covariance), 0
-    rows, inverse = np.empty((count, count)), np.zeros((count, count))
-    left, chosen = np.ones(count), np.empty(count, np.int64)
+    count = len(covariance)
+    rank = 0
+    rows = np.empty((count, count))
+    inverse = np.zeros((count, count))
+    left = np.ones(count)
+    chosen = np.empty(count, np.int64)
     while rank < count:
-        site, most = 0, 0.0
+        site = 0
+        most = 0.0
         for other in range(count):
             # Slightly uneven weights settle ties, which rounding would otherwise settle.
             weighted = left[other] * (1 + 0.02 * (other * GOLDEN % 1))
             if weighted > most:
-                site, most = other, weighted
+                site = other
+                most = weighted
         if most < 1e-6:
             break
-        row, combination, scale = rows[rank], inverse[rank], left[site] ** -0.5
+        row = rows[rank]
+        combination = inverse[rank]
+        scale = left[site] ** -0.5
         for other in range(count):
             row[other] = scale * covariance[site, other]
         for earlier in range(rank):
@@ -139,7 +153,9 @@ def _pivoted_whitening(covariance: Floats) -> tuple[Ints, Floats]:
             add_multiple(combination[: earlier + 1], -scale * rows[earlier, site], inverse[earlier])
         for other in range(count):
             left[other] -= row[other] ** 2
-        chosen[rank], combination[rank], rank = site, scale, rank + 1
+        chosen[rank] = site
+        combination[rank] = scale
+        rank = rank + 1
     return chosen[:rank], inverse[:rank, :rank]
 
 

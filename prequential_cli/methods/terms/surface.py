@@ -20,7 +20,8 @@ class Features(NamedTuple):
 
     def design(self, x: Floats, *, spare: int = 0) -> Floats:
         """Laid out (features, rows), with `spare` more rows left for the caller to fill."""
-        v, count = self.scaling.apply(x), len(self.terms) + self.inducing.centres.shape[1]
+        v = self.scaling.apply(x)
+        count = len(self.terms) + self.inducing.centres.shape[1]
         design = np.empty((count + spare, len(x)))
         fill_terms(self.terms, v, design)
         fill_covariances(self.inducing, v, self.scaling.categorical, design[len(self.terms) : count])
@@ -36,13 +37,16 @@ class Surface(NamedTuple):
 def value_at(surface: Surface, row: Floats) -> float:
     """The prediction for one row of inputs, in the user's units."""
     scaling, terms, inducing = surface.features
-    v, values = np.empty((len(row), 1)), np.zeros(len(surface.coefficients))
-    exponents, total = values[len(terms) :], 0.0
+    v = np.empty((len(row), 1))
+    values = np.zeros(len(surface.coefficients))
+    exponents = values[len(terms) :]
+    total = 0.0
     for column in range(len(row)):
         v[column, 0] = scaled = (row[column] - scaling.origins[column]) * scaling.gains[
             column
         ] + scaling.offsets[column]
-        centres, rates = inducing.centres[column], inducing.rates[column]
+        centres = inducing.centres[column]
+        rates = inducing.rates[column]
         for point in range(len(exponents)):
             exponents[point] -= rates[point] * squared_distance(
                 scaled, centres[point], scaling.categorical[column]

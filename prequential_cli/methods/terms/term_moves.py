@@ -24,14 +24,18 @@ def replace_term(
     problem: Problem, factor: Factor, state: State, background: Background, scratch: Floats, rng: Generator
 ) -> int:
     """One step. Returns the model's new size."""
-    size, removed = state.size, -1
-    coin, where, threshold = rng.random(), rng.random(), rng.random()
+    size = state.size
+    removed = -1
+    coin = rng.random()
+    where = rng.random()
+    threshold = rng.random()
     log_variance = state.centre + SPREAD * rng.standard_normal()
     blocked = size == (0 if coin < SET_ASIDE else len(factor.members))
     if coin < SET_ASIDE and not blocked:
         remove(factor, size, int(where * size))
         size -= 1
-        removed, old = factor.members[size], factor.log_variances[size]
+        removed = factor.members[size]
+        old = factor.log_variances[size]
         change = log_bayes_factor(problem, factor, removed, log_variance)
         if threshold >= math.exp(change - log_bayes_factor(problem, factor, removed, old)):
             log_variance = old
@@ -39,7 +43,8 @@ def replace_term(
     term = draw_term(problem, factor, math.exp(-log_variance), scratch, rng)
     if term < 0 or blocked:
         return size
-    factor.members[size], factor.log_variances[size] = term, log_variance
+    factor.members[size] = term
+    factor.log_variances[size] = log_variance
     if term == removed:
         restore(factor, size, problem.gram[term, term])
     else:
@@ -51,7 +56,8 @@ def replace_term(
 def log_bayes_factor(problem: Problem, factor: Factor, term: int, log_variance: float) -> float:
     """For adding one term."""
     pivot = max(factor.squares[term], 0.0) + math.exp(-log_variance)
-    explained, total = factor.crosses[term] ** 2 / pivot, max(factor.squares[-1], 0.0)
+    explained = factor.crosses[term] ** 2 / pivot
+    total = max(factor.squares[-1], 0.0)
     return unknown_noise_evidence(
         math.log(pivot),
         min(explained, total),
@@ -69,14 +75,17 @@ def _weigh_priors(problem: Problem, factor: Factor, size: int, weights: Floats) 
     """
     _fill_boosts(problem.kinds, factor, size)
     _fill_boosts(problem.supports, factor, size)
-    kinds, supports = problem.kinds.boosts, problem.supports.boosts
-    odds, lines = (size + 1) / (size + 2) * SET_ASIDE / (1 - SET_ASIDE), 0
+    kinds = problem.kinds.boosts
+    supports = problem.supports.boosts
+    odds = (size + 1) / (size + 2) * SET_ASIDE / (1 - SET_ASIDE)
+    lines = 0
     for position in range(size):
         lines += problem.kinds.groups[factor.members[position]] == LINEAR_KIND
     # Linear terms are few enough to run out, and a model may well need them all, each in a new input.
     kinds[LINEAR_KIND] *= problem.lines / max(problem.lines - lines, 1)
     kinds[LINEAR_KIND] *= 1.0 + lines / problem.supports.concentration
-    prior, runs = problem.prior, problem.runs
+    prior = problem.prior
+    runs = problem.runs
     for run in range(len(runs) - 1):
         boost = odds * kinds[problem.kinds.groups[runs[run]]] * supports[problem.supports.groups[runs[run]]]
         for term in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):  # unsigned, so that it vectorises
@@ -102,14 +111,19 @@ def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, r
     That is √(ridge / pivot) · (old residual / new residual)^(ν / 2), here taken relative to the least
     new residual against overflow, and by repeated squaring because logarithms would not vectorise.
     """
-    weights, residuals, reciprocals = scratch[0], scratch[1], scratch[2]
-    squares, crosses = factor.squares, factor.crosses
+    weights = scratch[0]
+    residuals = scratch[1]
+    reciprocals = scratch[2]
+    squares = factor.squares
+    crosses = factor.crosses
     total = squares[-1]
     for term in range(len(weights)):
         usable = (squares[term] > problem.least_novelty) & (weights[term] > 0.0)
         reciprocals[term] = 1.0 / (squares[term] + ridge) if usable else 0.0
         residuals[term] = max(total - crosses[term] ** 2 * reciprocals[term], 0.0) + problem.least_squares
-    least, ratios, odd = _least(residuals, floored(problem, total)), residuals, problem.degrees_of_freedom & 1
+    least = _least(residuals, floored(problem, total))
+    ratios = residuals
+    odd = problem.degrees_of_freedom & 1
     for term in range(len(weights)):
         ratios[term] = least / residuals[term]
         weights[term] *= math.sqrt(ridge * reciprocals[term] * (ratios[term] if odd else 1.0))
@@ -120,7 +134,8 @@ def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, r
 @inline_kernel
 def _least(values: Floats, bound: float) -> float:
     """Positive numbers are in the same order as their bits, and a minimum of integers can be vectorised."""
-    bits, least = values.view(np.int64), np.float64(bound).view(np.int64)
+    bits = values.view(np.int64)
+    least = np.float64(bound).view(np.int64)
     for i in range(len(bits)):
         least = min(least, bits[i])
     return np.int64(least).view(np.float64)
@@ -144,7 +159,9 @@ def _pick(weights: Floats, none: float, rng: Generator) -> int:
     One number against the running total would do, but rounding in the data would then change the term drawn
     hundreds of times as often. Every call uses as many numbers, so chains that part can meet again.
     """
-    total, low, width = _sum(weights), 0, 1
+    total = _sum(weights)
+    low = 0
+    width = 1
     while width < len(weights):
         width *= 2
     any_term = rng.random() * (none + total) < total
