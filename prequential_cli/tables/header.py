@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prequential_cli.errors import InputError
 from prequential_cli.tables.options import TableOptions
 from prequential_cli.tables.shape import COMMENT, ONE_COLUMN, SPACES, Shape, find_shape, split
-from prequential_cli.tables.spelling import CLOCK, is_missing, is_value, tidy
+from prequential_cli.tables.spelling import CLOCK, folded, is_missing, is_value, plain
 
 SAMPLE_LINES = 120
 _MAX_CANDIDATES = 12
@@ -38,18 +38,18 @@ def header_at(lines: list[str], position: int, options: TableOptions) -> Header 
 
 def named_header(lines: list[str], options: TableOptions) -> Header | None:
     """The line that holds most of the names that are wanted; of equals, the first that is a good header."""
-    wanted = {tidy(part).casefold() for name in options.names for part in (name, *name.split(","))} - {""}
+    wanted = {folded(part) for name in options.names for part in (name, *name.split(","))} - {""}
     wanted = {name for name in wanted if not name.isdecimal() or len(name) > 2}  # or else a column's number
     pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, wanted))})(?![\w.])")
-    folded = enumerate(map(str.casefold, lines))
-    hits = {n: len(set(pattern.findall(line))) for n, line in folded if any(map(line.__contains__, wanted))}
+    texts = enumerate(map(folded, lines))
+    hits = {n: len(set(pattern.findall(line))) for n, line in texts if any(map(line.__contains__, wanted))}
     merits = {}
     for position in sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]:
         if header := header_at(lines, position, options):
             shape, names = header.shape, header.names
             above, _, below = (split(line, shape.separator) for line in ["", *lines, ""][position:][:3])
             is_row = shape.fits(names) and (shape.fits(above) or shape.has_label(names))
-            if (count := len(wanted & set(map(str.casefold, names)))) and not is_row:
+            if (count := len(wanted & set(map(folded, names)))) and not is_row:
                 merits[count, _naming(names), shape.fits(below), -position] = header
     return merits[max(merits)] if merits else None
 
@@ -146,7 +146,7 @@ def _readings(line: str, shape: Shape) -> list[list[str]]:
 
 def _naming(fields: list[str]) -> float:
     """The share of a line's fields that are names of their own, and not blanks, units or repeats."""
-    return len({field for field in fields if not _UNIT.fullmatch(field)}) / max(len(fields), 1)
+    return len({field for field in fields if not _UNIT.fullmatch(plain(field))}) / max(len(fields), 1)
 
 
 def _has_numbers_as_names(fields: list[str], shape: Shape) -> bool:

@@ -11,7 +11,7 @@ from prequential_cli.core.inputs import MAX_LEVELS
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_CODES
-from prequential_cli.tables.spelling import MISSING, MISSING_LABEL
+from prequential_cli.tables.spelling import MISSING, MISSING_LABEL, plain
 from prequential_cli.words import counted, listed
 
 Levels = tuple[str, ...]
@@ -35,9 +35,11 @@ def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floa
     codes = {_identity(level): code for code, level in enumerate(levels)}
     # A spreadsheet saves the code 007 as 7: either stands for the other, unless the file has both.
     by_value = {_value(level): codes[_identity(level)] for level in set(known) - set(labels)}
-    for label in labels.drop_nulls():
+    for label, written in zip(labels, distinct, strict=True):
+        if label is None:
+            continue
         if codes.setdefault(_identity(label), by_value.get(_value(label), len(levels))) == len(levels):
-            levels.append(label)
+            levels.append(label if written.isascii() else written.strip())  # m² stays m²
     if len(levels) > MAX_LEVELS:
         fault = f"has more than {MAX_LEVELS:,} different labels, which is the limit"
         raise InputError(f"{column.source.path}: {column.name} {fault}. Leave it out of --inputs.")
@@ -80,5 +82,5 @@ def _value(label: str) -> float | str:
 
 def _identity(label: str) -> str:
     """'North', 'north' and 'north.' are one level; short codes such as 'Aa' and 'AA' are not."""
-    words = " ".join(label.split())
+    words = plain(label)
     return words.casefold().rstrip(".") if len(words) > 2 or words.casefold() == "no" else words

@@ -19,7 +19,7 @@ from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
 from prequential_cli.tables.rows import Grid, only_rows
 from prequential_cli.tables.shape import ONE_COLUMN, SEPARATORS
 from prequential_cli.tables.source import as_utf8, read_bytes
-from prequential_cli.tables.spelling import tidy
+from prequential_cli.tables.spelling import folded, plain, tidy
 from prequential_cli.words import counted
 
 
@@ -45,9 +45,9 @@ class Table:
         return {column.name: column.written.alias(column.name) for column in columns}
 
     def named(self, name: str) -> Column | None:
-        """The column of this name; letter case counts only between names that differ in nothing else."""
-        for form in (str, str.casefold):
-            wanted = form(tidy(name))
+        """The column of this name. Letter case, or ² for 2, counts only between names otherwise alike."""
+        for form in (tidy, plain, folded):
+            wanted = form(name)
             if len(found := [column for column in self.columns if form(column.name) == wanted]) > 1:
                 numbers = " and ".join(str(column.number) for column in found)
                 raise InputError(f"{self.path}: '{name}' could be column {numbers}. Give its number.")

@@ -29,9 +29,7 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
     if column.kind in ("empty", "date", "clock"):
         return "empty" if column.kind == "empty" else "dates or times"
     if column.kind == "text":
-        count = column.text(column.fields.unique(), MISSING_LABEL).drop_nulls().n_unique()
-        is_free = count > min(MAX_LEVELS, max(column.fields.count() // 2, 2))
-        return "text" if series else "names or free text" if is_free else None
+        return "text" if series else "names or free text" if _is_free_text(column) else None
     if _ID_NAME.fullmatch(column.heading):
         return "an ID"
     if not series and column.fields.dtype.is_float() and (column.fields.head(50) % 1 > 0).sum() > 1:
@@ -49,3 +47,12 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
         return "constant"
     is_part = series and column.heading.lower().removesuffix("s") in UNITS and not (values % 1).any()
     return "part of a date" if is_part else None
+
+
+def _is_free_text(column: Column) -> bool:
+    """Whether its labels hardly recur, as with names, or with remarks on a few of the rows."""
+    fields, counts = column.fields.alias("field").value_counts()
+    labels = column.text(fields, MISSING_LABEL)
+    values = int(counts.filter(labels.is_not_null()).sum())
+    distinct = labels.drop_nulls().n_unique()
+    return distinct > min(MAX_LEVELS, max(values // 2, 2)) or distinct == values < len(column.fields) / 2

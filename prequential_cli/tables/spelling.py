@@ -35,17 +35,28 @@ _TIME = rf"(?i)(?:[a-z]{{3,6}}(?:day)?, )?(?:{_DATE})(?:{_AT})?|[a-z]{{3}} {_MON
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    """Without padding, and otherwise as it looks: m² stays m²."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def plain(text: str) -> str:
+    """The form in which text is compared and read: m² is m2, and wide digits are digits."""
+    return tidy(unicodedata.normalize("NFKC", text))
+
+
+def folded(text: str) -> str:
+    return plain(text).casefold()
 
 
 @lru_cache(maxsize=1 << 14)
 def is_missing(field: str) -> bool:
-    return re.fullmatch(MISSING, field) is not None
+    return re.fullmatch(MISSING, plain(field)) is not None
 
 
 @lru_cache(maxsize=1 << 14)
 def marks_that_fit(field: str) -> frozenset[Decimal]:
     """The decimal marks under which `field` is a number."""
+    field = plain(field)
     if not re.search("[0-9]", field) or len(field) > 400:
         return frozenset()
     for pattern, replacement in () if field[0].isdigit() and field[-1].isdigit() else NUMBER_TRIMMINGS:
@@ -56,4 +67,4 @@ def marks_that_fit(field: str) -> frozenset[Decimal]:
 @lru_cache(maxsize=1 << 14)
 def is_value(field: str) -> bool:
     """Whether `field` is a number or a time: the stuff of data rows, and not of headers or prose."""
-    return bool(marks_that_fit(field) or re.fullmatch(_TIME, field))
+    return bool(marks_that_fit(field) or re.fullmatch(_TIME, plain(field)))

@@ -103,3 +103,21 @@ def test_columns_are_carried_as_they_were_written(table):
 def test_gappy_columns_and_repeating_labels_are_inputs(table):
     rows = [f"s{row % 600},person {row},{'' if row % 10 else row % 7},{row % 5}\n" for row in range(12_000)]
     assert choose(table("shop,name,rare,y\n" + "".join(rows)), "y").inputs == ("shop", "rare")
+
+
+def test_names_and_labels_keep_their_superscripts(table):
+    rows = "".join(f"{n * 1.5},{n % 3},{['5 µm', '2 m²'][n % 2]},{n * n}\n" for n in range(8))
+    read = table("area (m²),area (m2),size,dose (µg)\n" + rows)
+    record = choose(read, "DOSE (μg)")
+    assert (record.target, record.inputs) == ("dose (µg)", ("area (m²)", "area (m2)", "size"))
+    assert record.levels["size"] == ("5 µm", "2 m²")
+    assert read.column("area (m2)").number == 2
+    assert table("area (m²),y\n1,2\n3,4\n").column("area (m2)").name == "area (m²)"
+
+
+@pytest.mark.parametrize("blank", ["", '""', "n/a"])
+@pytest.mark.parametrize(("notes", "is_input"), [("ab", False), ("abcdefga", False), ("aaaabb", True)])
+def test_remarks_on_a_few_rows_are_no_input(table, blank, notes, is_input):
+    cells = [f"note {letter}" for letter in notes] + [blank] * 40
+    rows = "".join(f"{n * 1.5},{cell},{n % 7}\n" for n, cell in enumerate(cells))
+    assert ("notes" in choose(table("x,notes,y\n" + rows), "y").inputs) == is_input
