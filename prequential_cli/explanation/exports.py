@@ -30,14 +30,32 @@ _CELL_CHARACTERS = 7000  # Excel takes 8,192
 
 
 class Subject(NamedTuple):
-    """A formula, the name of what it predicts, and the positions of the inputs that are dates."""
+    """A formula, the name of what it predicts, and the positions of the inputs that are dates.
+
+    With `folds_labels`, the model takes "north " for "North", as one that was fitted to a file does.
+    """
 
     formula: Formula
     target: str = "y"
     dates: Collection[int] = ()
+    folds_labels: bool = False
+
+    def loose(self) -> list[int]:
+        """The inputs whose labels are words that stay apart without their padding and their capitals."""
+
+        def is_loose(levels: list[str]) -> bool:
+            has_letters = any(level.lower() != level.upper() for level in levels)
+            return has_letters and len(set(map(_fold, levels))) == len(levels)
+
+        used = self.formula.used() if self.folds_labels else []
+        return [column for column in used if is_loose(self.formula.inputs[column].levels)]
 
     def used_dates(self) -> list[int]:
         return [column for column in self.formula.used() if column in self.dates]
+
+
+def _fold(label: str) -> str:
+    return " ".join(label.split()).lower()
 
 
 def export(subject: Subject, language: str) -> str:
@@ -160,6 +178,13 @@ def label(value):
         return None
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)'''
 
+_PYTHON_FOLD = '''
+
+
+def fold(value):
+    """The label "North" is the same as "north "."""
+    return " ".join(str(value).split()).lower() if isinstance(value, str | bool) else value'''
+
 _PYTHON_DAYS = '''
 
 
@@ -181,15 +206,19 @@ def _python(subject: Subject) -> str:
     for column in subject.used_dates():
         names[column] = f"days({names[column]})"
     tables = {column: f"TABLE_{place}" for place, column in enumerate(formula.tables(), 1)}
-    writer = Writer(PYTHON, formula.inputs, names, tables)
-    return _PYTHON_HEAD.format(
+    writer = Writer(PYTHON, formula.inputs, names, tables, subject.loose())
+    entries = formula.tables()
+    for column in set(entries) & set(writer.loose):
+        entries[column] = {_fold(label): entry for label, entry in entries[column].items()}
+    head = _PYTHON_HEAD.format(
         verdict=verdict(formula),
         target=subject.target,
         inputs=[formula.inputs[column].name for column in formula.used()],
-        tables="".join(f"{tables[column]} = {entries!r}\n" for column, entries in formula.tables().items()),
+        tables="".join(f"{tables[column]} = {entries[column]!r}\n" for column in tables),
         total="\n        ".join(_summands(formula, writer)),
         linked=_linked(formula, writer, "total"),
-    ) + (_PYTHON_DAYS if subject.used_dates() else "")
+    )
+    return head + (_PYTHON_FOLD if writer.loose else "") + (_PYTHON_DAYS if subject.used_dates() else "")
 
 
 def _sql(subject: Subject) -> str:
@@ -197,11 +226,11 @@ def _sql(subject: Subject) -> str:
     names = [sql_name(known.name) for known in formula.inputs]
     for column in subject.used_dates():
         names[column] = f"(JULIANDAY({names[column]}) - 2440587.5)"
-    tables = {
-        column: " ".join(f"WHEN {SQL.label(label)} THEN {entry!r}" for label, entry in entries.items())
-        for column, entries in formula.tables().items()
-    }
-    writer = Writer(SQL, formula.inputs, names, tables)
+    tables: dict[int, str] = {}
+    writer = Writer(SQL, formula.inputs, names, tables, subject.loose())
+    for column, entries in formula.tables().items():
+        labels = (writer.compared(column, SQL.label(label)) for label in entries)
+        tables[column] = " ".join(map("WHEN {} THEN {!r}".format, labels, entries.values()))
     total = _linked(formula, writer, "\n    " + "\n    ".join(_summands(formula, writer)) + "\n")
     return (
         f"-- A formula fitted by prequential, on a table or view named data.\n-- {verdict(formula)}\n"
@@ -219,14 +248,15 @@ def _excel(subject: Subject) -> str:
     # Every text is written as a formula that gives it, so that none is taken for a formula or a number.
     columns = [[f"={excel_text(known.name)}"] for known in formula.inputs]
     lookups: list[list[str]] = []
-    tables = {}
+    tables: dict[int, str] = {}
+    writer = Writer(EXCEL, formula.inputs, names, tables, subject.loose())
     for column, entries in formula.tables().items():
         labels, values = (_column_letters(count + 2 + len(lookups) + step) for step in (0, 1))
         last = len(entries) + 1
-        tables[column] = f"${labels}$2:${labels}${last})*${values}$2:${values}${last}"
+        known_labels = writer.compared(column, f"${labels}$2:${labels}${last}")
+        tables[column] = f"{known_labels})*${values}$2:${values}${last}"
         lookups.append([columns[column][0], *(f"={excel_text(label)}" for label in entries)])
         lookups.append(["entry", *map(EXCEL.number, entries.values())])
-    writer = Writer(EXCEL, formula.inputs, names, tables)
     sums = [""]
     for summand in _summands(formula, writer):
         if len(sums[-1]) + len(summand) > _CELL_CHARACTERS:

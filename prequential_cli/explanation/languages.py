@@ -1,7 +1,7 @@
 """Writing an expression tree in a language. Names and labels are always quoted by that language's rules."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from prequential_cli.core.inputs import Input
@@ -28,21 +28,29 @@ _CONTROLS = re.compile(r"([\x00-\x1f\x7f-\x9f])")
 
 
 class Language(NamedTuple):
-    """`templates` has one for each operator. Those of the leaves take `name`, `fill`, `label` and `input`."""
+    """`templates` has one for each operator. Those of the leaves take `name`, `fill`, `label` and `input`.
+
+    `fold` takes the padding and the capitals off a label.
+    """
 
     templates: Mapping[str, str]
     number: Callable[[float], str]
     label: Callable[[str], str]
     brackets: str = "({})"
+    fold: str = "{}"
 
 
 class Writer(NamedTuple):
-    """`names` are the inputs as the language refers to them, and `tables` their tables, by input."""
+    """`names` are the inputs as the language refers to them, and `tables` their tables, by input.
+
+    The labels of the `loose` inputs match whatever their padding and letter case.
+    """
 
     language: Language
     inputs: Sequence[Input]
     names: Sequence[str]
     tables: Mapping[int, str] = {}
+    loose: Collection[int] = ()
 
     def write(self, node: Node, binding: int = _SUM) -> str:
         language = self.language
@@ -61,14 +69,18 @@ class Writer(NamedTuple):
         """Fit to follow a sign."""
         return self.write(node, _PRODUCT)
 
+    def compared(self, column: int, label: str) -> str:
+        """An expression for a label of this input, in the form in which it is compared."""
+        return self.language.fold.format(label) if column in self.loose else label
+
     def _leaf(self, node: Node) -> str:
         operator, column = node[:2]
         known = self.inputs[column]
-        fields = {"name": self.names[column], "table": self.tables.get(column)}
+        fields = {"name": self.compared(column, self.names[column]), "table": self.tables.get(column)}
         if operator == "value":
             fields["fill"] = self.language.number(node[2])
         elif operator == "level":
-            fields["label"] = self.language.label(known.levels[node[2]])
+            fields["label"] = self.compared(column, self.language.label(known.levels[node[2]]))
         elif operator == "missing" and known.categorical:
             operator = "unlabelled"
         return self.language.templates[operator].format_map(fields)
@@ -176,6 +188,7 @@ PYTHON = Language(
     },
     repr,
     repr,
+    fold="fold({})",
 )
 
 SQL = Language(
@@ -195,6 +208,7 @@ SQL = Language(
     },
     repr,  # always with a point or an exponent, so that no division is of integers
     _sql_label,
+    fold="LOWER(TRIM({}))",
 )
 
 EXCEL = Language(
@@ -212,6 +226,7 @@ EXCEL = Language(
     },
     lambda value: plain_number(value).upper(),
     excel_text,
+    fold="LOWER(TRIM({}))",
 )
 
 LATEX = Language(

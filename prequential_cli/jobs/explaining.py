@@ -58,4 +58,4 @@ def _with_subject(model: Model, place: int, explanation: Explanation) -> Explain
     dated = {own.name for own in model.columns.inputs if own.is_date}
     dates = [column for column, known in enumerate(explanation.formula.inputs) if known.name in dated]
     name = predicted_name(model.columns.targets[place]) + "[t]" * model.engine.series
-    return Explained(explanation, Subject(explanation.formula, name, dates))
+    return Explained(explanation, Subject(explanation.formula, name, dates, folds_labels=True))

@@ -20,7 +20,8 @@ _FEWEST_TO_TELL = 10
 def blocks(model: Model) -> list[Block]:
     engine = cast(TableEngine, model.engine)
     unused = len(model.rows) - engine.rows_learned
-    incomplete = f" ({unused:,} more were incomplete)" if unused else ""
+    fault = "lacked the target" if unused == np.isnan(model.rows.y).sum() else "were incomplete"
+    incomplete = f" ({unused:,} more {fault})" if unused else ""
     noise = amount(_noise_sd(engine))
     found: list[Block] = [
         f"The model is from {counted(engine.rows_learned, 'row')}{incomplete}"

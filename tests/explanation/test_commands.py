@@ -223,3 +223,15 @@ def test_the_manuals_example_runs(capsys):
     (source,) = re.findall("```python\n(.*?)```", (ROOT / "docs" / "explaining.md").read_text(), re.DOTALL)
     exec(source, {})
     assert "SELECT data.*" in capsys.readouterr().out
+
+
+def test_a_formula_takes_the_rows_as_they_are_in_the_file(command):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"area (m²)": rng.uniform(1, 9, 60), "side": ["North", "north ", "South"] * 20})
+    price = 2 * rows["area (m²)"] + 5 * (rows.side != "South") + rng.normal(0, 0.01, 60)
+    rows.assign(price=price.mask(rows.index < 2)).to_csv("homes.csv", index=False)
+    report = command("fit", "homes.csv", "--target", "price", "--out", "homes").stdout
+    assert "58 rows (2 more lacked the target)" in report
+    module = {}
+    exec(command("formula", "homes", "--as", "python").stdout, module)
+    assert list(map(module["predict"], rows.to_dict("records"))) == approx(price.tolist(), abs=0.1)

@@ -125,15 +125,18 @@ def test_the_spreadsheet_agrees_when_libreoffice_recalculates_it(rows, tmp_path)
     from openpyxl.formula.translate import Translator
 
     subjects = [*map(awkward_subject, LINKS), awkward_subject("identity", copies=5)]
+    cases = [(subject, rows[0], subject.formula.predict(rows[1])) for subject in subjects]
+    loose, values = loose_subject()
+    cases.append((loose, list(zip(SPELLINGS)), values))
     book = openpyxl.Workbook()
-    for subject in subjects:
+    for subject, given, _ in cases:
         sheet = book.create_sheet()
         pasted = [line.split("\t") for line in export(subject, "excel").splitlines()]
         assert max(len(cell) for line in pasted for cell in line) <= 8192
         for line in pasted:
             sheet.append([float(cell) if re.fullmatch(r"[-\d.E]+", cell) else cell or None for cell in line])
         filled = [top.offset(1) for top in sheet[1] if top.value in ("prediction", "more terms")]
-        for number, row in enumerate(rows[0], 2):
+        for number, row in enumerate(given, 2):
             for column, value in enumerate(row, 1):
                 cell = sheet.cell(number, column, value)
                 cell.data_type = "s" if isinstance(value, str) else cell.data_type
@@ -145,9 +148,10 @@ def test_the_spreadsheet_agrees_when_libreoffice_recalculates_it(rows, tmp_path)
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "done", "pasted.xlsx"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     done = openpyxl.load_workbook(tmp_path / "done" / "pasted.xlsx", data_only=True)
-    for subject, sheet in zip(subjects, done.worksheets[1:], strict=True):
-        assert [cell.value for cell in sheet[1][:4]] == [known.name for known in INPUTS]
-        assert [cell.value for cell in sheet["E"][1:]] == exactly(subject.formula.predict(rows[1]))
+    for (subject, _, expected), sheet in zip(cases, done.worksheets[1:], strict=True):
+        names = [known.name for known in subject.formula.inputs]
+        assert [cell.value for cell in sheet[1][: len(names)]] == names
+        assert [row[len(names)].value for row in sheet.iter_rows(min_row=2)] == exactly(expected)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
@@ -174,6 +178,39 @@ def test_the_text_is_exact_as_printed(link):
     words = {"a": x[:, 0], "b": x[:, 1], "max": np.maximum, "logistic": lambda s: 1 / (1 + np.exp(-s))}
     words |= {name: getattr(np, name) for name in ("exp", "log", "cos", "tanh")}
     assert eval(f"({source}\n)".replace("[", "(").replace("]", ")"), words) == exactly(formula.predict(x))
+
+
+SPELLINGS = ["North", "north ", " NORTH", "Çelik", "east", "south", None]
+
+
+def loose_subject():
+    """With its values at SPELLINGS."""
+    inputs = [Input("side", categorical=True, levels=["North", "Çelik", "South"])]
+    trees = [
+        expression.number(1),
+        expression.of_shape(Shape(0, "level", 0), 0.0),
+        ("table", 0, (2.0, 4.0, 8.0)),
+    ]
+    terms = [FormulaTerm(tree, 1.0, 0.0, 2.0, 1.0) for tree in trees]
+    formula = Formula(inputs, "identity", terms, 0.99, 0.1, 0.01)
+    return Subject(formula, folds_labels=True), [4, 4, 4, 5, 1, 9, 1]
+
+
+def test_labels_from_a_file_match_in_any_case_and_padding():
+    subject, expected = loose_subject()
+    module = {}
+    exec(export(subject, "python"), module)
+    assert [module["predict"]({"side": side}) for side in SPELLINGS] == expected
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE data (side)")
+    database.executemany("INSERT INTO data VALUES (?)", zip(SPELLINGS))
+    assert [row[-1] for row in database.execute(export(subject, "sql"))] == expected
+    database.close()
+
+
+def test_labels_that_differ_only_in_case_stay_apart():
+    subject = awkward_subject("identity")
+    assert export(subject._replace(folds_labels=True), "sql") == export(subject, "sql")
 
 
 def test_an_unknown_language_is_refused():
