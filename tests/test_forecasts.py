@@ -24,6 +24,7 @@ CONTINUOUS = {
 WITH_ATOMS = {
     "two values": TwoValues(np.array([0.1, 0.5, 0.97]), 2.0, 7.0, INSIDE),
     "counts": NegativeBinomial(MEANS, np.array([0.7, 50.0, 3.0]), INSIDE),
+    "two-sided hurdle": Hurdle(np.array([0.2, 0.6, 0.9]), StudentT(MEANS / 10, np.full(3, 3.0))),
     "hurdle": Hurdle(np.array([0.2, 0.6, 0.9]), CONTINUOUS["mixture"]),
 }
 LEVELS = (np.arange(20_000) + 0.5) / 20_000

@@ -141,6 +141,23 @@ def test_a_real_tail_counts_in_the_mean_but_bends_nothing(seed, size):
 
 
 @seeds_and_sizes
+@pytest.mark.parametrize("otherwise", [0.0, 1.0], ids=["zero", "noise"])
+def test_shocks_that_an_input_makes_more_likely_count_in_the_mean(seed, size, otherwise):
+    rng, rows = start(seed, 2000 * size)
+    x = rng.uniform(size=rows)
+    y = np.where(rng.random(rows) < 0.2 * x, rng.normal(100, 50, rows), otherwise * rng.normal(size=rows))
+    assert_allclose(fitted(x, y).mean(at(0.1, 0.9)), [2, 18], atol=5)
+
+
+def test_slips_of_the_decimal_point_are_set_aside_either_way():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    y = np.exp(12 + 0.3 * x + 0.2 * rng.normal(size=500))
+    y[[5, 9]] *= [100, 0.001]
+    assert fitted(x, y).findings().set_aside.tolist() == [5, 9]
+
+
+@seeds_and_sizes
 def test_uneven_noise_is_covered_at_every_x(seed, size):
     rng, rows = start(seed, 2000 * size)
     x, grid = rng.uniform(0, 10, rows), np.linspace(0.5, 9.8, 12)
@@ -219,6 +236,16 @@ def test_hundreds_of_shops_are_shrunk_toward_their_group(seed, size):
         and abs(stranger.mean[0]) < 0.4
         and stranger.sd[0] == pytest.approx(10**0.5, rel=0.15)
     )
+
+
+@seeds_and_sizes
+def test_each_of_many_shops_may_have_a_slope_of_its_own(seed, size):
+    rng, shops = start(seed, 30 * size)
+    slopes, codes = rng.normal(size=shops), rng.integers(shops, size=40 * shops)
+    x = np.column_stack([rng.normal(size=len(codes)), codes])
+    model = fitted(x, slopes[codes] * x[:, 0] + 0.3 * rng.normal(size=len(codes)), labels=[1])
+    assert rms(model.mean(x) - slopes[codes] * x[:, 0]) < 0.1
+    assert model.inclusion().min() > 0.9
 
 
 def test_a_label_seen_twice_is_shrunk_toward_the_rest():

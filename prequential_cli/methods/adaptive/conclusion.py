@@ -83,6 +83,8 @@ def _prepared(rows: Rows, first: int, task: Task) -> tuple[Data, float, Ints]:
     encoder = Encoder.of(x, task.inputs, warp=task.settings.warped)
     data = Data(encoder, encoder.design(x), y, weights, first + numbers, task.settings)
     wild = wild_rows(data.design.warped, y)
+    if y.min() > 0:  # a slip of the decimal point may show only on this scale
+        wild = np.union1d(wild, wild_rows(data.design.warped, np.log(y)))
     set_aside = np.sort(data.numbers[wild])
     if len(wild):
         data = data.pick(np.delete(np.arange(len(y)), wild))
@@ -108,8 +110,7 @@ def _inclusion(choice: Choice) -> Floats:
         encoder = fit.data.encoder
         shares = np.zeros(len(fit.data.encoder.inputs))
         np.maximum.at(shares, encoder.owners, fit.regression.terms.inclusion(fit.data.design))
-        shares[encoder.many_levels] = fit.labels.inclusion
-        return shares
+        return np.maximum(shares, fit.labels.inclusion_by_input(encoder))
 
     of_size = choice.weights @ [of(fit) for fit in choice.fits]
     return np.maximum(of_size, of(choice.gate)) if choice.gate else of_size
@@ -141,7 +142,7 @@ def _bounds(choice: Choice, y: Floats, held_out: Forecast) -> Bounds:
         return Bounds()
     if not choice.gate:
         return Bounds.of(y, held_out)
-    bounds = Bounds.of(y[y > 0], held_out)
+    bounds = Bounds.of(y[y != 0], held_out)
     return bounds._replace(low=bounds.low_inside)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.rows import evenly_spread
+from prequential_cli.methods.adaptive.additive import Moments, solve
 from prequential_cli.methods.adaptive.families import Fitted, Gaussian
-from prequential_cli.methods.adaptive.labels import fit_labels
+from prequential_cli.methods.adaptive.labels import clear_slopes, fit_labels, intercepts
 from prequential_cli.methods.adaptive.member import Working
 from prequential_cli.methods.adaptive.members import Judging, blend_with
 from prequential_cli.methods.adaptive.pilot import Data, Fit
@@ -17,6 +18,9 @@ from prequential_cli.methods.adaptive.sparse import Sparse
 from prequential_cli.methods.terms.search import Effort
 
 LABEL_SWEEPS = 4
+FEWEST_IN_TAIL = 10
+TAIL_EVIDENCE = 2.0
+"""The log Bayes factor past which a tail is taken to depend on the inputs."""
 
 
 def drafted(pilot: Fit, data: Data) -> Fit:
@@ -53,8 +57,13 @@ def _blended(earlier: Fit, data: Data, effort: Effort, kinds: tuple[str, ...]) -
         working, even = _by_noise(
             working, earlier, earlier.family.noise.sds(design, fitted.guide), fitted, data
         )
-    partial = working._replace(target=working.target - fitted.mean + earlier.labels.mean(design.labels))
-    labels, left_out = fit_labels(design.labels, encoder.level_counts, partial, sweeps=LABEL_SWEEPS)
+    partial = working._replace(target=working.target - fitted.mean + earlier.labels.mean(design))
+    tables = intercepts(encoder)
+    if tables:
+        residuals = partial.pick(judged)
+        means = fit_labels(sample.design, tables, residuals, sweeps=2)[1].effects.sum(axis=0)
+        tables += clear_slopes(encoder, sample.design, residuals._replace(target=residuals.target - means))
+    labels, left_out = fit_labels(design, tables, partial, sweeps=LABEL_SWEEPS)
     offset = left_out.effects.sum(axis=0)
     rest = working._replace(target=working.target - offset)
 
@@ -64,7 +73,7 @@ def _blended(earlier: Fit, data: Data, effort: Effort, kinds: tuple[str, ...]) -
     held_out = Fitted(
         sample.design,
         mean=blend.held_out + offset[judged],
-        guide=blend.of_terms + labels.mean(sample.design.labels),
+        guide=blend.of_terms + labels.mean(sample.design),
         uncertainty=blend.uncertainty + left_out.variances[:, judged].sum(axis=0),
     )
     family = earlier.family.calibrated(sample.y, sample.weights, held_out, encoder)
@@ -83,8 +92,22 @@ def _by_noise(
     if settings.robust:
         residuals = working.target - fitted.mean
         residuals[judged] = (working.target[judged] - held_out.mean) / np.sqrt(1 + held_out.uncertainty)
-        even = even * huber_weights(residuals / sds, working.weights, among=judged)
+        trust = huber_weights(residuals / sds, working.weights, among=judged)
+        if not _is_foretold(((1 - trust) * residuals)[judged], earlier):
+            even = even * trust
     # What a pilot takes for noise may be a feature that it is too smooth for.
     power = settings.weighting_power if earlier.regression else 0.0
     weights = even * (sds / sds.max()) ** (-2 * power)
     return working._replace(weights=weights * (working.rows / weights.sum())), even
+
+
+def _is_foretold(tail: Floats, earlier: Fit) -> bool:
+    """Whether the inputs predict what Huber's weights would cut off. If so, it must stay."""
+    if np.count_nonzero(tail) < FEWEST_IN_TAIL:
+        return False
+    weights, basis = earlier.data.weights, earlier.pilot.basis
+    # Its largest few are drawn in, or one of them could pass for a dependence.
+    limit = np.sort(np.abs(tail))[-FEWEST_IN_TAIL // 2]
+    working = Working(np.clip(tail, -limit, limit), weights, is_noise_known=False, rows=weights.sum())
+    moments = Moments.of(basis.matrix(earlier.data.design.warped), working, working.mean)
+    return solve(basis, moments, working).log_evidence > TAIL_EVIDENCE

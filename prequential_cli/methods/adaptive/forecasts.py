@@ -156,33 +156,36 @@ def _fill_quantiles(means: Floats, sizes: Floats, levels: Floats, found: Floats)
 
 @dataclass(eq=False)
 class Hurdle(Forecast):
-    """0, or with the given probability a draw from `above`, which is never negative."""
+    """0, or with the given probability a draw from `other`."""
 
     probability: Floats
-    above: Forecast
+    other: Forecast
 
     def __post_init__(self) -> None:
-        self.mean = self.probability * self.above.mean
-        self.outside = self.above.outside
+        self.mean = self.probability * self.other.mean
+        self.outside = self.other.outside
 
     @cached_property
     def sd(self) -> Floats:  # type: ignore[override]
         chance = self.probability
-        return np.sqrt(chance) * np.hypot(self.above.sd, np.sqrt(1 - chance) * self.above.mean)
+        return np.sqrt(chance) * np.hypot(self.other.sd, np.sqrt(1 - chance) * self.other.mean)
 
     def _quantiles(self, levels: Floats) -> Floats:
-        within = 1 - (1 - levels) / self.probability
-        return (within > 0) * self.above._quantiles(np.where(within > 0, within, 0.5))
+        chance = self.probability
+        negative = chance * self.other.cdf(np.full(len(chance), -1e-300))
+        is_zero = (levels >= negative) & (levels <= negative + 1 - chance)
+        within = np.where(levels < negative, levels, levels - (1 - chance)) / chance
+        return np.where(is_zero, 0.0, self.other._quantiles(np.where(is_zero, 0.5, within)))
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return (np.asarray(y) >= 0) * (1 - self.probability * (1 - self.above.cdf(y)))
+        return self.probability * self.other.cdf(y) + (1 - self.probability) * (np.asarray(y) >= 0)
 
     def log_density(self, y: ArrayLike) -> Floats:
-        positive = np.log(self.probability) + self.above.log_density(y)
-        return np.where(np.asarray(y) == 0, np.log1p(-self.probability), positive)
+        of_other = np.log(self.probability) + self.other.log_density(y)
+        return np.where(np.asarray(y) == 0, np.log1p(-self.probability), of_other)
 
     def widened(self, factor: float) -> "Hurdle":
-        return Hurdle(self.probability, self.above.widened(max(factor, 1.0)))
+        return Hurdle(self.probability, self.other.widened(max(factor, 1.0)))
 
 
 @dataclass(eq=False)

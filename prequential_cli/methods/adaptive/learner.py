@@ -118,8 +118,10 @@ class AdaptiveLearner(RefittingLearner[Running]):
         predictor = self.current().predictor
         posterior = predictor.leader.terms.posterior
         encoder = predictor.encoder
-        labels = [column.name for column, many in zip(self.inputs, encoder.many_levels, strict=True) if many]
-        of_labels = dict(zip(labels, predictor.leader.labels.inclusion.tolist(), strict=True))
+        shares = predictor.leader.labels.inclusion_by_input(encoder)
+        of_labels = {
+            self.inputs[column].name: float(shares[column]) for column in np.flatnonzero(encoder.many_levels)
+        }
         return family_inclusions(posterior.features.terms, posterior.usage, encoder.columns) | of_labels
 
     def _conclusion(self, rows: Rows, *, thorough: bool) -> Conclusion:

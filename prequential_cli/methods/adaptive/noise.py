@@ -11,7 +11,7 @@ from prequential_cli.core.state import State, nested, part
 from prequential_cli.methods.adaptive import additive
 from prequential_cli.methods.adaptive.additive import Additive, Basis, Moments
 from prequential_cli.methods.adaptive.encoding import Design, Encoder
-from prequential_cli.methods.adaptive.labels import LabelEffects, LeftOut, fit_labels
+from prequential_cli.methods.adaptive.labels import LabelEffects, LeftOut, fit_labels, intercepts
 from prequential_cli.methods.adaptive.member import Working
 
 WAVES = 4
@@ -47,7 +47,7 @@ class Noise:
         sizes = np.maximum(np.abs(residuals), 1e-7 * guide.std() + 1e-15 * abs(centre) + 1e-150)
         level = float(np.log(np.average(np.minimum(sizes, LARGE * np.quantile(sizes, 0.7)), weights=weights)))
         log_sds = np.full(len(sizes), level)
-        left_out = LeftOut.none(design.labels)
+        left_out = LeftOut.none(intercepts(encoder), design.rows)
         model = gram = None
         for _ in range(ROUNDS):
             excess = 0.5 * np.log(np.minimum(sizes / np.exp(log_sds), LARGE) ** 2 + SMALL)
@@ -61,7 +61,7 @@ class Noise:
             belief = float(expit(model.log_evidence - LOG_ODDS_AGAINST))
             smooth = belief * model.coefficients @ matrix + (1 - belief) * level
             partial = rest._replace(target=target - smooth)
-            labels, left_out = fit_labels(design.labels, encoder.level_counts, partial, start=left_out)
+            labels, left_out = fit_labels(design, intercepts(encoder), partial, start=left_out)
             if belief < LEAST_BELIEF and not labels.effects.any():
                 return cls(Additive.constant(level), labels, np.full(2, level), centre, spread)
             log_sds = smooth + left_out.effects.sum(axis=0)
@@ -80,9 +80,7 @@ class Noise:
         if self.is_even:
             return np.full(len(guide), np.exp(self.limits[0]))
         standardised = np.clip((guide - self.guide_centre) / self.guide_spread, -1e6, 1e6)
-        log_sds = self.log_sd.at(np.column_stack([design.warped, standardised])) + self.labels.mean(
-            design.labels
-        )
+        log_sds = self.log_sd.at(np.column_stack([design.warped, standardised])) + self.labels.mean(design)
         return np.exp(np.clip(log_sds, *self.limits))
 
     def state(self) -> State:

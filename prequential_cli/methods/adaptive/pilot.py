@@ -11,7 +11,7 @@ from prequential_cli.methods.adaptive import additive
 from prequential_cli.methods.adaptive.additive import Additive, Basis, Moments
 from prequential_cli.methods.adaptive.encoding import Design, Encoder
 from prequential_cli.methods.adaptive.families import Family, Fitted
-from prequential_cli.methods.adaptive.labels import LabelEffects, LeftOut, fit_labels
+from prequential_cli.methods.adaptive.labels import LabelEffects, LeftOut, fit_labels, intercepts
 from prequential_cli.methods.adaptive.member import MOST_LEVERAGE, Working
 from prequential_cli.methods.adaptive.regression import Regression
 from prequential_cli.methods.adaptive.settings import Settings
@@ -66,7 +66,7 @@ class Fit(NamedTuple):
     def at(self, design: Design) -> Fitted:
         if self.regression:
             return self.regression.at(design)
-        mean = self.pilot.mean(design) + self.labels.mean(design.labels)
+        mean = self.pilot.mean(design) + self.labels.mean(design)
         return Fitted(design, mean, guide=mean)
 
     def forecast(self) -> Forecast:
@@ -79,7 +79,7 @@ def piloted(family: Family, data: Data) -> Fit:
     encoder, design, y, weights, _, settings = data
     basis = Basis.of(design.warped, encoder.categorical)
     matrix = basis.matrix(design.warped)
-    left_out = LeftOut.none(design.labels)
+    left_out = LeftOut.none(intercepts(encoder), design.rows)
     trust: Floats = np.ones(len(y))
     fit: Floats | None = None
     model = None
@@ -91,9 +91,9 @@ def piloted(family: Family, data: Data) -> Fit:
         model = additive.solve(basis, Moments.of(matrix, rest, rest.mean), rest, start=model, steps=steps)
         smooth = model.coefficients @ matrix
         partial = working._replace(target=working.target - smooth)
-        labels, left_out = fit_labels(design.labels, encoder.level_counts, partial, start=left_out)
+        labels, left_out = fit_labels(design, intercepts(encoder), partial, start=left_out)
         before = fit
-        fit = smooth + labels.mean(design.labels)
+        fit = smooth + labels.mean(design)
         if family.is_iterative and number <= DISPERSION_ROUND:
             if number == DISPERSION_ROUND:
                 family = family.calibrated(y, weights, Fitted(design, smooth + offset, guide=fit), encoder)

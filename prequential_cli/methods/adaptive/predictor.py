@@ -24,8 +24,8 @@ from prequential_cli.methods.adaptive.regression import Regression
 @dataclass(frozen=True, eq=False)
 class AdaptivePredictor(Predictor):
     encoder: Encoder
-    gate: Regression | None  # the probability that y is above 0
-    regressions: list[Regression]  # of y or, behind a gate, of y where it is above 0
+    gate: Regression | None  # the probability that y is not 0
+    regressions: list[Regression]  # of y or, behind a gate, of y where it is not 0
     weights: Floats
     bounds: Bounds
     found: Findings
@@ -74,9 +74,7 @@ class AdaptivePredictor(Predictor):
     def allows(self, y: Floats) -> bool:
         """Whether the response can give these values."""
         sizes = y[y != 0] if self.gate else y
-        return all(each.family.allows(sizes) for each in self.regressions) and not (
-            self.gate and (y < 0).any()
-        )
+        return all(each.family.allows(sizes) for each in self.regressions)
 
     def given(self, rows: Rows, *, retained: float) -> "AdaptivePredictor":
         """After more rows, with no search."""
@@ -85,8 +83,8 @@ class AdaptivePredictor(Predictor):
         gate = self.gate
         regressions = self.regressions
         if gate and len(y):
-            gate = gate.given(design, (y > 0) * 1.0, weights, retained=retained)
-            design, y, weights = design.pick(y > 0), y[y > 0], weights[y > 0]
+            gate = gate.given(design, (y != 0) * 1.0, weights, retained=retained)
+            design, y, weights = design.pick(y != 0), y[y != 0], weights[y != 0]
         if len(y):
             regressions = [each.given(design, y, weights, retained=retained) for each in regressions]
         return replace(self, gate=gate, regressions=regressions)

@@ -41,18 +41,14 @@ class Regression:
 
     def with_uncertainty(self, design: Design) -> Fitted:
         mean, uncertainty = self.terms.mean_and_uncertainty(design)
-        return self._blend(design, mean)._replace(
-            uncertainty=uncertainty + self.labels.variance(design.labels)
-        )
+        return self._blend(design, mean)._replace(uncertainty=uncertainty + self.labels.variance(design))
 
     def draws(self, design: Design, count: int) -> Fitted:
         """From the posteriors of the terms and the labels, and the members' disagreement."""
         of_terms = self.terms.mean(design)
         of_others = self._others(design)
         fitted = self._blend(design, of_terms, of_others)
-        spread = self.terms.draws(design, count) + self.labels.draws(
-            design.labels, count, self.terms.noise_sd
-        )
+        spread = self.terms.draws(design, count) + self.labels.draws(design, count, self.terms.noise_sd)
         # In a long file the terms have all their weight, and the others add to them.
         base = of_terms if self.weights["terms"] < 1 else 0.0
         shifts = DISAGREEMENT * np.random.default_rng(1).standard_normal((len(of_others), count, 1))
@@ -65,7 +61,7 @@ class Regression:
         return {name: member.mean(scored) for name, member in self.others.items()}
 
     def _blend(self, design: Design, of_terms: Floats, of_others: dict[str, Floats] | None = None) -> Fitted:
-        of_labels = self.labels.mean(design.labels)
+        of_labels = self.labels.mean(design)
         means = {"terms": of_terms, **(of_others or self._others(design))}
         blend = sum(self.weights[name] * mean for name, mean in means.items())
         return Fitted(design, of_labels + blend, guide=of_labels + of_terms)
@@ -79,9 +75,9 @@ class Regression:
         if not working.is_noise_known:
             limit = SURPRISE * self.terms.noise_sd * np.sqrt(1 + uncertainty)
             working = working._replace(weights=weights * (limit / np.maximum(np.abs(residual), limit)) ** 2)
-        labels = self.labels.given(design.labels, residual, working.weights)
-        rest = working.target - self.labels.mean(design.labels)
-        precision = working.weights / (1 + working.weights * self.labels.variance(design.labels))
+        labels = self.labels.given(design, residual, working.weights)
+        rest = working.target - self.labels.mean(design)
+        precision = working.weights / (1 + working.weights * self.labels.variance(design))
         terms = self.terms.given(design, working._replace(target=rest, weights=precision), retained=retained)
         return replace(self, labels=labels, terms=terms)
 

@@ -17,6 +17,7 @@ FEWEST_ROWS = 10
 """With fewer, only the Gaussian response is tried, or for 0 and 1 the binary."""
 LARGEST_COUNT = 200
 """Whole numbers whose median is above this are taken as continuous."""
+SPIKE = 0.1
 HEAD_STARTS = {"gaussian": 2.0, "count": 12.0}
 """In log score. The Gaussian is the plainest, and the count's spread has far fewer fitted numbers."""
 WORST_LOG_SCORE = -12.0
@@ -24,7 +25,7 @@ WORST_LOG_SCORE = -12.0
 
 
 class Choice(NamedTuple):
-    """With a `gate`, which says whether y is above 0, the others are fitted to the rows where it is."""
+    """With a `gate`, which says whether y is other than 0, the fits are to the rows where it is."""
 
     gate: Fit | None
     fits: list[Fit]
@@ -54,8 +55,9 @@ def choose(data: Data, response: str, *, thorough: bool) -> Choice:
     if whole := _families(y, response, thorough=thorough):
         options.append((None, data, whole))
     is_tried = response == "positive" or (response == "auto" and np.count_nonzero(y) >= FEWEST_ROWS // 2)
-    if is_tried and y.min() == 0 < y.max() and not any(isinstance(family, Binary) for family in whole):
+    if is_tried and _has_zeros(y) and y.any() and not any(isinstance(family, Binary) for family in whole):
         sizes: list[Family] = [Positive()] if response == "positive" else [Gaussian(), Positive()]
+        sizes = [family for family in sizes if family.allows(y[~is_zero])]
         options.append((_quick(Binary(), _gate_data(data), thorough=thorough), data.pick(~is_zero), sizes))
 
     choices = []
@@ -91,8 +93,13 @@ def _families(y: Floats, response: str, *, thorough: bool) -> list[Family]:
     return [Gaussian(), *(family for family in others if family.allows(y))]
 
 
+def _has_zeros(y: Floats) -> bool:
+    """As its least value, or among values of both signs as a spike."""
+    return bool(y.min() == 0 or np.mean(y == 0) > SPIKE)
+
+
 def _gate_data(data: Data) -> Data:
-    return data._replace(y=(data.y > 0).astype(float))
+    return data._replace(y=(data.y != 0).astype(float))
 
 
 def _quick(family: Family, data: Data, *, thorough: bool) -> Fit:
@@ -137,10 +144,10 @@ def _squared_loss(fit: Fit, data: Data) -> float:
 
 
 def _as_probabilities(log_densities: Floats, forecast: Forecast, y: Floats) -> Floats:
-    """As a discrete model has them: a whole number gets the mass that rounds to it, and 0 all below."""
-    is_whole = Count().allows(y) and np.median(y) <= LARGEST_COUNT
-    if not (is_whole or y.min() == 0):
+    """As a discrete model has them: a whole number, or else 0, gets the mass that rounds to it."""
+    is_whole = not (y % 1).any() and np.median(np.abs(y)) <= LARGEST_COUNT
+    if not (is_whole or (_has_zeros(y) and y.any())):
         return log_densities
-    upper = forecast.cdf(y + 0.5 * is_whole)
-    masses = upper - (y > y.min()) * forecast.cdf(y - 0.5) if is_whole else upper
+    half = 0.5 if is_whole else np.abs(y[y != 0]).min() / 2
+    masses = forecast.cdf(y + half) - (y > y.min()) * forecast.cdf(y - half)
     return np.where(is_whole | (y == 0), np.log(np.maximum(masses, 1e-300)), log_densities)

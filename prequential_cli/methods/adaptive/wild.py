@@ -18,10 +18,10 @@ CHANCE = 3e-4
 def wild_rows(x: Floats, y: Floats) -> Ints:
     """Judged by the residuals of a plane, so that a far input which explains its target is no fault.
 
-    `x` has standardised columns. Where many rows share the least y, as zeros do, the others are compared.
+    `x` has standardised columns. Where many rows are 0 or share the least y, the others are compared.
     """
-    is_above = y > y.min()
-    rows = np.flatnonzero(is_above) if is_above.mean() < 0.8 else slice(None)
+    is_other = (y > y.min()) & (y != 0)
+    rows = np.flatnonzero(is_other) if is_other.mean() < 0.8 else slice(None)
     x, y, numbers = x[rows], y[rows], np.arange(len(y))[rows]
     if len(y) < FEWEST_ROWS:
         return numbers[:0]
