@@ -97,7 +97,16 @@ def test_every_command_shown_has_its_options_and_arguments(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["adaptive.md", "dynamics.md", "extending.md", "forecasting.md", "lags.md", "python.md"]
+    "page",
+    [
+        "adaptive.md",
+        "dynamics.md",
+        "extending.md",
+        "forecasting.md",
+        "lags.md",
+        "python.md",
+        "results-format.md",
+    ],
 )
 def test_python_examples_run(page, folder, monkeypatch):
     for name in ("nearest", "recent"):  # so that the examples' entries are taken out again

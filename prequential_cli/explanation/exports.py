@@ -92,7 +92,8 @@ def conventions(subject: Subject) -> list[str]:
     if formula.nodes("level", "missing", "greater"):
         notes.append("A [condition] is 1 where it holds, and otherwise 0.")
     if formula.nodes("level", "table"):
-        notes.append("A new label matches none of those named, and counts as 0 in a table.")
+        in_tables = ", and counts as 0 in a table" if formula.nodes("table") else ""
+        notes.append(f"A new label matches none of those named{in_tables}.")
     if dates := [plain_name(formula.inputs[column].name) for column in subject.used_dates()]:
         notes.append(f"Dates are in days since 1970-01-01: {', '.join(dates)}.")
     if fills := [f"{plain_name(name)} = {plain_number(fill)}" for name, fill in formula.fills().items()]:

@@ -1,4 +1,4 @@
-"""What the report of a table's model adds: its findings, the best subsets, and any sorting of the rows."""
+"""What the report of a table's model adds: its findings, the best subsets, and any order in the rows."""
 
 from typing import Any, cast
 
@@ -14,7 +14,9 @@ from prequential_cli.words import amount, counted, listed
 
 SHOWN_TERMS = 25
 SORTED_CORRELATION = 0.9
+SERIAL_CORRELATION = 0.5
 _FEWEST_TO_TELL = 10
+_FEWEST_NEIGHBOURS = 50  # pairs of rows: chance then hardly reaches SERIAL_CORRELATION
 
 
 def blocks(model: Model) -> list[Block]:
@@ -38,6 +40,11 @@ def blocks(model: Model) -> list[Block]:
         found.append(
             f"The rows look sorted by {listed(names)}. Each was then predicted from rows on one side of it, "
             "so the prequential error tests extrapolation, and may overstate the error within the data."
+        )
+    elif (correlation := _serial_correlation(model)) > SERIAL_CORRELATION:
+        found.append(
+            f"The errors of neighbouring rows run together (correlation {correlation:.2f}), so the rows tell "
+            "less than their number suggests. If they are a series or a plant's log, fit with --lags auto."
         )
     return found
 
@@ -79,6 +86,16 @@ def _top_models(model: Model) -> list[dict[str, Any]]:
         return []
     top = cast(Any, model.engine).predictor.top_models(model.description.settings.top or 5)
     return [{"terms": list(terms), "probability": probability} for terms, probability in top]
+
+
+def _serial_correlation(model: Model) -> float:
+    """Of each prequential error with the next. NaN if there are too few, or they are all alike."""
+    errors = model.rows.y - model.track.prediction
+    errors = errors[np.isfinite(errors)]
+    if len(errors) <= _FEWEST_NEIGHBOURS:
+        return np.nan
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        return float(np.corrcoef(errors[:-1], errors[1:])[0, 1])
 
 
 def _sorted_by(model: Model) -> list[str]:

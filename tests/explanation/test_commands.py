@@ -235,3 +235,12 @@ def test_a_formula_takes_the_rows_as_they_are_in_the_file(command):
     module = {}
     exec(command("formula", "homes", "--as", "python").stdout, module)
     assert list(map(module["predict"], rows.to_dict("records"))) == approx(price.tolist(), abs=0.1)
+
+
+def test_a_plants_log_that_is_fitted_as_a_table_is_pointed_to_lags(command):
+    u = np.repeat(np.random.default_rng(0).uniform(size=12), 10)
+    log = pd.DataFrame({"u": u, "y": pd.Series(u).ewm(alpha=0.1).mean()})
+    for name, rows in (("log", log), ("shuffled", log.sample(frac=1, random_state=0))):
+        rows.to_csv(f"{name}.csv", index=False)
+        report = command("fit", f"{name}.csv", "--target", "y", "--method", "all-subsets").stdout
+        assert ("--lags auto" in " ".join(report.split())) == (name == "log")

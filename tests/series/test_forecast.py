@@ -127,7 +127,7 @@ def test_inputs_are_used_if_their_future_is_known(run):
     known = data.assign(y=data.y[:34])
     np.testing.assert_allclose(table(run(ONE, data=known)).prediction, data.y[34:], atol=7)
     assert "price had none" in run(ONE, data=data).err
-    with pytest.raises(InputError, match="needs the inputs for those steps"):
+    with pytest.raises(InputError, match=r"needs the inputs for those steps.*--inputs none"):
         run(f"{ONE} --inputs price", data=data)
 
 

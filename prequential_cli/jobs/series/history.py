@@ -80,7 +80,8 @@ class History(NamedTuple):
         if not is_known.all():
             raise InputError(
                 f"--horizon {horizon} needs the inputs for those steps, but there are values for "
-                f"{is_known.argmin()}. Add rows with the inputs, and leave the target empty."
+                f"{is_known.argmin()}. Add rows with the inputs, and leave the target empty. "
+                "If they are not known ahead, make the model with --inputs none."
             )
 
     @property
