@@ -22,7 +22,24 @@ def heater(rows: int, seed: int) -> str:
     return "\n".join(["# Simulated data: see make_examples.py", "time,power,temperature", *lines, ""])
 
 
+def houses(rows: int, seed: int) -> str:
+    """Prices that rise with the area, fall with age for 30 years, and differ by town. Some ages are gaps."""
+    random = np.random.default_rng(seed)
+    area = random.uniform(45, 190, rows).round()
+    age = random.uniform(0, 80, rows).round()
+    town = random.choice(["Ely", "Rye", "Wells"], rows)
+    door = random.integers(1, 120, rows)
+    log_price = 11.6 + 0.008 * area - 0.01 * np.minimum(age, 30) + 0.25 * (town == "Rye")
+    price = np.exp(log_price + random.normal(0, 0.1, rows)).round(-2)
+    ages = np.where(random.random(rows) < 0.05, "", age.astype(int).astype(str))
+    lines = [
+        f"{a:.0f},{b},{c},{d},{e:.0f}" for a, b, c, d, e in zip(area, ages, town, door, price, strict=True)
+    ]
+    return "\n".join(["# Simulated data: see make_examples.py", "area,age,town,door,price", *lines, ""])
+
+
 def main() -> None:
+    (HERE / "simulated_houses.csv").write_text(houses(400, seed=0))
     (HERE / "simulated_heater.csv").write_text(heater(600, seed=1))
     (HERE / "simulated_heater_next_day.csv").write_text(heater(300, seed=2))
     lines = [f"{year:.0f},{count:g}" for year, count in sunspots.load_pandas().data.to_numpy()]

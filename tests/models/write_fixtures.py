@@ -15,12 +15,13 @@ from tests.models.conftest import Jobs, sample
 
 FIXTURES = ROOT / "tests" / "fixtures" / "model_v2"
 VERSION_1 = ROOT / "tests" / "fixtures" / "model_v1"
-FIRST_ROWS = 40
+FIRST_ROWS = 160
 MODELS = {
     "adaptive": {"inputs": "a,b,site", "weights": "w"},
     "classes": {"target": "passed", "inputs": "a,b,site"},
     "counts": {"target": "visits", "inputs": "a,b", "response": "count"},
     "zeros": {"target": "claim", "inputs": "a,b"},
+    "blend": {"target": "rough", "inputs": "a,b,shop"},  # with trees, a process, and a label of many levels
     "all-subsets": {"inputs": "a,b,site", "method": "all-subsets"},
     "paper": {"inputs": "a", "method": "paper", "domain": (-1.0, 1.0), "noise_sd": 1.5},
     "plant": {"inputs": "a", "lags": "1,1,0"},
@@ -36,6 +37,10 @@ def write_fixtures(folder: Path) -> None:
         passed=np.where(frame.y > 2.5, "yes", "no"),
         visits=np.exp(1 + frame.a).round(),
         claim=np.exp(frame.y / 3).round(3) * (frame.site == "south"),
+        shop=[f"shop {row % 12}" for row in range(len(frame))],
+        rough=np.sin(4 * frame.a * frame.b).round(1)
+        + np.sign(frame.a + frame.b)
+        + np.arange(len(frame)) % 12 / 4,
         day=pd.date_range("2024-01-01", periods=len(frame)),
     )
     folder.mkdir(parents=True, exist_ok=True)

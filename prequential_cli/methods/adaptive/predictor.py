@@ -58,7 +58,10 @@ class AdaptivePredictor(Predictor):
 
     def draws(self, x: Floats, count: int) -> Floats:
         design = self.encoder.design(x)
-        return self._combined(x, [each.draws(design, count) for each in self._all()])
+        # The responses' draws are independent, so their average alone would vary less than any one.
+        inflation = float(1 / np.linalg.norm(self.weights))
+        fits = [each.draws(design, count, inflation=inflation) for each in self.regressions]
+        return self._combined(x, [*fits, self.gate.draws(design, count)] if self.gate else fits)
 
     def inclusion(self) -> Floats:
         return self.found.inclusion

@@ -43,7 +43,7 @@ class Regression:
         mean, uncertainty = self.terms.mean_and_uncertainty(design)
         return self._blend(design, mean)._replace(uncertainty=uncertainty + self.labels.variance(design))
 
-    def draws(self, design: Design, count: int) -> Fitted:
+    def draws(self, design: Design, count: int, *, inflation: float = 1.0) -> Fitted:
         """From the posteriors of the terms and the labels, and the members' disagreement."""
         of_terms = self.terms.mean(design)
         of_others = self._others(design)
@@ -54,7 +54,7 @@ class Regression:
         shifts = DISAGREEMENT * np.random.default_rng(1).standard_normal((len(of_others), count, 1))
         for shift, (name, mean) in zip(shifts, of_others.items(), strict=True):
             spread += shift * self.weights[name] * (mean - base)
-        return fitted._replace(mean=fitted.mean + spread - spread.mean(axis=0))
+        return fitted._replace(mean=fitted.mean + inflation * (spread - spread.mean(axis=0)))
 
     def _others(self, design: Design) -> dict[str, Floats]:
         scored = self.labels.scored(design) if self.others else design
