@@ -74,7 +74,9 @@ def scores(target: Target) -> Floats:
         predictions = [ours.predict(grid[:, None]), process_predictions(x, y, grid)]
         predictions.append(gaussian_process().fit(x[:, None], y).predict(grid[:, None]))
         for peer in (LassoCV(alphas=30), ARDRegression(), OrthogonalMatchingPursuitCV(max_iter=15)):
-            predictions.append(peer.fit(ensemble.design(x[:, None])[:, 1:], y).predict(ensemble.design(grid[:, None])[:, 1:]))
+            predictions.append(
+                peer.fit(ensemble.design(x[:, None])[:, 1:], y).predict(ensemble.design(grid[:, None])[:, 1:])
+            )
         below = norm.cdf(ours.predict_interval(grid[:, None]), truth[:, None], NOISE_SD)
         rows.append([*np.mean((np.array(predictions) - truth) ** 2, axis=1), np.diff(below).mean()])
     return np.mean(rows, axis=0)

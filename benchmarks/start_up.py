@@ -50,7 +50,9 @@ def first_runs() -> None:
     rows = []
     for name, arguments in commands.items():
         with scratch() as cache, scratch() as first, scratch() as second:
-            usages = [command_usage(*arguments, cwd=cwd, NUMBA_CACHE_DIR=str(cache)) for cwd in (first, second)]
+            usages = [
+                command_usage(*arguments, cwd=cwd, NUMBA_CACHE_DIR=str(cache)) for cwd in (first, second)
+            ]
         rows.append([name, *(usage.seconds for usage in usages)])
     print_table("The first run, which compiles", ["command", "first (s)", "later (s)"], rows)
 

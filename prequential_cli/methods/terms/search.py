@@ -219,7 +219,7 @@ class Search:
         return ModelList(self.pool, self.parts, Draws._make(map(np.concatenate, zip(*good, strict=True))))
 
     def _starts(self) -> list[Place]:
-        """The pilot's model; the linear model with a faint smooth part; the pilot's; a strong part alone."""
+        """The pilot's model, in turn with the lines beside a faint smooth part and beside a strong one."""
         middle = 1 + len(self.parts) // 2
         finest = len(self.parts) if len(self.data.v) == 1 else middle
         linear = Place.start(self._strongest_lines(), part=middle, log_amplitude=0.0)
@@ -227,5 +227,5 @@ class Search:
             self.place,
             linear,
             self.place,
-            Place.start(np.empty(0, np.int64), part=finest, log_amplitude=3.0),
+            Place.start(linear.members, part=finest, log_amplitude=3.0),
         ]
