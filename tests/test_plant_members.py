@@ -73,7 +73,7 @@ def test_a_noise_model_removes_the_bias_of_least_squares():
 def test_a_run_drops_out_where_it_leaves_the_range_unless_the_linear_model_leaves_it_too():
     runs = np.array([[0.0, 0.0, 4.0], [1.0, 5.0, 5.0]])[:, :, None]
     limits = Limits.of(Ranges(np.array([-1.0]), np.array([1.0])), runs[0])
-    assert blend(runs, np.array([[0.0], [1.0]]), limits).mean.ravel() == pytest.approx([1, 0, 5])
+    assert blend(runs, np.array([[[0.0]], [[1.0]]]), limits).mean.ravel() == pytest.approx([1, 0, 5])
 
 
 def test_a_band_beyond_what_was_measured_grows_as_the_model_does():

@@ -42,17 +42,17 @@ class Blend(NamedTuple):
 
 
 def blend(runs: Floats, weights: Floats, limits: Limits) -> Blend:
-    """`runs` is laid out (run, row, output), with NaN before a run joins; `weights` is (run, output).
+    """`runs` and `weights` are laid out (run, row, output). A run is NaN before it joins.
 
     Examples
     --------
     >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, np.nan]])[:, :, None]
-    >>> blend(runs, np.ones((3, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)), np.ones(1))).mean.ravel()
+    >>> blend(runs, np.ones((3, 1, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)), np.ones(1))).mean.ravel()
     array([0.3 , 0.15, 0.15])
     """
     held = np.clip(runs, limits.low, limits.high)
     is_in = (np.abs(runs - held) <= limits.tolerance) & (np.abs(runs) < ESCAPED)
-    shares = is_in * np.maximum(weights, _LAST_RESORT)[:, None]
+    shares = is_in * np.maximum(weights, _LAST_RESORT)
     runs = np.where(is_in, held, 0.0)
     with np.errstate(invalid="ignore"):
         shares /= shares.sum(axis=0)

@@ -108,11 +108,11 @@ class Member:
         horizon = max(self.horizon, 1)
         return Problem.of(self.structure, runs, horizon, self.unit_sd, phase=_phase(fold, horizon))
 
-    def deviations(self, series: Series, rows: Ints, count: int) -> Floats:
-        """Draws of the error in the first set of weights, which was fitted to `rows`."""
+    def deviations(self, series: Series, rows: Ints, count: int, *, fit: int = 0) -> Floats:
+        """Draws of the error in one set of weights, which was fitted to `rows`."""
         if not self.horizon:
             return np.zeros((count, self.structure.weight_count))
-        return self.problem(self.structure.runs(series, rows)).deviations(self.fits[0], count)
+        return self.problem(self.structure.runs(series, rows)).deviations(self.fits[fit], count)
 
     def runs(self, fit: int, series: Series, rows: Ints) -> Runs:
         """`rows` as one of the fits sees them, with its level taken off."""

@@ -12,13 +12,13 @@ from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.state import State, nested, numbered, part, parts
 from prequential_cli.dynamics.blending import ESCAPED, Limits, blend
 from prequential_cli.dynamics.feedback import Feedback
-from prequential_cli.dynamics.linearised import NUDGE, Linearisation
+from prequential_cli.dynamics.linearised import Linearisation
 from prequential_cli.dynamics.member import Member
-from prequential_cli.dynamics.network import run_errors
 from prequential_cli.dynamics.runs import in_stretches, restarts_of
 from prequential_cli.dynamics.selection import Selection
 from prequential_cli.dynamics.series import Scaling, Series, steps_since
 from prequential_cli.dynamics.stability import Stability, assess, probe_bounds
+from prequential_cli.dynamics.uncertainty import Uncertainty, run_variances
 from prequential_cli.numerics.covariance import EXTRAPOLATION_SD
 
 
@@ -29,8 +29,6 @@ class Refit:
     most_rows: int = 20_000
     draws: int = 32
     """Of each member's weights, for the intervals of poles and responses."""
-    run_draws: int = 8
-    """Of the leading member's weights, for the band of a free run."""
     stubborn_gap: float = 0.3
     stubborn_weight: float = 0.05
     """A network can have a resting state that the plant lacks, and that no run on the record fell into. If
@@ -58,7 +56,7 @@ class ModelList:
     members: list[Member]
     shares: Floats  # the weight of each fit of each member, laid out (fit, output)
     overstatement: Floats  # the factor by which each output's held-out variance exceeds this list's
-    deviations: Floats  # draws of the error in the first member's first fit
+    uncertainties: list[Uncertainty]  # each member's
     linear_models: Floats  # each member's mean linearisation and then its draws, in the signals' own units
     stability: Stability
     ranges: Ranges  # of the standardised signals
@@ -77,6 +75,7 @@ class ModelList:
             linearised = [
                 Linearisation.of(members[k], scaled, rows, list(each)) for k, each in enumerate(deviations)
             ]
+            uncertainties = [Uncertainty.of(member, scaled, rows) for member in members]
             shares = _shares(members, selection, scaled)
             overstatement = _overstatement(members, shares, selection, scaled, rows)
             is_bounded, reached = probe_bounds(members[0], scaled, rows)
@@ -98,7 +97,7 @@ class ModelList:
             members=members,
             shares=shares,
             overstatement=overstatement,
-            deviations=deviations[0][: REFIT.run_draws],
+            uncertainties=uncertainties,
             linear_models=np.array([each.models(lags) for each in linearised]) * units,
             stability=stability,
             ranges=Ranges.of(scaled.signals),
@@ -121,12 +120,13 @@ class ModelList:
             runs = [_member_runs(member, started, rows) for member in self.members]
             seen = Ranges._make(each[: series.output_count] for each in self.ranges)
             limits = Limits.of(seen, _or_started(runs[self.selection.linear][0], started, rows))
-            mean, disagreement = blend(np.concatenate(runs), self.shares, limits)
+            shares, uncertainty = self._discounted(started, rows)
+            mean, disagreement = blend(np.concatenate(runs), shares, limits)
             # The held-out errors already hold the members' usual disagreement and uncertainty. The noise that
             # an integrator builds up does not.
             noise = self._noise(ages)
             share = 1.0 if self.stability.verdict == "marginal" else REFIT.noise_share
-            variance = np.maximum(noise, share * noise + disagreement + self._uncertainty(started, rows))
+            variance = np.maximum(noise, share * noise + disagreement + uncertainty)
             started.outputs[rows] = mean
             beyond = self._beyond(started)[rows]
             variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)
@@ -188,28 +188,28 @@ class ModelList:
             ages, max(rate, -50.0), integrators * (rate == 0), self.overstatement
         )
 
-    def _uncertainty(self, series: Series, rows: Ints) -> Floats:
-        """The variance that the leader's run has from the error in its weights, to first order."""
-        leader, variance = self.members[0], np.zeros((len(rows), series.output_count))
+    def _discounted(self, series: Series, rows: Ints) -> tuple[Floats, Floats]:
+        """Each fit's weight in each row; and the variance of the leader's run from the error in its own."""
+        held_out = self.selection.comparison.model**2
+        variances, discounts = [], []
+        for member, uncertainty in zip(self.members, self.uncertainties, strict=True):
+            variances.append(run_variances(member, uncertainty.deviations, series, rows))
+            discounts.append(uncertainty.discounts(member, variances[-1], held_out))
+        shares = self.shares[:, None] * np.concatenate(discounts)
+        leading = variances[0][0]
         if self.stability.verdict == "chaotic":  # its runs part, but no further than was measured
-            return variance
-        is_joined = series.complete(leader.structure.lags)[rows]
-        wiring, runs = leader.structure.running, leader.runs(0, series, rows[is_joined])
-        errors = run_errors(wiring, leader.fits[0], runs)
-        for deviation in self.deviations:
-            change = (run_errors(wiring, leader.fits[0] + NUDGE * deviation, runs) - errors) / NUDGE
-            variance[is_joined] += change**2 / len(self.deviations)
+            return shares, np.zeros_like(leading)
         # Where a curved model is that sensitive, the first order says only that the output may be anywhere.
-        return np.fmin(variance, ESCAPED**2 if leader.structure.is_linear else 1.0)
+        return shares, leading if self.members[0].structure.is_linear else np.minimum(leading, 1.0)
 
     def state(self) -> State:
         return {
             "shares": self.shares,
             "overstatement": self.overstatement,
-            "deviations": self.deviations,
             "linear_models": self.linear_models,
             **nested("ranges", self.ranges.state()),
             **numbered("members", [member.state() for member in self.members]),
+            **numbered("uncertainties", [each.state() for each in self.uncertainties]),
             **nested("stability", self.stability.state()),
         }
 
@@ -223,7 +223,7 @@ class ModelList:
             members=[Member.from_state(each) for each in parts("members", state)],
             shares=state["shares"],
             overstatement=state["overstatement"],
-            deviations=state["deviations"],
+            uncertainties=[Uncertainty.from_state(each) for each in parts("uncertainties", state)],
             linear_models=state["linear_models"],
             stability=stability,
             ranges=Ranges.from_state(part("ranges", state)),

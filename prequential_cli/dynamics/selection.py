@@ -146,7 +146,7 @@ def _selection(entries: list[Entry], losses: Floats, orders: list[Lags]) -> Sele
         runs = series.outputs[rows] - np.array([entries[k].errors(horizon, phase=phase) for k in kept])
         limits = Limits.of(Ranges.of(series.outputs), runs[kept.index(linear)])
         ages = np.concatenate([each.cut(horizon, phase=phase).ages() for each in constant.held_out])
-        return series.outputs[rows] - blend(runs, weights[kept], limits).mean, ages
+        return series.outputs[rows] - blend(runs, weights[kept, None], limits).mean, ages
 
     longest = max(len(rows) // (2 * len(constant.held_out)), 1)
     by_phase = [
