@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.integrate import quad
 
 from prequential_cli import InputError
 from prequential_cli.core.forecast import Mixture, StudentT
@@ -37,6 +38,16 @@ def test_the_mean_sd_and_crps_are_those_of_the_quantiles(forecast):
     assert_allclose(forecast.sd, samples.std(axis=1), rtol=0.01)
     exact = np.abs(samples - y[:, None]).mean(axis=1) - samples @ (2 * LEVELS - 1) / len(LEVELS)
     assert_allclose(forecast.crps(y), exact, rtol=0.03)
+
+
+@pytest.mark.parametrize("degrees_of_freedom", [2.5, 6.0, 1e5, np.inf])
+def test_the_crps_of_a_t_forecast_is_the_integral_that_defines_it(degrees_of_freedom):
+    forecast = StudentT(np.array([1.0]), np.array([3.0]), degrees_of_freedom)
+    for y in (-9.0, 1.0, 2.5):
+        below = quad(lambda at: forecast.cdf(at).item() ** 2, -np.inf, y)[0]
+        above = quad(lambda at: (1 - forecast.cdf(at).item()) ** 2, y, np.inf)[0]
+        assert_allclose(forecast.crps([y]), below + above, rtol=1e-7)
+    assert_allclose(StudentT(np.ones(2), np.zeros(2), degrees_of_freedom).crps([1, -2]), [0, 3], atol=1e-12)
 
 
 @pytest.mark.parametrize("forecast", CONTINUOUS.values(), ids=CONTINUOUS)

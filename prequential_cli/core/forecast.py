@@ -8,13 +8,14 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betaln, gammaln, ndtr, ndtri, stdtr, stdtrit
 
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
 
 _MOST_ROOT_STEPS = 60
 _TINY = 1e-300
+_AS_GOOD_AS_NORMAL = 1e7  # degrees of freedom
 
 
 class Forecast(ABC):
@@ -111,6 +112,20 @@ class StudentT(Forecast):
     def log_density(self, y: ArrayLike) -> Floats:
         return student_log_density(self._standardised(y), self.degrees_of_freedom) - np.log(self.scale)
 
+    def crps(self, y: ArrayLike) -> Floats:
+        """In closed form: E|Y − y| − E|Y − Y′| / 2."""
+        t = self._standardised(y)
+        degrees = self.degrees_of_freedom
+        density = np.exp(student_log_density(t, degrees))
+        if degrees > _AS_GOOD_AS_NORMAL:
+            slope = 2 * ndtr(t) - 1
+            rest = 2 * density - 1 / math.sqrt(math.pi)
+        else:
+            slope = 2 * stdtr(degrees, t) - 1
+            ratio = math.exp(betaln(0.5, degrees - 0.5) - 2 * betaln(0.5, degrees / 2))
+            rest = 2 * (density * (degrees + t**2) - math.sqrt(degrees) * ratio) / (degrees - 1)
+        return (np.asarray(y, dtype=float) - self.mean) * slope + self.scale * rest
+
     def widened(self, factor: float) -> "StudentT":
         return replace(self, sd=factor * self.sd)
 
@@ -122,7 +137,7 @@ def _weighted_sum(weights: Floats, values: Floats | Sequence[Floats]) -> Floats:
 
 def student_log_density(t: Floats, degrees_of_freedom: float) -> Floats:
     """Of the standard t distribution."""
-    if degrees_of_freedom > 1e7:
+    if degrees_of_freedom > _AS_GOOD_AS_NORMAL:
         return -0.5 * (t**2 + math.log(math.tau))
     half = degrees_of_freedom / 2
     constant = gammaln(half + 0.5) - gammaln(half) - 0.5 * math.log(math.tau * half)
