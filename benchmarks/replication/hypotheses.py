@@ -200,6 +200,7 @@ def _literal_run(
             np.arange(1, count + 1).reshape(-1, 1),
             PRIOR,
             models,
+            np.empty((0, 0)),
             Average.empty(count, len(models.sizes)),
             of_terms,
         )

@@ -33,41 +33,59 @@ class Solutions(NamedTuple):
     coefficients: Floats  # laid out as Models.members
 
 
+class Points(NamedTuple):
+    """New rows of X, at which every model is evaluated while its factorisation is at hand."""
+
+    x: Floats  # [point, column]
+    means: Floats  # [model, point]
+    leverages: Floats  # [model, point]: x_Sᵀ A_SS⁻¹ x_S
+
+
+@leaf_kernel
+def first_points(points: Points, count: int) -> Points:
+    return Points(points.x[:count], points.means, points.leverages)
+
+
 @kernel
 def solve_models(gram: Floats, moment: Floats, models: Models) -> Solutions:
     """Solve every model by an LDLᵀ factorisation, LANES models at a time."""
     widest = 0
     for size in models.sizes:
         widest = max(widest, size)
-    solutions, work = solver_workspace(len(models.sizes), widest)
-    solve_into(solutions, gram, moment, models, work)
+    solutions, points, work = solver_workspace(len(models.sizes), widest, int(np.int64(0)))
+    solve_into(solutions, gram, moment, models, points, work)
     return solutions
 
 
 @kernel
-def solver_workspace(count: int, widest: int) -> tuple[Solutions, Floats]:
+def solver_workspace(count: int, widest: int, points: int) -> tuple[Solutions, Points, Floats]:
     """The arrays that `solve_into` needs, for up to `count` models of up to `widest` terms."""
     solutions = Solutions(
         np.empty(count), np.empty(count), np.empty(count, np.int64), np.empty((count, widest))
     )
-    return solutions, lane_rows(3 * widest + _packed(widest + 1, 0))
+    at = Points(np.empty((points, widest)), np.empty((count, points)), np.empty((count, points)))
+    return solutions, at, lane_rows((3 + points) * widest + _packed(widest + 1, 0) + 3)
 
 
 @leaf_kernel
-def solve_into(solutions: Solutions, gram: Floats, moment: Floats, models: Models, work: Floats) -> None:
+def solve_into(
+    solutions: Solutions, gram: Floats, moment: Floats, models: Models, points: Points, work: Floats
+) -> None:
     count = len(models.sizes)
     widest = solutions.coefficients.shape[1]
     floors = work[:widest]
     reciprocals = work[widest : 2 * widest]
     scratch = work[2 * widest : 3 * widest]
-    factor = work[3 * widest :]
+    factor = work[3 * widest : -3]
+    totals = work[-3:]  # the last stays zero
     for first in range(0, count, LANES):
         used = min(LANES, count - first)
         width = 0
         for lane in range(used):
             width = max(width, models.sizes[first + lane])
-        _gather(gram, moment, models, first, width, factor, floors, scratch)
-        _factorise(factor, floors, reciprocals, scratch, width)
+        _gather(gram, moment, points.x, models, first, width, factor, floors, scratch)
+        _factorise(factor, floors, reciprocals, scratch, width, width + len(points.x))
+        _read_points(factor, reciprocals, totals, width, points, first, used)
         _substitute_back(factor, reciprocals, scratch, width)
         for lane in range(used):
             _read_lane(factor, reciprocals, scratch, lane, width, solutions, first + lane)
@@ -80,9 +98,16 @@ def _packed(row: int, column: int) -> int:
 
 
 @leaf_kernel
+def _row_start(row: int, width: int) -> int:
+    """The rows below the triangle, of b and then of each point, have `width` entries each."""
+    return _packed(row, 0) if row <= width else _packed(width, 0) + (row - width) * width
+
+
+@leaf_kernel
 def _gather(
     gram: Floats,
     moment: Floats,
+    x: Floats,
     models: Models,
     first: int,
     width: int,
@@ -90,7 +115,7 @@ def _gather(
     floors: Floats,
     scratch: Floats,
 ) -> None:
-    """Copy each lane's A_SS, with b_S as one more row. An infinite floor switches off spare terms."""
+    """Copy each lane's A_SS, with b_S and each x_S below it. An infinite floor switches off spare terms."""
     terms = scratch.view(np.uint64)  # unsigned indices spare numba its test for negative ones
     for row in range(np.uint64(width)):
         start = np.uint64(_packed(int(np.int64(row)), 0))
@@ -104,23 +129,58 @@ def _gather(
         for column in range(row + np.uint64(1)):
             for lane in range(LANES):
                 factor[start + column, lane] = gram[terms[row, lane], terms[column, lane]]
+        for point in range(np.uint64(len(x))):
+            last += np.uint64(width)
+            for lane in range(LANES):
+                factor[last + row, lane] = x[point, terms[row, lane]]
 
 
 @leaf_kernel
-def _factorise(factor: Floats, floors: Floats, reciprocals: Floats, multipliers: Floats, width: int) -> None:
-    """Overwrite A with LD, and keep 1 / D. The row of b becomes L⁻¹b."""
+def _factorise(
+    factor: Floats, floors: Floats, reciprocals: Floats, multipliers: Floats, width: int, last: int
+) -> None:
+    """Overwrite A with LD, and keep 1 / D. Each row b below it, down to the `last`, becomes L⁻¹b."""
     for column in range(width):
         for earlier in range(column):
             store(multipliers, earlier, load(factor, _packed(column, earlier)) * load(reciprocals, earlier))
-        for row in range(column, width + 1):
-            start = _packed(row, 0)
-            entry = load(factor, start + column)
+        for row in range(
+            column, last + 1, 3
+        ):  # three at once, since each subtraction waits on the one before
+            top = _row_start(row, width)
+            middle = _row_start(min(row + 1, last), width)
+            bottom = _row_start(min(row + 2, last), width)
+            top_entry = load(factor, top + column)
+            middle_entry = load(factor, middle + column)
+            bottom_entry = load(factor, bottom + column)
             for earlier in range(column):
-                entry = entry - load(factor, start + earlier) * load(multipliers, earlier)
-            store(factor, start + column, entry)
+                multiplier = load(multipliers, earlier)
+                top_entry = top_entry - load(factor, top + earlier) * multiplier
+                middle_entry = middle_entry - load(factor, middle + earlier) * multiplier
+                bottom_entry = bottom_entry - load(factor, bottom + earlier) * multiplier
+            store(factor, top + column, top_entry)
+            store(factor, middle + column, middle_entry)
+            store(factor, bottom + column, bottom_entry)
         store(
             reciprocals, column, reciprocal_above(load(factor, _packed(column, column)), load(floors, column))
         )
+
+
+@leaf_kernel
+def _read_points(
+    factor: Floats, reciprocals: Floats, totals: Floats, width: int, points: Points, first: int, used: int
+) -> None:
+    for point in range(len(points.x)):
+        start = _row_start(width + 1 + point, width)
+        mean = leverage = load(totals, 2)
+        for term in range(width):
+            scaled = load(factor, start + term) * load(reciprocals, term)
+            mean = mean + scaled * load(factor, _packed(width, term))
+            leverage = leverage + scaled * load(factor, start + term)
+        store(totals, 0, mean)
+        store(totals, 1, leverage)
+        for lane in range(used):
+            points.means[first + lane, point] = totals[0, lane]
+            points.leverages[first + lane, point] = totals[1, lane]
 
 
 @leaf_kernel

@@ -1,14 +1,13 @@
 """Ways to the loop's numbers that take many runs at once. Each is tested against the loop."""
 
 from dataclasses import fields
-from functools import partial
 from typing import cast
 
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.methods.paper.rules import PaperSettings, Rules, rules_of
-from prequential_cli.methods.paper.sums import Known, Sums
+from prequential_cli.methods.paper.sums import Known, Prior, Sums
 from prequential_cli.methods.paper.sweep import Paths, sweep_runs
 from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.cells import Cell
@@ -19,6 +18,9 @@ from prequential_cli.studies.simulation import Simulation
 from prequential_cli.studies.sources import Runs
 from prequential_cli.studies.tally import predict_next_batches
 
+_ON_PAPERS_LISTS = ("paper", "best_model", "median_model", "stacking")
+_ON_ONE_LIST = ("fixed_list", "aic", "bic", "mdl")
+
 
 def fit_runs(cell: Cell, runs: Runs, first_key: RunKey) -> Fits:
     """The fits of consecutive runs, by a fast path if the cell has one, and else through the loop."""
@@ -26,8 +28,10 @@ def fit_runs(cell: Cell, runs: Runs, first_key: RunKey) -> Fits:
         return _oracle(cell, runs)
     if cell.is_compiled and not cell.taus:
         return _least_squares(cell, runs)
-    if cell.is_compiled or (cell.taus and not cell.intervals and not cell.is_dynamic):
+    if cell.entry.registered_name in _ON_PAPERS_LISTS and not cell.is_dynamic:
         return _sweep(cell, runs, first_key)
+    if cell.entry.registered_name in _ON_ONE_LIST and cell.noise_sd and not cell.is_dynamic:
+        return _one_list(cell, runs, first_key)
     from prequential_cli.studies.loop import through_loop
 
     if not cell.is_dynamic:
@@ -52,9 +56,9 @@ def _sweep(cell: Cell, runs: Runs, first_key: RunKey) -> Fits:
     rules = rules_of(settings, cell.taus, elements if settings.admit == "all" else min(elements, steps))
     known = Known((cell.noise_sd or np.nan) ** 2, cell.delta or np.nan)
     paths = sweep_runs(designs, ys, rules, known, first_key, steps=steps, variances=cell.intervals)
-    coefficients = paths.coefficients
     if not cell.is_compiled:
-        coefficients = _reweighed(cell, paths, designs, ys, rules, known, first_key)
+        _reweigh(cell, paths, designs, ys, rules, first_key)
+    coefficients = paths.coefficients
     degrees = [known.degrees_of_freedom(step * cell.source.batch_size) for step in range(1, steps + 1)]
     figures = _next_batch_figures(designs, ys, coefficients, paths.which, paths.variances, np.array(degrees))
     figures |= {"basis_size": paths.basis_sizes, "list_size": paths.list_sizes, "failed": 0.0}
@@ -62,27 +66,55 @@ def _sweep(cell: Cell, runs: Runs, first_key: RunKey) -> Fits:
     return Fits(paths.which, coefficients, figures, overridden)
 
 
-def _reweighed(
-    cell: Cell, paths: Paths, designs: Floats, ys: Floats, rules: Rules, known: Known, first_key: RunKey
-) -> Floats:
+def _reweigh(cell: Cell, paths: Paths, designs: Floats, ys: Floats, rules: Rules, first_key: RunKey) -> None:
+    """Overwrite the paper's coefficients and variances with the comparator's."""
     from prequential_cli.methods.paper.learner import PaperLearner
-    from prequential_cli.methods.paper.lists import step_list
-    from prequential_cli.methods.paper.solved import SolvedList, solve_list
+    from prequential_cli.methods.paper.refits import choose_along
 
     assert cell.entry.method
-    reweigh = cast(type[PaperLearner], cell.entry.method.learner()).reweigh
-    coefficients = np.empty_like(paths.coefficients)
+    if choice := cast(type[PaperLearner], cell.entry.method.learner()).choice:
+        choose_along(paths, designs, ys, choice, rules.lists, first_key)
+    else:
+        _stack(paths, designs, ys, rules, first_key)
+
+
+def _stack(paths: Paths, designs: Floats, ys: Floats, rules: Rules, first_key: RunKey) -> None:
+    from prequential_cli.methods.paper.lists import step_list
+    from prequential_cli.methods.paper.reweighed import stacked
+    from prequential_cli.methods.paper.solved import SolvedList
+
+    size = ys.shape[1] // (paths.which.shape[1] + 1)
     for run, step in np.ndindex(paths.which.shape[:2]):
-        seen = (step + 1) * cell.source.batch_size
-        rows = designs[run, :seen], ys[run, :seen]
-        sums = Sums.of(*rows)
+        seen = (step + 1) * size
+        y = ys[run, :seen]
+        sums = Sums.of(designs[run, :seen], y)
+        design = designs[run, : seen + paths.variances.shape[1]]
         key = first_key._replace(run=first_key.run + run)
         for fit in range(paths.which[run, step, 0], paths.which[run, step, -1] + 1):
             basis = paths.bases[fit, : paths.basis_sizes[fit]]
             models = step_list(rules.lists, len(basis), paths.list_sizes[fit], key, step + 1)
-            solved = solve_list(partial(SolvedList.of, sums, basis, models), known, sums)
-            coefficients[fit] = reweigh(solved, lambda rows=rows: rows).coefficients()  # type: ignore[misc]
-    return coefficients
+            prior = Prior(*paths.priors[fit].tolist())
+            solved = stacked(SolvedList.of(sums, basis, models, prior, design), y)
+            paths.coefficients[fit] = solved.coefficients()
+            paths.variances[fit] = solved.variances()[seen:]
+
+
+def _one_list(cell: Cell, runs: Runs, first_key: RunKey) -> Fits:
+    from prequential_cli.methods.paper.whole_lists import OneList
+
+    designs, ys = _designs_and_ys(cell, runs)
+    count, _, width = designs.shape
+    steps = cell.source.steps
+    which = one_fit_each(count, steps)
+    coefficients = np.empty((which.size, width))
+    variances = np.empty((which.size, cell.source.batch_size if cell.intervals else 0))
+    for run in range(count):
+        learner = cast(OneList, cell.new_learner(first_key._replace(run=first_key.run + run), None))
+        fits = slice(run * steps, (run + 1) * steps)
+        learner.fit_run(designs[run], ys[run], coefficients[fits], variances[fits])
+    figures = _next_batch_figures(designs, ys, coefficients, which, variances, np.full(steps, np.inf))
+    figures |= {"basis_size": width - 1, "list_size": learner.list_size, "failed": 0.0}
+    return Fits(which, coefficients, figures, learner.overridden)
 
 
 def _least_squares(cell: Cell, runs: Runs) -> Fits:
@@ -91,19 +123,25 @@ def _least_squares(cell: Cell, runs: Runs) -> Fits:
     designs, ys = _designs_and_ys(cell, runs)
     count, _, width = designs.shape
     size, steps = cell.source.batch_size, cell.source.steps
-    design = designs.reshape(count, -1, size, width)
-    y = ys.reshape(count, -1, size, 1)
-    parts = (design.mT @ design, (design.mT @ y)[..., 0], np.square(y).sum(axis=(2, 3)))
-    gram, moment, y_square = (part[:, :-1].cumsum(axis=1) for part in parts)
+    batches = designs.reshape(count, -1, size, width)
+    design = batches[:, :-1]
+    y = ys.reshape(count, -1, size, 1)[:, :-1]
+    gram = design.mT @ design
+    for step in range(1, steps):  # several times as fast as cumsum
+        gram[:, step] += gram[:, step - 1]
+    moment = (design.mT @ y)[..., 0].cumsum(axis=1)
+    y_square = np.square(y).sum(axis=(2, 3)).cumsum(axis=1)
     fitted = least_squares(gram, moment, y_square, cell["penalty"])
+    degrees = size * np.arange(1.0, steps + 1) - width
     variances = np.empty((0, 0))
     if cell.intervals:
-        unseen = design[:, 1:].mT
-        leverage = (unseen * np.linalg.solve(fitted.system, unseen)).sum(axis=2)
+        first = np.count_nonzero(degrees <= 2)  # earlier forecasts have no SD
+        unseen = batches[:, first + 1 :].mT
+        leverage = np.full((count, steps, size), np.nan)
+        leverage[:, first:] = (unseen * np.linalg.solve(fitted.system[:, first:], unseen)).sum(axis=2)
         variances = (fitted.noise_variance[..., None] * (1 + np.maximum(leverage, 0))).reshape(-1, size)
     which = one_fit_each(count, steps)
     coefficients = np.ascontiguousarray(fitted.coefficients).reshape(-1, width)
-    degrees = size * np.arange(1.0, steps + 1) - width
     figures = _next_batch_figures(designs, ys, coefficients, which, variances, degrees)
     return Fits(which, coefficients, figures | {"basis_size": width - 1, "list_size": 1})
 
@@ -121,9 +159,9 @@ def _next_batch_figures(
         return {"ape": ape}
     from prequential_cli.methods.paper.predictor import student_forecast
 
-    scores = np.empty((len(OF_FORECASTS), len(means)))
+    scores = np.full((len(OF_FORECASTS), len(means)), np.nan)
     of_fit = np.repeat(np.tile(degrees, len(ys)), counts)
-    for value in np.unique(degrees):
+    for value in np.unique(degrees[degrees > 2]):  # the others have no SD
         fits = of_fit == value
         forecast = student_forecast(means[fits].ravel(), variances[fits].ravel(), float(value))
         scores[:, fits] = forecast_scores(forecast, unseen[fits])

@@ -75,6 +75,13 @@ def test_every_option_matches_the_slow_version(settings):
         {"method": "best_model", "intervals": False, "sigma": "unknown"},
         {"method": "median_model", "intervals": False, "tf": 2, "nu": 0.3},
         {"method": "stacking", "intervals": False, "prune": 0.1, "as": 1},
+        {"method": "best_model", "tf": 2, "nu": 0.3, "as": 3, "admit": "all", "ensemble_size": 12},
+        {"method": "median_model", "sigma": "unknown", "as": 1},
+        {"method": "stacking", "sigma": "unknown", "tf": 2},
+        {"method": "fixed_list", "as": "all"},
+        {"method": "aic", "intervals": False},
+        {"method": "bic", "ensemble": "legendre+fourier", "ensemble_size": 6},
+        {"method": "mdl", "batch_size": 1, "delta": "auto"},
     ],
     ids=str,
 )
@@ -87,7 +94,8 @@ def test_each_fast_path_gives_the_numbers_of_the_loop(settings):
     np.testing.assert_array_equal(fast.overridden + 0 * slow.overridden, slow.overridden)
     for name in {*cell.outcomes, "basis_size", "list_size"} - {"pmse", "failed"}:
         ours = np.broadcast_to(fast.figures[name], len(fast.predictors))[fast.which]
-        np.testing.assert_allclose(ours, slow.figures[name][slow.which], rtol=1e-6, err_msg=name)
+        slack = 1e-6 if name == "log_score" else 0  # it passes through zero
+        np.testing.assert_allclose(ours, slow.figures[name][slow.which], rtol=1e-6, atol=slack, err_msg=name)
 
 
 def test_forecasts_have_the_mean_and_variance_of_the_mixture_of_the_models():

@@ -10,7 +10,9 @@ from prequential_cli.methods.paper.basis import part_count
 from prequential_cli.methods.paper.sums import LEAST_RIDGE, Prior, Sums
 from prequential_cli.numerics.averaging import (
     Models,
+    Points,
     Solutions,
+    first_points,
     invert,
     normalise,
     solve_into,
@@ -31,32 +33,43 @@ class Average(NamedTuple):
     moment: Floats
     centres: Floats  # what that elimination takes from each term
     solutions: Solutions
+    points: Points  # at which to forecast, as centred terms
     work: Floats
     weights: Floats
     slopes: Floats  # the averaged coefficients of the terms
 
     @classmethod
-    def empty(cls, terms: int, count: int) -> "Average":
-        """With space for `count` models of a basis of so many `terms`."""
+    def empty(cls, terms: int, count: int, points: int = 0) -> "Average":
+        """With space for `count` models of a basis of so many `terms`, and for forecasts at some `points`."""
         moment, centres, slopes = np.empty((3, terms))
-        solutions, work = solver_workspace(count, terms)
-        return cls(np.empty((terms, terms)), moment, centres, solutions, work, np.empty(count), slopes)
+        solutions, at, work = solver_workspace(count, terms, points)
+        return cls(np.empty((terms, terms)), moment, centres, solutions, at, work, np.empty(count), slopes)
 
 
 @leaf_kernel
 def average_list(
-    sums: Sums, basis: Ints, prior: Prior, models: Models, average: Average, coefficients: Floats
+    sums: Sums,
+    basis: Ints,
+    prior: Prior,
+    models: Models,
+    unseen: Floats,
+    average: Average,
+    coefficients: Floats,
 ) -> None:
-    """The evidence-weighted mean of the models, as `coefficients` on the design whose `sums` are given."""
+    """The evidence-weighted mean of the models, as `coefficients` on the design whose `sums` are given.
+
+    Each model also forecasts the `unseen` rows of that design, if there are any.
+    """
     terms = len(basis)
     most_left_out = 0
     for size in models.sizes:
         most_left_out = max(most_left_out, terms - size)
     sum_terms(sums, basis, prior, average)
-    if terms >= _FEWEST_TERMS_TO_INVERT and 2 * most_left_out < terms - 1:
+    by_deletion = terms >= _FEWEST_TERMS_TO_INVERT and 2 * most_left_out < terms - 1
+    if len(unseen) or not by_deletion:
+        average_directly(basis, models, prior, unseen, average)
+    if by_deletion:  # even so, that forecasts may change no digit of the coefficients
         _average_by_deletion(models, terms, prior, average)
-    else:
-        average_directly(models, prior, average)
     spread_on_design(average.slopes, basis, sums, prior, coefficients)
 
 
@@ -96,8 +109,15 @@ def _weigh(sizes: Ints, prior: Prior, average: Average, sign: float) -> None:
 
 
 @leaf_kernel
-def average_directly(models: Models, prior: Prior, average: Average) -> None:
-    solve_into(average.solutions, average.gram, average.moment, models, average.work)
+def average_directly(basis: Ints, models: Models, prior: Prior, unseen: Floats, average: Average) -> None:
+    """After `sum_terms`. Each model also forecasts the `unseen` rows of the design."""
+    points = first_points(average.points, len(unseen))
+    for point in range(len(unseen)):
+        for term in range(len(basis)):
+            points.x[point, term] = -average.centres[term]
+            for part in range(part_count(basis, term)):
+                points.x[point, term] += unseen[point, basis[term, part]]
+    solve_into(average.solutions, average.gram, average.moment, models, points, average.work)
     _weigh(models.sizes, prior, average, 1.0)
     sum_into(average.slopes, models, average.solutions.coefficients, average.weights[: len(models.sizes)])
 
@@ -118,7 +138,7 @@ def _average_by_deletion(models: Models, terms: int, prior: Prior, average: Aver
     inverse = invert(average.gram[:terms, :terms])
     full_fit = times(inverse, average.moment[:terms])
     slopes = average.slopes[:terms]
-    solve_into(average.solutions, inverse, full_fit, left_out, average.work)
+    solve_into(average.solutions, inverse, full_fit, left_out, first_points(average.points, 0), average.work)
     _weigh(models.sizes, prior, average, -1.0)
     sum_into(slopes, left_out, average.solutions.coefficients, average.weights[:count])
     for term, correction in enumerate(times(inverse, slopes)):
@@ -158,3 +178,16 @@ def element_inclusion(models: Models, weights: Floats, basis: Ints, inclusion: F
                 if marks[basis[term, part]] != model:
                     marks[basis[term, part]] = model
                     inclusion[basis[term, part]] += weights[model]
+
+
+@leaf_kernel
+def forecast_variances(points: Points, weights: Floats, seen: int, prior: Prior, variances: Floats) -> None:
+    """Of a new y at the first points: the noise, each model's uncertainty, and the models' disagreement."""
+    for point in range(len(variances)):
+        mean = leverage = disagreement = 0.0
+        for model, weight in enumerate(weights):
+            mean += weight * points.means[model, point]
+            leverage += weight * points.leverages[model, point]
+        for model, weight in enumerate(weights):
+            disagreement += weight * (points.means[model, point] - mean) ** 2
+        variances[point] = prior.variance * (1 + 1 / (seen + prior.ridge) + leverage) + disagreement

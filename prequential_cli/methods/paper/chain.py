@@ -26,7 +26,7 @@ def visit_models(gram: Floats, moment: Floats, prior: Prior, draw: int, length: 
     members = np.zeros((length + 2, widest), np.int64)
     sizes = np.zeros(length + 2, np.int64)
     log_evidence = np.zeros(length + 2)
-    solutions, work = solver_workspace(1, widest)
+    solutions, no_points, work = solver_workspace(1, widest, 0)
     now = 0
     for first in range(draw, draw + 4 * length, 4):
         term = int(uniform(first) * terms)
@@ -50,7 +50,12 @@ def visit_models(gram: Floats, moment: Floats, prior: Prior, draw: int, length: 
             continue
         sizes[now + 1] = size
         solve_into(
-            solutions, gram, moment, Models(members[now + 1 : now + 2], sizes[now + 1 : now + 2]), work
+            solutions,
+            gram,
+            moment,
+            Models(members[now + 1 : now + 2], sizes[now + 1 : now + 2]),
+            no_points,
+            work,
         )
         log_evidence[now + 1] = known_noise_evidence(
             solutions.log_determinants[0],

@@ -23,6 +23,7 @@ from prequential_cli.methods.paper.basis import (
     rule_out,
     set_to_mean,
 )
+from prequential_cli.methods.paper.choices import Choice
 from prequential_cli.methods.paper.lists import step_list
 from prequential_cli.methods.paper.predictor import EnsemblePredictor, Inheritance, Stage
 from prequential_cli.methods.paper.rules import PaperSettings, rules_of
@@ -53,6 +54,8 @@ class PaperLearner(BayesianLearner):
     ('sin(1π*x/1)', 3.0)
     """
 
+    choice = Choice.NONE
+
     def __init__(self, inputs: Sequence[Input], *, tau: float = 1.4, **settings: Any) -> None:
         own = {
             field.name: settings.pop(field.name) for field in fields(PaperSettings) if field.name in settings
@@ -63,10 +66,10 @@ class PaperLearner(BayesianLearner):
         self.settings = PaperSettings(**own)
         self.rules = rules_of(self.settings, (tau,), len(self.ensemble))
 
-    @staticmethod
-    def reweigh(solved: SolvedList, rows: RowsSeen) -> SolvedList:
-        """How to predict from the list. A comparator that keeps the paper's lists changes only this."""
-        return solved
+    @classmethod
+    def reweigh(cls, solved: SolvedList, rows: RowsSeen) -> SolvedList:
+        """How to predict from the list. A comparator on the paper's lists changes this, or `choice`."""
+        return solved.chosen(cls.choice)
 
     def continued(self, earlier: EnsemblePredictor, rows: Rows) -> EnsemblePredictor:
         """One step on from `earlier`, which has no sums of elements, with `rows` as the batch."""

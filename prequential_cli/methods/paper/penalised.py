@@ -26,9 +26,11 @@ class Squares(NamedTuple):
 def least_squares(gram: Floats, moment: Floats, y_square: Floats, penalty: float) -> Squares:
     """From XᵀX, Xᵀy and yᵀy, with `penalty` as a ridge on all but the intercept."""
     width = gram.shape[-1]
-    system = gram + np.diag([0.0] + [penalty] * (width - 1))
+    system = gram.copy()
+    diagonal = np.einsum("...ii->...i", system)  # a view
+    diagonal[..., 1:] += penalty
     # With too few points and no penalty, the least of ridges picks the shortest of the exact fits.
-    system += COLLINEAR * np.trace(system, axis1=-2, axis2=-1)[..., None, None] / width * np.eye(width)
+    diagonal += COLLINEAR * diagonal.sum(axis=-1, keepdims=True) / width
     coefficients = np.linalg.solve(system, moment[..., None])[..., 0]
     explained = (coefficients * (2 * moment - (gram @ coefficients[..., None])[..., 0])).sum(axis=-1)
     spare_rows = gram[..., 0, 0] - width

@@ -4,49 +4,37 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.core.weighting import stacking_weights
+from prequential_cli.methods.paper.choices import Choice
 from prequential_cli.methods.paper.learner import PaperLearner, RowsSeen
 from prequential_cli.methods.paper.solved import SolvedList
-from prequential_cli.numerics.averaging import Models
 
 
 class BestModel(PaperLearner):
     """The most probable model of the list."""
 
-    @staticmethod
-    def reweigh(solved: SolvedList, rows: RowsSeen) -> SolvedList:
-        return solved.only(solved.weights.argmax())
+    choice = Choice.BEST
 
 
 class MedianModel(PaperLearner):
     """Barbieri and Berger (2004): the terms whose inclusion probability is at least a half."""
 
-    @staticmethod
-    def reweigh(solved: SolvedList, rows: RowsSeen) -> SolvedList:
-        (chosen,) = np.nonzero(solved.term_inclusion() >= 0.5)
-        median = Models(chosen[None].copy(), np.array([len(chosen)]))
-        return SolvedList.of(solved.sums, solved.basis, median, solved.prior)
+    choice = Choice.MEDIAN
 
 
 class Stacking(PaperLearner):
     """Wolpert (1992) and Breiman (1996): the convex weights with the least leave-one-out error."""
 
-    @staticmethod
-    def reweigh(solved: SolvedList, rows: RowsSeen) -> SolvedList:
-        return solved._replace(weights=stacking_weights(_left_out_errors(solved, *rows())))
+    @classmethod
+    def reweigh(cls, solved: SolvedList, rows: RowsSeen) -> SolvedList:
+        design, y = rows()
+        return stacked(SolvedList.of(solved.sums, solved.basis, solved.models, solved.prior, design), y)
 
 
-def _left_out_errors(solved: SolvedList, design: Floats, y: Floats) -> Floats:
-    """[model, point]: the residual over one minus the leverage."""
-    members, sizes = solved.models
-    pivot = len(y) + solved.prior.ridge
-    terms = (design[:, solved.basis] * (solved.basis > 0)).sum(axis=2) - solved.average.centres
-    centred = y - y.sum() / pivot
-    errors = np.empty((len(sizes), len(y)))
-    for size in np.unique(sizes):
-        alike = members[sizes == size, :size]
-        x = terms.T[alike]
-        grams = solved.average.gram[alike[..., None], alike[:, None]]
-        leverage = 1 / pivot + (x * np.linalg.solve(grams, x)).sum(axis=1)
-        fitted = np.einsum("mt,mtn->mn", solved.average.solutions.coefficients[sizes == size, :size], x)
-        errors[sizes == size] = (centred - fitted) / np.maximum(1 - leverage, 1e-12)
-    return errors
+def stacked(solved: SolvedList, y: Floats) -> SolvedList:
+    """With stacking's weights. The first points of `solved` must be the rows that it has learned."""
+    rows = len(y)
+    pivot = rows + solved.prior.ridge
+    _, fitted, leverages = solved.average.points
+    residuals = y - y.sum() / pivot - fitted[:, :rows]
+    left_out_errors = residuals / np.maximum(1 - 1 / pivot - leverages[:, :rows], 1e-12)
+    return solved._replace(weights=stacking_weights(left_out_errors))

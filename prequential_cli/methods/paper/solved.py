@@ -11,9 +11,11 @@ from prequential_cli.methods.paper.average import (
     Average,
     average_directly,
     element_inclusion,
+    forecast_variances,
     spread_on_design,
     sum_terms,
 )
+from prequential_cli.methods.paper.choices import Choice, chosen_model
 from prequential_cli.methods.paper.sums import (
     NOISE_ROUNDS,
     Known,
@@ -25,6 +27,8 @@ from prequential_cli.methods.paper.sums import (
 )
 from prequential_cli.numerics.averaging import Models, weighted_sum
 from prequential_cli.numerics.covariance import list_covariance
+
+_NO_ROWS = np.empty((0, 0))
 
 
 class LinearFit(NamedTuple):
@@ -54,19 +58,21 @@ class SolvedList(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, sums: Sums, basis: Ints, models: Models, prior: Prior) -> "SolvedList":
-        average = Average.empty(len(basis), len(models.sizes))
+    def of(
+        cls, sums: Sums, basis: Ints, models: Models, prior: Prior, design: Floats = _NO_ROWS
+    ) -> "SolvedList":
+        """Each model is also evaluated at the rows of `design`: see `average.points`."""
+        average = Average.empty(len(basis), len(models.sizes), len(design))
         sum_terms(sums, basis, prior, average)
-        average_directly(models, prior, average)
+        average_directly(basis, models, prior, design, average)
         return cls(sums, basis, prior, models, average, average.weights)
 
-    def only(self, model: int | np.integer) -> "SolvedList":
-        """With all the weight on one model."""
-        return self._replace(weights=(np.arange(len(self.weights)) == model).astype(float))
-
-    def term_inclusion(self) -> Floats:
-        ones = np.ones_like(self.average.solutions.coefficients)
-        return weighted_sum(self.models, ones, self.weights, len(self.basis))
+    def chosen(self, choice: Choice) -> "SolvedList":
+        """The list of the one model that is chosen, if any is."""
+        if choice == Choice.NONE:
+            return self
+        model = chosen_model(choice, self.sums.rows, len(self.basis), self.models, self.prior, self.average)
+        return SolvedList.of(self.sums, self.basis, model, self.prior)
 
     def column_inclusion(self) -> Floats:
         inclusion = np.empty(len(self.sums.moment))
@@ -81,6 +87,12 @@ class SolvedList(NamedTuple):
         coefficients = np.empty(len(self.sums.moment))
         spread_on_design(slopes, self.basis, self.sums, self.prior, coefficients)
         return coefficients
+
+    def variances(self) -> Floats:
+        """Of a new y at each row at which the models were evaluated."""
+        variances = np.empty(len(self.average.points.x))
+        forecast_variances(self.average.points, self.weights, self.sums.rows, self.prior, variances)
+        return variances
 
     def linear_fit(self, known: Known) -> LinearFit:
         """The mean and covariance of the mixture of the models' posteriors."""

@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.methods.paper.average import Average, average_list, mean_size
+from prequential_cli.methods.paper.average import Average, average_list, forecast_variances, mean_size
 from prequential_cli.methods.paper.basis import (
     Candidates,
     admit,
     first_element,
     measure_by_rows,
     measure_by_sums,
-    part_count,
     prune,
     rule_out,
     same_terms,
@@ -39,8 +38,7 @@ from prequential_cli.methods.paper.sums import (
     update_gram,
 )
 from prequential_cli.numerics.averaging import Models
-from prequential_cli.numerics.compiled import kernel, leaf_kernel
-from prequential_cli.numerics.covariance import list_covariance
+from prequential_cli.numerics.compiled import leaf_kernel
 from prequential_cli.numerics.draws import LIST, RunKey, first_draw
 
 
@@ -96,7 +94,7 @@ def sweep_runs(
         points_added=np.empty(columns, np.int64),
         candidates=Candidates.of(points, columns),
         lists=ListWorkspace.of(terms, count),
-        average=Average.empty(terms, count),
+        average=Average.empty(terms, count, paths.variances.shape[1]),
         inherited=np.empty((terms, rules.tf), np.int64),
         scratch=np.empty(columns),
     )
@@ -208,33 +206,12 @@ def _fit(
 
     models = Models(work.lists.models.members[:count], work.lists.models.sizes[:count])
     weights = work.average.weights[:count]
+    unseen = design[seen : seen + paths.variances.shape[1]]
     prior = first_prior(known, work.sums)
     for revision in range(1 + NOISE_ROUNDS * math.isnan(known.variance)):
         if revision:
             residual_square = residual_products(work.sums, paths.coefficients[fit], work.scratch)
             prior = revised_prior(known, work.sums, prior, residual_square, mean_size(models, weights))
-        average_list(work.sums, basis, prior, models, work.average, paths.coefficients[fit])
+        average_list(work.sums, basis, prior, models, unseen, work.average, paths.coefficients[fit])
     paths.priors[fit, 0], paths.priors[fit, 1] = prior
-    if paths.variances.shape[1]:
-        _forecast_variances(design[seen:], seen, basis, prior, models, work.average, paths.variances[fit])
-
-
-@kernel
-def _forecast_variances(
-    design: Floats, seen: int, basis: Ints, prior: Prior, models: Models, average: Average, variances: Floats
-) -> None:
-    """At the first rows of `design`: the noise, each model's uncertainty, and the models' disagreement."""
-    terms = len(basis)
-    weights = average.weights[: len(models.sizes)]
-    covariance = list_covariance(average.gram, average.moment[:terms], models, weights, prior.variance)
-    centred = np.empty(terms)
-    for point in range(len(variances)):
-        for term in range(terms):
-            centred[term] = -average.centres[term]
-            for part in range(part_count(basis, term)):
-                centred[term] += design[point, basis[term, part]]
-        total = 0.0
-        for term in range(terms):
-            for other in range(terms):
-                total += centred[term] * covariance[term, other] * centred[other]
-        variances[point] = prior.variance * (1 + 1 / (seen + prior.ridge)) + max(total, 0.0)
+    forecast_variances(work.average.points, weights, seen, prior, paths.variances[fit])

@@ -12,8 +12,10 @@ from prequential_cli.core.inputs import Input
 from prequential_cli.methods.paper.average import Average, sum_terms
 from prequential_cli.methods.paper.base import BayesianLearner
 from prequential_cli.methods.paper.chain import visit_models
+from prequential_cli.methods.paper.choices import Choice
 from prequential_cli.methods.paper.lists import step_list
 from prequential_cli.methods.paper.predictor import Stage
+from prequential_cli.methods.paper.refits import fit_one_list
 from prequential_cli.methods.paper.rules import PaperSettings, rules_of
 from prequential_cli.methods.paper.solved import LinearFit, SolvedList, solve_list
 from prequential_cli.methods.paper.sums import Prior
@@ -34,7 +36,33 @@ class _OnWholeEnsemble(BayesianLearner):
         return solve_list(partial(self._solve, stage), self.known, stage.sums).linear_fit(self.known)
 
 
-class FixedList(_OnWholeEnsemble):
+class OneList(_OnWholeEnsemble):
+    """Its list never changes. It averages the models, or makes a `choice` among them."""
+
+    choice = Choice.NONE
+    overridden = 0  # see ListPlan
+    _models: Models
+
+    @property
+    def list_size(self) -> int:
+        """How many models it predicts from."""
+        return len(self._models.sizes) if self.choice == Choice.NONE else 1
+
+    def fit_run(self, design: Floats, y: Floats, coefficients: Floats, variances: Floats) -> None:
+        """With σ known, fill in at once what it would conclude at each step of a run. It learns nothing."""
+        average = Average.empty(len(self._basis), len(self._models.sizes), variances.shape[1])
+        fit_one_list(
+            design, y, self._basis, self._models, self.choice, self.known, average, coefficients, variances
+        )
+
+    def _solve(self, stage: Stage, prior: Prior) -> SolvedList:
+        return SolvedList.of(stage.sums, self._basis, self._models, prior).chosen(self.choice)
+
+    def _fit(self, stage: Stage) -> LinearFit:
+        return super()._fit(stage)._replace(overridden=self.overridden)
+
+
+class FixedList(OneList):
     """Bayesian averaging over one list, drawn before any row is seen. The settings are the paper's."""
 
     def __init__(self, inputs: Sequence[Input], **settings: Any) -> None:
@@ -44,62 +72,40 @@ class FixedList(_OnWholeEnsemble):
             if name in settings
         }
         super().__init__(inputs, **settings)
-        self._plan = rules_of(PaperSettings(**own), (0.0,), len(self.ensemble)).lists
-        self._models = step_list(self._plan, len(self.ensemble), self._plan.counts[0, -1], self.key, 0)
-
-    def _solve(self, stage: Stage, prior: Prior) -> SolvedList:
-        return SolvedList.of(stage.sums, self._basis, self._models, prior)
-
-    def _fit(self, stage: Stage) -> LinearFit:
-        return super()._fit(stage)._replace(overridden=self._plan.overridden[0, -1])
+        plan = rules_of(PaperSettings(**own), (0.0,), len(self.ensemble)).lists
+        self._models = step_list(plan, len(self.ensemble), plan.counts[0, -1], self.key, 0)
+        self.overridden = plan.overridden[0, -1]
 
 
-class _OrderSelection(_OnWholeEnsemble):
+class _OrderSelection(OneList):
     """The cheapest of the nested models of the first 0, 1, 2, … elements, lowest degree first."""
 
-    @abstractmethod
-    def _penalties(self, solved: SolvedList) -> Floats:
-        """What each model pays beside its misfit."""
+    def __init__(self, inputs: Sequence[Input], **settings: Any) -> None:
+        super().__init__(inputs, **settings)
+        terms = len(self.ensemble)
+        self._models = Models(np.tile(np.arange(terms), (terms + 1, 1)), np.arange(terms + 1))
 
     @cached_property
     def _basis(self) -> Ints:
         return 1 + np.argsort(self.ensemble.degrees, kind="stable").reshape(-1, 1)
 
-    @cached_property
-    def _nested(self) -> Models:
-        terms = len(self.ensemble)
-        return Models(np.tile(np.arange(terms), (terms + 1, 1)), np.arange(terms + 1))
-
-    def _solve(self, stage: Stage, prior: Prior) -> SolvedList:
-        solved = SolvedList.of(stage.sums, self._basis, self._nested, prior)
-        misfit = -solved.average.solutions.explained / prior.variance  # −2 log likelihood, and the ridge
-        return solved.only((misfit + self._penalties(solved)).argmin())
-
-    def _fit(self, stage: Stage) -> LinearFit:
-        return super()._fit(stage)._replace(list_size=1)
-
 
 class Aic(_OrderSelection):
     """Akaike's criterion."""
 
-    def _penalties(self, solved: SolvedList) -> Floats:
-        return 2.0 * solved.models.sizes
+    choice = Choice.AIC
 
 
 class Bic(_OrderSelection):
     """Schwarz's criterion."""
 
-    def _penalties(self, solved: SolvedList) -> Floats:
-        return np.log(solved.sums.rows) * solved.models.sizes
+    choice = Choice.BIC
 
 
 class Mdl(_OrderSelection):
     """Minimum description length: a mixture code for the coefficients, and 2 log(order + 1) for the order."""
 
-    def _penalties(self, solved: SolvedList) -> Floats:
-        sizes = solved.models.sizes
-        coefficients = solved.average.solutions.log_determinants - sizes * np.log(solved.prior.ridge)
-        return coefficients + 4 * np.log1p(sizes)
+    choice = Choice.MDL
 
 
 class ChainList(_OnWholeEnsemble):
