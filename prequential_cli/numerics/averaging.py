@@ -143,9 +143,8 @@ def _factorise(
     for column in range(width):
         for earlier in range(column):
             store(multipliers, earlier, load(factor, _packed(column, earlier)) * load(reciprocals, earlier))
-        for row in range(
-            column, last + 1, 3
-        ):  # three at once, since each subtraction waits on the one before
+        # Three rows at once, since each subtraction waits on the one before it.
+        for row in range(column, last + 1, 3):
             top = _row_start(row, width)
             middle = _row_start(min(row + 1, last), width)
             bottom = _row_start(min(row + 2, last), width)

@@ -147,3 +147,6 @@ class LaterRows(Forecast):
 
     def log_density(self, y: Any) -> Floats:
         return self.whole.log_density(self._padded(y))[..., self.start :]
+
+    def crps(self, y: Any) -> Floats:
+        return self.whole.crps(self._padded(y))[..., self.start :]

@@ -72,12 +72,16 @@ class _CrossValidated(EnsembleLearner):
         """A linear model of scikit-learn's, and its cross-validated mean squared error."""
 
     def _fit(self, stage: Stage) -> LinearFit:
+        from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
 
         design, y = self._design_and_y(stage.sums.rows)
         if len(y) == 1:  # nothing to cross-validate on
             return _of_all_elements(np.append(y, np.zeros(len(self.ensemble))), np.nan)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the rule at five points
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # the rule at five points
+            config_context(assume_finite=True, skip_parameter_validation=True),  # the rows have been checked
+        ):
             model, error = self._fitted(design[:, 1:], y)
         return _of_all_elements(np.append(model.intercept_, model.coef_), error)
 
