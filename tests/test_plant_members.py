@@ -17,6 +17,7 @@ from prequential_cli.dynamics.network import Derivatives, run_errors
 from prequential_cli.dynamics.responses import frequency_response, steady_gain, step_response
 from prequential_cli.dynamics.series import LagSet, Series
 from prequential_cli.dynamics.structure import Recipe, Structure
+from prequential_cli.dynamics.uncertainty import Uncertainty, run_variances
 from tests.test_dynamics import linear, rmse
 
 
@@ -74,6 +75,38 @@ def test_a_run_drops_out_where_it_leaves_the_range_unless_the_linear_model_leave
     runs = np.array([[0.0, 0.0, 4.0], [1.0, 5.0, 5.0]])[:, :, None]
     limits = Limits.of(Ranges(np.array([-1.0]), np.array([1.0])), runs[0])
     assert blend(runs, np.array([[[0.0]], [[1.0]]]), limits).mean.ravel() == pytest.approx([1, 0, 5])
+
+
+def test_a_member_loses_weight_where_an_input_that_hardly_moved_moves_far():
+    random = np.random.default_rng(0)
+    u, noise = random.normal(size=(2, 600))
+    u[:400] *= 0.01
+    series, learned, rows = Series.of(u + 0.3 * noise, u), np.arange(400), np.arange(600)
+    member = Member.for_each_fold(Recipe(LagSet((), ((0,),)), (1,)), series, learned)
+    member = member.refitted(series, learned)
+    uncertainty = Uncertainty.of(member, series, learned)
+    variances = run_variances(member, uncertainty.deviations, series, rows)
+    slope_variance = 0.3**2 / np.sum(u[:400] ** 2)
+    assert variances[0, 400:].mean() == pytest.approx(slope_variance * np.mean(u[400:] ** 2), rel=0.2)
+    discounts = uncertainty.discounts(member, variances, np.array([0.3**2])).ravel()
+    assert discounts[:400].min() > 0.9
+    assert discounts[400:][np.abs(u[400:]) > 1].max() < 0.1
+
+
+def test_discounts_improve_runs_between_the_two_levels_that_were_learned(monkeypatch):
+    def plant(u):
+        return lfilter([0.3], [1, -0.7], np.minimum(lfilter([0, 0.2], [1, -0.8], u), 0.2))
+
+    def error(model):
+        return rmse((model.free_run(plant(levels), levels).mean - plant(levels))[20:])
+
+    random = np.random.default_rng(0)
+    levels = random.uniform(-1, 1, 50).repeat(8)
+    records = random.choice([-1.0, 1.0], (3, 60)).repeat(6, axis=1)
+    models = [fit_dynamic(plant(u) + 0.005 * random.normal(size=len(u)), u) for u in records]
+    discounted = sum(map(error, models))
+    monkeypatch.setattr(Uncertainty, "discounts", lambda _, member, variances, held: np.ones_like(variances))
+    assert discounted < 0.95 * sum(map(error, models))
 
 
 def test_a_band_beyond_what_was_measured_grows_as_the_model_does():
