@@ -11,7 +11,7 @@ from prequential_cli.methods.paper.sums import Known, Prior, Sums
 from prequential_cli.methods.paper.sweep import Paths, sweep_runs
 from prequential_cli.numerics.draws import RunKey
 from prequential_cli.studies.cells import Cell
-from prequential_cli.studies.fits import Fits, forecast_scores, one_fit_each
+from prequential_cli.studies.fits import Fits, batch_means, forecast_scores, one_fit_each
 from prequential_cli.studies.outcomes import OF_FORECASTS
 from prequential_cli.studies.scoring import fits_per_step
 from prequential_cli.studies.simulation import Simulation
@@ -154,7 +154,7 @@ def _next_batch_figures(
     size = means.shape[1]
     counts = fits_per_step(which)
     unseen = np.repeat(ys[:, size:].reshape(-1, size), counts, axis=0)
-    ape = np.square(means - unseen).mean(axis=1)
+    ape = batch_means(np.square(means - unseen))
     if not variances.size:
         return {"ape": ape}
     from prequential_cli.methods.paper.predictor import student_forecast
@@ -162,7 +162,7 @@ def _next_batch_figures(
     scores = np.full((len(OF_FORECASTS), len(means)), np.nan)
     of_fit = np.repeat(np.tile(degrees, len(ys)), counts)
     for value in np.unique(degrees[degrees > 2]):  # the others have no SD
-        fits = of_fit == value
+        fits = slice(None) if (degrees == value).all() else of_fit == value  # a slice copies nothing
         forecast = student_forecast(means[fits].ravel(), variances[fits].ravel(), float(value))
         scores[:, fits] = forecast_scores(forecast, unseen[fits])
     return {"ape": ape, **dict(zip(OF_FORECASTS, scores, strict=True))}

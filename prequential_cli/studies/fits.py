@@ -38,4 +38,9 @@ def forecast_scores(forecast: "Forecast", y: Floats) -> Floats:
     lower, upper = forecast.interval(LEVEL)
     covered = np.where(np.isnan(lower), np.nan, (lower <= actual) & (actual <= upper))
     scores = [-forecast.log_density(actual), forecast.crps(actual), covered, upper - lower]
-    return np.reshape(scores, (len(scores), *y.shape)).mean(axis=-1)
+    return np.array([batch_means(values.reshape(y.shape)) for values in scores])
+
+
+def batch_means(values: Floats) -> Floats:
+    """Along the last axis. Where that is short, this is several times as fast as `mean`."""
+    return np.einsum("...p->...", values) / values.shape[-1]

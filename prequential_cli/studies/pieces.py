@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -53,22 +54,24 @@ def compute_piece(task: Task) -> Piece:
     examples, kept_sums, failures = (list(piece[name]) for name in ("examples", "kept_sums", "failures"))
     checkpoints = _checkpoints(cell, runs)
 
-    for block in _blocks(cell, runs[done:], checkpoints):
+    for block in _blocks(cell, runs[done:]):
         fits, records, overridden_now = _score_replicates(cell, block)
         by_tau = np.ascontiguousarray(fits.which.transpose(0, 2, 1))
         for name, values in outcomes.items():
             rows = values[block.start - runs.start : block.stop - runs.start]
             np.take(np.broadcast_to(fits.figures[name], len(records)), by_tau, out=rows, mode="clip")
-        add_runs(sums, records, fits.which)
+        cuts = [count for count in checkpoints if block.start < count < block.stop]
+        for start, stop in pairwise([block.start, *cuts, block.stop]):
+            add_runs(sums, records, fits.which[start - block.start : stop - block.start])
+            if stop in checkpoints:
+                kept_sums.append(sums.copy())
         if final_sums.size:
             add_runs(final_sums[None], fits.predictors, fits.which[:, -1:].copy())
         overridden += overridden_now
-        examples += list(
-            cell.scorer.curves(fits.predictors[fits.which[: max(0, EXAMPLE_RUNS - block.start), -1]])
-        )
+        if block.start < EXAMPLE_RUNS:
+            finals = fits.which[: EXAMPLE_RUNS - block.start, -1]
+            examples += list(cell.scorer.curves(fits.predictors[finals]))
         failures += [tuple(map(str, failure)) for failure in fits.failures]
-        if block.stop in checkpoints:
-            kept_sums.append(sums.copy())
 
     return (
         piece
@@ -132,13 +135,12 @@ def _checkpoints(cell: Cell, runs: range) -> list[int]:
     return [count for count in CHECKPOINTS if count - 1 in runs and count < runs.start + cell.piece_size]
 
 
-def _blocks(cell: Cell, runs: range, checkpoints: list[int]) -> Iterator[range]:
-    """Cut `runs` at the checkpoints, and into blocks bounded in memory and, by the pace so far, in time."""
+def _blocks(cell: Cell, runs: range) -> Iterator[range]:
+    """Cut `runs` into blocks bounded in memory and, by the pace so far, in time."""
     most = (_NUMBERS_PER_BLOCK if cell.scorer.ensemble else _VALUES_PER_BLOCK) // cell.numbers_per_run
     while runs:
         in_time = int(_runs_per_second.get(cell, 0.0) * _SECONDS_PER_BLOCK)
-        to_checkpoints = [count - runs.start for count in checkpoints if count > runs.start]
-        block = runs[: max(1, min(most, in_time, *to_checkpoints))]
+        block = runs[: max(1, min(most, in_time))]
         started = time.perf_counter()
         yield block
         _runs_per_second[cell] = len(block) / max(time.perf_counter() - started, 1e-6)
