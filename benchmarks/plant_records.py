@@ -1,6 +1,6 @@
 """Public records of real plants, read from the folder that PREQUENTIAL_DATA names.
 
-docs/performance.md says where each file comes from. One that is absent is skipped.
+docs/extending.md says where each file comes from. One that is absent is skipped.
 """
 
 from collections.abc import Iterator, Mapping

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import freqz, lfilter
 
+from benchmarks.dynamic_systems import PLANTS
 from benchmarks.plant_records import development_records
 from prequential_cli import fit_dynamic
 from prequential_cli.core.ranges import Ranges
@@ -94,19 +95,34 @@ def test_a_member_loses_weight_where_an_input_that_hardly_moved_moves_far():
 
 
 def test_discounts_improve_runs_between_the_two_levels_that_were_learned(monkeypatch):
-    def plant(u):
-        return lfilter([0.3], [1, -0.7], np.minimum(lfilter([0, 0.2], [1, -0.8], u), 0.2))
+    def response(u):
+        return PLANTS["Duffing"][0](u, np.zeros(len(u)))
 
     def error(model):
-        return rmse((model.free_run(plant(levels), levels).mean - plant(levels))[20:])
+        return rmse((model.free_run(response(levels), levels).mean - response(levels))[20:])
 
     random = np.random.default_rng(0)
     levels = random.uniform(-1, 1, 50).repeat(8)
     records = random.choice([-1.0, 1.0], (3, 60)).repeat(6, axis=1)
-    models = [fit_dynamic(plant(u) + 0.005 * random.normal(size=len(u)), u) for u in records]
+    models = [fit_dynamic(response(u) + 0.01 * random.normal(size=len(u)), u) for u in records]
     discounted = sum(map(error, models))
     monkeypatch.setattr(Uncertainty, "discounts", lambda _, member, variances, held: np.ones_like(variances))
     assert discounted < 0.95 * sum(map(error, models))
+
+
+def test_a_network_that_starts_at_bends_learns_a_ripple_in_one_input():
+    def ripple(u):
+        return np.sin(np.pi * u) + 0.5 * np.sin(3 * np.pi * u)
+
+    random = np.random.default_rng(0)
+    u, rows = random.uniform(-1.0, 1.0, (600, 4)), np.arange(600)
+    series = Series.of(ripple(u[:, 2]) + 0.03 * random.normal(size=600), 2 * u)
+    errors = []
+    for at_bends in (False, True):
+        recipe = Recipe(LagSet((), ((0,),) * 4), (1, 1), units=8, unit_sd=2.0, starts_at_bends=at_bends)
+        runs = Member.for_each_fold(recipe, series, rows[:200]).run(series, rows[200:])
+        errors.append(rmse(runs[..., 0] - ripple(u[200:, 2])))
+    assert errors[1] < 0.5 * errors[0]
 
 
 def test_a_band_beyond_what_was_measured_grows_as_the_model_does():

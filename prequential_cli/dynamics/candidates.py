@@ -25,7 +25,7 @@ class Candidates:
     products: int = 10
     noise_lags: int = 2
     many_units: int = 8
-    """For a sharply curved plant of few lags. They are fitted one step ahead, in three descents."""
+    """For a sharply curved plant of few lags. They are fitted one step ahead, in several descents."""
     gentle_sd: float = 0.2
     moderate_sd: float = 0.5
     supple_sd: float = 2.0
@@ -93,6 +93,7 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
         Recipe(spread, c.gentle_horizons, units=6, unit_sd=c.moderate_sd),
         Recipe(short, one_step, units=4),
         Recipe(chosen, 3 * one_step, units=c.many_units, unit_sd=c.supple_sd),
+        Recipe(chosen, 2 * one_step, units=c.many_units, unit_sd=c.supple_sd, starts_at_bends=True),
         *(
             Recipe(lags, one_step, integrates=True, noise_lags=c.noise_lags, units=2, unit_sd=c.sharp_sd)
             for lags in (chosen, third)

@@ -9,7 +9,7 @@ from scipy.linalg import lapack, solve_triangular
 from prequential_cli.arrays import Floats
 from prequential_cli.dynamics.network import Derivatives, Wiring, run_errors
 from prequential_cli.dynamics.runs import Runs
-from prequential_cli.dynamics.structure import Structure
+from prequential_cli.dynamics.structure import Recipe, Structure, best_bends
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,8 @@ def memory(errors: Floats, longest: float) -> float:
     return float(np.clip((1 + correlation) / (1 - correlation + 1e-9), 1.0, max(longest, 1.0)))
 
 
-def first_weights(structure: Structure, runs: Runs, unit_sd: float, *, seed: int) -> Floats:
-    """Least squares on the features and products, with silent units that point in random directions."""
+def first_weights(structure: Structure, runs: Runs, recipe: Recipe, *, seed: int) -> Floats:
+    """Least squares on the features and products, with silent units at bends or in random directions."""
     features = runs.features
     design = np.hstack([features, features[:, structure.products].prod(axis=2)])
     gram = design.T @ design
@@ -131,4 +131,8 @@ def first_weights(structure: Structure, runs: Runs, unit_sd: float, *, seed: int
     directions = np.random.default_rng(seed).standard_normal((structure.units, structure.width))
     directions[:, structure.basis.shape[1] : -1] = 0.0
     directions[:, :-1] /= np.maximum((features[:, :-1] @ directions[:, :-1].T).std(axis=0), 0.1)[:, None]
-    return np.append(np.pad(coefficients, [(0, 0), (0, structure.units)]), min(unit_sd, 1.0) * directions)
+    directions *= min(recipe.unit_sd, 1.0)
+    if recipe.starts_at_bends:
+        bends = best_bends(runs, structure.basis.shape[1], structure.units)
+        directions[: len(bends)] = bends
+    return np.append(np.pad(coefficients, [(0, 0), (0, structure.units)]), directions)

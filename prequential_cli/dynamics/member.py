@@ -59,7 +59,7 @@ class Member:
         fits = np.zeros((len(held_out := folds(len(rows))), structure.weight_count))
         for fold, held in enumerate(held_out if recipe.horizons else []):
             kept = runs.taken(np.delete(np.arange(len(rows)), held))
-            fits[fold] = first_weights(structure, kept, recipe.unit_sd, seed=fold)
+            fits[fold] = first_weights(structure, kept, recipe, seed=fold)
             for horizon in recipe.horizons:
                 problem = Problem.of(structure, kept, horizon, recipe.unit_sd, phase=_phase(fold, horizon))
                 fits[fold] = problem.descend(fits[fold])

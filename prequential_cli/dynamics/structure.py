@@ -17,6 +17,8 @@ from prequential_cli.dynamics.runs import Runs, restarts_of
 from prequential_cli.dynamics.series import LagSet, Series
 
 _MOST_FACTORS = 10
+_BEND_QUANTILES = np.linspace(0.05, 0.95, 11)
+_BEND_SLOPES = (1.5, 4.0)  # per SD of the feature
 _NO_PRODUCTS = np.empty((0, 3), np.int64)
 
 
@@ -38,6 +40,8 @@ class Recipe(NamedTuple):
     units: int = 0
     unit_sd: float = 1.0
     """The prior SD of a unit's weights. A larger one allows sharper bends."""
+    starts_at_bends: bool = False
+    """Its units start where single features bend the output, and not in random directions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,19 +171,40 @@ def _basis(recipe: Recipe, outputs: int) -> Floats:
 
 
 def _best_products(runs: Runs, features: list[int], most: int) -> Ints:
-    """By forward selection on the one-step errors, for as long as Schwarz's criterion falls."""
-    rows, width = runs.features.shape
-    constant = width - 1
+    """By forward selection on the one-step errors."""
+    constant = runs.features.shape[1] - 1
     triples = combinations_with_replacement([*features, constant], 3)
     candidates = np.array([factors for factors in triples if factors[1] != constant])
     if not len(candidates):
         return _NO_PRODUCTS
-    values = np.vstack([runs.features.T[candidates].prod(axis=1), runs.targets.T])
+    values = runs.features.T[candidates].prod(axis=1)
+    chosen = _forward_selection(runs, values, min(most, len(runs.targets) // 10))
+    return candidates[chosen].astype(np.int64).reshape(-1, 3)
+
+
+def best_bends(runs: Runs, features: int, most: int) -> Floats:
+    """The weights of up to `most` units, each a step in one of the first `features`."""
+    axes = np.eye(runs.features.shape[1])
+    candidates = np.array(
+        [
+            slope * (axes[feature] - centre * axes[-1])
+            for feature in range(min(features, _MOST_FACTORS))
+            for centre in np.unique(np.quantile(runs.features[:, feature], _BEND_QUANTILES))
+            for slope in _BEND_SLOPES
+        ]
+    ).reshape(-1, len(axes))
+    return candidates[_forward_selection(runs, np.tanh(candidates @ runs.features.T), most)]
+
+
+def _forward_selection(runs: Runs, candidates: Floats, most: int) -> list[int]:
+    """Which rows of `candidates` to add to the features, for as long as Schwarz's criterion falls."""
+    count, rows = candidates.shape
+    values = np.vstack([candidates, runs.targets.T])
     linear = np.linalg.qr(runs.features)[0]
     values -= (values @ linear) @ linear.T
-    gram, count = values @ values.T, len(candidates)
+    gram = values @ values.T
     chosen: list[int] = []
-    while len(chosen) < min(most, rows // 10):
+    while len(chosen) < min(most, count):
         squares = gram.diagonal()
         left = squares[count:] + 1e-12 * rows
         gains = (gram[:count, count:] ** 2 / left).mean(axis=1) / (squares[:count] + 1e-9 * rows)
@@ -188,4 +213,4 @@ def _best_products(runs: Runs, features: list[int], most: int) -> Ints:
             break
         chosen.append(best)
         gram = gram - np.outer(gram[best], gram[best] / gram[best, best])
-    return candidates[chosen].astype(np.int64).reshape(-1, 3)
+    return chosen
