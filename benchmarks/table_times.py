@@ -45,7 +45,7 @@ def seconds(work: Callable[[Split], object], split: Split) -> float:
 
 
 def main(every: int = 1) -> None:
-    chosen = {table.name: next(splits(table)) for table in list(tables(TUNING + HELD_OUT))[::every]}
+    chosen = {table.name: next(splits(table)) for table in [*tables(TUNING), *tables(HELD_OUT)][::every]}
     with threadpool_limits(1):
         for work in WORK.values():  # to load and compile
             work(next(iter(chosen.values())))

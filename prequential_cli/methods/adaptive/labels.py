@@ -56,10 +56,14 @@ class LabelEffects(NamedTuple):
     variances: Floats  # of the effects, relative to the noise of a row of weight 1
 
     def mean(self, design: Design) -> Floats:
+        if not len(self.ends):
+            return np.zeros(design.rows)
         places, multipliers = self._at(design)
         return (self.effects[places] * multipliers).sum(axis=1)
 
     def variance(self, design: Design) -> Floats:
+        if not len(self.ends):
+            return np.zeros(design.rows)
         places, multipliers = self._at(design)
         return (self.variances[places] * multipliers**2).sum(axis=1)
 
@@ -79,6 +83,8 @@ class LabelEffects(NamedTuple):
 
     def given(self, design: Design, residual: Floats, weights: Floats) -> "LabelEffects":
         """After more rows, by a Kalman step for each level. Tables share a residual by their uncertainty."""
+        if not len(self.ends):
+            return self
         places, multipliers = self._at(design)
         variances = self.variances[places] * multipliers**2
         others = variances.sum(axis=1, keepdims=True) - variances

@@ -70,16 +70,17 @@ def blend_with(terms: Sparse, kinds: Collection[str], pilot: Additive, judging: 
     others: dict[str, Member] = {}
     for kind in kinds:
         others[kind], errors[kind] = _member(kind, pilot, trial, None)
-        if (
-            is_long
-            and seen.weights @ errors[kind] ** 2
-            > (1 - settings.least_gain) * seen.weights @ errors["terms"] ** 2
-        ):
+        if is_long and _gain(errors, kind, "terms", seen) < settings.least_gain:
             del others[kind], errors[kind]
 
     weights = _stacked(errors, judging)
     for kind, small in others.items():
-        can_grow = design.rows > len(small.points) if isinstance(small, Process) else trial is not judging
+        can_grow = trial is not judging
+        if isinstance(small, Process):  # unless an additive model does as well, and leaves it nothing to find
+            can_grow = (
+                design.rows > len(small.points)
+                and _gain(errors, kind, "additive", seen) > settings.growth_gain
+            )
         if can_grow and weights[kind] >= settings.growth_weight:
             others[kind], errors[kind] = _member(kind, pilot, judging, small)
     weights = _stacked(errors, judging)
@@ -90,6 +91,13 @@ def blend_with(terms: Sparse, kinds: Collection[str], pilot: Additive, judging: 
         of_terms=fitted,
         uncertainty=uncertainty / (1 - leverage),
     )
+
+
+def _gain(errors: dict[str, Floats], kind: str, rival: str, working: Working) -> float:
+    """The share by which one member's squared error is below another's; 1 if there is no such rival."""
+    if rival not in errors:
+        return 1.0
+    return float(1 - working.weights @ errors[kind] ** 2 / (working.weights @ errors[rival] ** 2 + 1e-300))
 
 
 def _is_suited(kind: str, inputs: int, judging: Judging) -> bool:

@@ -66,6 +66,8 @@ class Settings:
     fewest_tree_rows: int = 150
     growth_weight: float = 0.3
     """A member that earns this weight in its trial is fitted again, on more rows or inducing points."""
+    growth_gain: float = 0.04
+    """For that, the process's squared error must be this share below the additive model's."""
 
     long_rows: int = 32_768
     """Past this many rows, the other members are fitted to what the terms leave."""
