@@ -52,9 +52,9 @@ def blend(runs: Floats, weights: Floats, limits: Limits) -> Blend:
     """
     held = np.clip(runs, limits.low, limits.high)
     is_in = (np.abs(runs - held) <= limits.tolerance) & (np.abs(runs) < ESCAPED)
-    shares = is_in * np.maximum(weights, _LAST_RESORT)
+    shares = np.where(is_in, np.maximum(weights, _LAST_RESORT), 0.0)
     runs = np.where(is_in, held, 0.0)
     with np.errstate(invalid="ignore"):
-        shares /= shares.sum(axis=0)
+        shares = shares / shares.sum(axis=0)
     mean = np.sum(shares * runs, axis=0)
     return Blend(mean, np.sum(shares * (runs - mean) ** 2, axis=0))

@@ -135,7 +135,7 @@ def detect_feedback(series: Series) -> Feedback:
         )
         if series.input_count and len(rows) >= TEST.rows_per_regressor * order * series.signals.shape[1]:
             past = scaled.regressors(lags, rows).reshape(len(rows), -1, order)
-            for at in np.flatnonzero(np.array(findings) == Finding.FREE):
+            for at in np.flatnonzero(np.array(findings) == Finding.FREE).tolist():
                 findings[at] = _test(
                     past, scaled.signals[rows], series.output_count + at, series.output_count
                 )

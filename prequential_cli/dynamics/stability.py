@@ -109,7 +109,7 @@ def assess(
     rate = float(np.quantile(rates, 0.5, weights=weights, method="inverted_cdf"))
     is_voter = weights >= JUDGING.least_vote * weights.max()
     votes = [*rates[is_voter], *[one_step_rate] * (one_step_rate > -JUDGING.least_margin)]
-    errors = [_pole_errors(members[k]) for k in np.flatnonzero(is_voter | (weights == 0))]
+    errors = [_pole_errors(members[k]) for k in np.flatnonzero(is_voter | (weights == 0)).tolist()]
     inward, outward = min(errors, key=lambda each: sum(each) if sum(each) > 1e-12 else math.inf)
     stretch = JUDGING.outward_stretch if rate < 0 else 1.0
     lower = max(min(math.exp(rate) - JUDGING.reach * inward, math.exp(min(votes))), 0.0)

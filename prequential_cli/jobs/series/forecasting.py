@@ -150,7 +150,7 @@ def _read(job: ForecastJob) -> Record:
     if job.inputs is not None or not record.inputs:
         return record
     ends = _bounds(record)[1:] - 1
-    is_known = ~np.isnan(record.x[ends[np.isnan(record.y[ends])]]).all(axis=0)
+    is_known = ~np.all(np.isnan(record.x[ends[np.isnan(record.y[ends])]]), axis=0)
     if is_known.all():
         return record
     unknown = [name for name, known in zip(record.inputs, is_known, strict=True) if not known]

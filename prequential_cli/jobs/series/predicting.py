@@ -166,7 +166,7 @@ def _placed(known: Known, rows: SeriesRows) -> tuple[History, Ints]:
 def _steps_before(model: SeriesModel, learned: History, rows: SeriesRows) -> int:
     """With no times to go by: those before the rows that the file repeats; else all, if it follows on."""
     given = rows.y[: np.flatnonzero(~np.isnan(rows.y)).max(initial=-1) + 1]
-    for start in np.flatnonzero(learned.y == rows.y[0]):
+    for start in np.flatnonzero(learned.y == rows.y[0]).tolist():
         shared = min(len(given), len(learned.y) - start)
         if shared >= _FEWEST_MATCHED and np.array_equal(
             given[:shared], learned.y[start:][:shared], equal_nan=True

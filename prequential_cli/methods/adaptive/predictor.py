@@ -112,7 +112,7 @@ class AdaptivePredictor(Predictor):
         is_missing = np.isnan(x) & ~self.encoder.is_label
         is_missing[:, self.encoder.flagged] = False  # the noise model has learned what those gaps cost
         extra = np.zeros(len(x))
-        for column in np.flatnonzero(is_missing.any(axis=0)):
+        for column in np.flatnonzero(is_missing.any(axis=0)).tolist():
             gappy = design.pick(is_missing[:, column])
             low, middle, high = (terms.mean(self.encoder.moved(gappy, column, sds)) for sds in (-1, 0, 1))
             extra[is_missing[:, column]] += (np.hypot(low - middle, high - middle) / terms.noise_sd) ** 2 / 2
