@@ -279,6 +279,14 @@ def test_a_change_is_followed_in_time_and_only_reported_otherwise(seed, size):
     assert_allclose([timed.findings().change, untimed.findings().change], change, atol=5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sudden_change_is_not_taken_for_drift(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=1000)
+    y = np.where(np.arange(1000) < 850, 2, -2) * x + 0.3 * rng.normal(size=1000)
+    assert fitted(x, y).findings().change == pytest.approx(850, abs=5)
+
+
 @seeds_and_sizes
 def test_a_slow_drift_is_followed(seed, size):
     rng, rows = start(seed, 1000 * size)

@@ -43,12 +43,13 @@ def best_memory(numbers: Ints, residuals: Floats, x: Floats, *, parameters: floa
     wander = np.ptp(np.cumsum(x[:, 1:] * residuals[:, None], axis=0), axis=0)
     chosen = 1 + np.argsort(-wander, kind="stable")[:MOST_INPUTS]
     columns = np.column_stack([np.ones(rows), x[:, 0], x[:, chosen], residuals])
-    change, change_gain = _best_change(columns)
+    change, change_gain, credence = _best_change(columns)
     half_life, drift_gain = _best_half_life(columns, parameters)
-    if max(change_gain, drift_gain) < EVIDENCE:
-        return Memory()
-    if change_gain >= drift_gain:
+    # A heavy tail can feign a change, but it says nothing of whether a real one was sudden or slow.
+    if credence * change_gain >= EVIDENCE and change_gain >= drift_gain:
         return Memory(change=int(numbers[change]))
+    if drift_gain < EVIDENCE:
+        return Memory()
     return Memory(half_life=half_life * (numbers[-1] - numbers[0] + 1) / rows)
 
 
@@ -65,8 +66,8 @@ def _slopes(moments: Floats) -> Floats:
     return np.linalg.solve(gram, moments[..., :-1, -1:])[..., 0]
 
 
-def _best_change(columns: Floats) -> tuple[int, float]:
-    """The row that best parts two regressions, and its log Bayes factor against one."""
+def _best_change(columns: Floats) -> tuple[int, float, float]:
+    """The row that best parts two regressions, its log Bayes factor against one, and the share to believe."""
     rows = len(columns)
     identity = np.eye(columns.shape[1] - 1)
     running = np.cumsum(columns[:, :, None] * columns[:, None, :], axis=0)
@@ -86,11 +87,11 @@ def _best_change(columns: Floats) -> tuple[int, float]:
     left = columns[:, -1] - np.einsum("ij,ij->i", columns[:, :-1], slopes[(np.arange(rows) >= cut) * 1])
     # Residuals that run together hold less evidence than their number.
     correlation = max(float(left[1:] @ left[:-1] / (left @ left)), 0.0)
+    gain = float(gains(near).max()) * (1 - correlation) / (1 + correlation)
     # So do a few rows with a heavy tail, such as rare events.
     excess_kurtosis = max(float(np.mean(left**4) / np.mean(left**2) ** 2) - 3, 0.0)
     shorter = min(cut, rows - cut)
-    share = (1 - correlation) / (1 + correlation) * shorter / (shorter + 8 * excess_kurtosis)
-    return cut, share * float(gains(near).max())
+    return cut, gain, shorter / (shorter + 8 * excess_kurtosis)
 
 
 def _best_half_life(columns: Floats, parameters: float) -> tuple[float, float]:
