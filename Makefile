@@ -11,8 +11,9 @@ demo: $(VENV)/.base
 	$(PREQUENTIAL) sweep-tau
 	$(PREQUENTIAL) plot
 
+# The workers fill the cores already.
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -25,7 +26,7 @@ floors:
 	$(PYTHON) -m venv --clear $(VENV)-floors
 	sed -n '/^dependencies/,/^cluster/p' pyproject.toml | grep -oE '[a-z-]+>=[0-9.]+' | sed 's/>=/==/' > $(VENV)-floors/floors.txt
 	$(VENV)-floors/bin/python -m pip install --quiet --constraint $(VENV)-floors/floors.txt --editable '.[test]'
-	$(VENV)-floors/bin/pytest -q -n auto
+	OMP_NUM_THREADS=1 $(VENV)-floors/bin/pytest -q -n auto
 
 paper-figures: $(VENV)/.base
 	@for config in configs/paper/*.yaml; do \

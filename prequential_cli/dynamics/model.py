@@ -24,6 +24,7 @@ from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.stability import Stability
 from prequential_cli.errors import InputError
 from prequential_cli.methods.terms.posterior import Posterior
+from prequential_cli.numerics.threads import one_blas_thread
 from prequential_cli.progress import Progress, silent
 from prequential_cli.words import counted
 
@@ -207,6 +208,7 @@ class DynamicModel:
             [StudentT(f.mean[last], f.sd[last], f.degrees_of_freedom, f.outside[last]) for f in runs]
         )
 
+    @one_blas_thread()
     def learn(self, series: Series, earlier: Track, progress: Progress = silent) -> Track:
         """Take in `series`, which begins with any rows learned, and return the track of its later rows.
 
@@ -236,6 +238,7 @@ class DynamicModel:
         is_known = np.asarray(~np.isnan(regressors).any(axis=1))
         return [among(predictor.predict(regressors[is_known]), is_known) for predictor in self.predictors]
 
+    @one_blas_thread()
     def run(self, series: Series, running: Flags) -> list[StudentT]:
         """For each output, the forecasts of the `running` rows, in a free run over each stretch of them."""
         if not running.any():

@@ -19,6 +19,7 @@ from prequential_cli.explanation.interactions import Interaction, find_interacti
 from prequential_cli.explanation.projection import project
 from prequential_cli.explanation.sample import Sample
 from prequential_cli.explanation.settings import DEFAULT_TERMS, MOST_TERMS
+from prequential_cli.numerics.threads import one_blas_thread
 
 _EXACT_FIDELITY = 1 - 1e-6
 
@@ -72,6 +73,7 @@ class Explanation(NamedTuple):
         )
 
 
+@one_blas_thread()
 def explain(
     predictor: Predictor,
     inputs: list[Input],

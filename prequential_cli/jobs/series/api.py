@@ -12,8 +12,10 @@ from prequential_cli.jobs.series.batch import Request, checked_horizon, forecast
 from prequential_cli.jobs.series.history import SeriesRows
 from prequential_cli.jobs.series.lagged import LagRequest
 from prequential_cli.methods.smoothing.seasons import checked_periods
+from prequential_cli.numerics.threads import one_blas_thread
 
 
+@one_blas_thread()
 def forecast(
     y: ArrayLike,
     horizon: int,

@@ -23,6 +23,7 @@ from prequential_cli.methods.adaptive.responses import Choice
 from prequential_cli.methods.adaptive.sample import sample_of
 from prequential_cli.methods.adaptive.settings import Settings
 from prequential_cli.methods.adaptive.wild import wild_rows
+from prequential_cli.numerics.threads import one_blas_thread
 
 
 class Task(NamedTuple):
@@ -42,6 +43,7 @@ class Conclusion(NamedTuple):
     memory: Memory  # what they suggest forgetting
 
 
+@one_blas_thread()
 def concluded(
     rows: Rows, task: Task, *, first: int = 0, half_life: float = math.inf, watch: bool = False
 ) -> Conclusion:
