@@ -73,8 +73,10 @@ class Spaces(NamedTuple):
 
 def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
     """The first is the constant, and the second the least-squares linear model of the chosen lags."""
-    c, one_step = CANDIDATES, (1,)
-    chosen, spread = spaces.chosen.as_set(), spaces.spread
+    c = CANDIDATES
+    one_step = (1,)
+    chosen = spaces.chosen.as_set()
+    spread = spaces.spread
     *_, second, third = low = [lags.as_set() for lags in spaces.low]
     short, medium, long, longest = spaces.high
     no_inputs = ((),) * len(chosen.inputs)

@@ -53,7 +53,8 @@ def late_responses(series: Series, *, early: int, earliest: tuple[int, ...]) -> 
     if not found or longest <= early or len(rows) < 4 * (early + SCAN.output_lags) * series.signals.shape[1]:
         return found
 
-    scaled, rows = series.standardised(), in_stretches(rows, SCAN.most_rows)
+    scaled = series.standardised()
+    rows = in_stretches(rows, SCAN.most_rows)
     every_lag = Lags(0, longest + SCAN.window, (0,) * series.input_count)
     inputs = np.nan_to_num(scaled.regressors(every_lag, rows)).reshape(len(rows), series.input_count, -1)
     known = np.column_stack([np.ones(len(rows)), scaled.regressors(LagSet(past, ()), rows)])

@@ -72,7 +72,8 @@ class Problem(NamedTuple):
                 ridges = self.precisions * memory(errors, DESCENT.longest_memory)
                 before = self._cost(errors, weights, ridges)
                 jacobian, scaled = self._whitened(derivatives, errors)
-                curvature, slope = jacobian.T @ jacobian, scaled @ jacobian - ridges * weights
+                curvature = jacobian.T @ jacobian
+                slope = scaled @ jacobian - ridges * weights
                 diagonal = curvature.diagonal() + ridges
                 for _ in range(DESCENT.trials):
                     curvature.flat[:: len(weights) + 1] = diagonal + damping * diagonal.mean()
@@ -82,7 +83,8 @@ class Problem(NamedTuple):
                     damping *= DESCENT.damping_factor
                 else:
                     break
-                weights, damping = trial, damping / DESCENT.damping_factor
+                weights = trial
+                damping = damping / DESCENT.damping_factor
                 if before - after < DESCENT.settled and iteration > 3:
                     break
         return weights

@@ -145,11 +145,13 @@ def detect_feedback(series: Series) -> Feedback:
 
 def _test(past: Floats, present: Floats, signal: int, outputs: int) -> Finding:
     """`past` is laid out (row, signal, lag). What an input's own past leaves of it is its *news*."""
-    rows, values = len(present), present[:, signal]
+    rows = len(present)
+    values = present[:, signal]
     own_past = _own_past(past[:, outputs:], signal - outputs)
     others = np.column_stack([values, present[:, :outputs], past[:, :outputs].reshape(rows, -1)])
     left = _residuals(own_past, others)
-    news, past_outputs = left[:, 0], left[:, 1 + outputs :].reshape(rows, outputs, -1)
+    news = left[:, 0]
+    past_outputs = left[:, 1 + outputs :].reshape(rows, outputs, -1)
     if news.std() < TEST.smooth:
         return Finding.FREE
 
@@ -181,7 +183,8 @@ def _own_past(inputs: Floats, position: int) -> Floats:
     clock = np.linspace(-1, 1, len(inputs))[:, None]
     latest = inputs[:, position, : TEST.recent_lags]
     sweeping = [latest * clock, latest * clock**2]  # a sweep's autoregression changes with time
-    rows, sums = np.arange(len(inputs)), np.cumsum(inputs[:, :, 0], axis=0)
+    rows = np.arange(len(inputs))
+    sums = np.cumsum(inputs[:, :, 0], axis=0)
     levels = [(sums - sums[np.maximum(rows - span, 0)]) / span for span in TEST.level_spans]
     return np.hstack([inputs.reshape(len(inputs), -1), clock**0, *sweeping, *levels])
 

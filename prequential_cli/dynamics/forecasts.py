@@ -43,7 +43,9 @@ def among(forecast: StudentT, rows: Flags) -> StudentT:
     """`forecast`, which belongs to the flagged `rows`, with NaN for the others."""
     mean, sd = np.full((2, len(rows)), np.nan)
     outside = np.zeros(len(rows), bool)
-    mean[rows], sd[rows], outside[rows] = forecast.mean, forecast.sd, forecast.outside
+    mean[rows] = forecast.mean
+    sd[rows] = forecast.sd
+    outside[rows] = forecast.outside
     return StudentT(mean, sd, forecast.degrees_of_freedom, outside)
 
 

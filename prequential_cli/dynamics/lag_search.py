@@ -56,7 +56,8 @@ class LagSearch(NamedTuple):
     def narrowed(self, series: Series) -> "LagSearch":
         """A smaller search, if this one would leave too little of a short or broken record."""
         narrowest = LagSearch(1, tuple(tried[:2] for tried in self.delays))
-        most, search = np.count_nonzero(narrowest.usable(series)), self
+        most = np.count_nonzero(narrowest.usable(series))
+        search = self
         wanted = min(most, np.clip(most / 2, MIN_ROWS, _PLENTY_OF_ROWS))
         while np.count_nonzero(search.usable(series)) < wanted:
             lags = max(search.max_lag - 1, 1)

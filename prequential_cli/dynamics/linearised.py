@@ -69,7 +69,8 @@ def _slopes(member: Member, weights: Floats, runs: Runs) -> Floats:
 
 
 def _dense(member: Member, slopes: Floats) -> Floats:
-    outputs, lag_set = slopes.shape[-2], member.structure.lags
+    outputs = slopes.shape[-2]
+    lag_set = member.structure.lags
     signals, steps = np.array(lag_set.columns(outputs), int).reshape(-1, 2).T
     coefficients = np.zeros((*slopes.shape[:-1], outputs + len(lag_set.inputs), lag_set.reach + 1))
     coefficients[..., signals, steps] = slopes

@@ -112,7 +112,8 @@ class IndexSearch:
     ) -> None:
         if not 0 < fraction <= 1:
             raise InputError(f"The fraction of quotients must be above 0 and at most 1, not {fraction}.")
-        self.search, self.jobs = search, core_count(jobs)
+        self.search = search
+        self.jobs = core_count(jobs)
         self.usable = search.usable(series)
         self.rows = int(self.usable.sum())
         self.quotients = ceiling(fraction, self.rows)
@@ -172,7 +173,8 @@ class IndexSearch:
     def _candidates(self, tally: Tally, delays: Delays) -> list[Candidate]:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(tally.largest) / 2
-            means, spreads = np.exp(logs.mean(axis=2)), logs.mean(axis=2) - logs[..., 0]
+            means = np.exp(logs.mean(axis=2))
+            spreads = logs.mean(axis=2) - logs[..., 0]
         means[math.comb(self.rows, 2) - tally.identical < self.quotients] = np.nan
         candidates = []
         for cell, mean in np.ndenumerate(means):
@@ -214,7 +216,8 @@ def _signals(scaled: Series, usable: Flags, largest: Lags, shifts: int) -> Signa
 
 def _tally(signals: Signals, shape: tuple[int, ...], jobs: int, progress: Progress) -> Tally:
     """Sweep all pairs. Each thread keeps a tally of its own, and the sum does not depend on their number."""
-    length, grid = signals.targets.shape[1] - TILE - MARGIN, shape[:-1]
+    length = signals.targets.shape[1] - TILE - MARGIN
+    grid = shape[:-1]
     tasks = math.ceil(length**2 / 2 / _PAIRS_PER_TASK)
     threads = max(1, min(jobs, tasks, _MOST_HELD_QUOTIENTS // math.prod(shape)))
     tallies = [Tally(np.zeros(shape), *np.zeros((2, *grid), np.int64)) for _ in range(threads)]

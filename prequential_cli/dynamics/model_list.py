@@ -191,7 +191,8 @@ class ModelList:
     def _discounted(self, series: Series, rows: Ints) -> tuple[Floats, Floats]:
         """Each fit's weight in each row; and the variance of the leader's run from the error in its own."""
         held_out = self.selection.comparison.model**2
-        variances, discounts = [], []
+        variances = []
+        discounts = []
         for member, uncertainty in zip(self.members, self.uncertainties, strict=True):
             variances.append(run_variances(member, uncertainty.deviations, series, rows))
             discounts.append(uncertainty.discounts(member, variances[-1], held_out))

@@ -77,7 +77,8 @@ def _fill_errors(
             carried = wiring.carry * errors[t - 1, output] if age and wiring.carry else 0.0
             errors[t, output] = runs.targets[t, output] - step + carried
             if len(derivatives.by_weight):
-                by_weight, by_feature = derivatives.by_weight[t, output], derivatives.by_feature[t, output]
+                by_weight = derivatives.by_weight[t, output]
+                by_feature = derivatives.by_feature[t, output]
                 _differentiate(wiring, weights, active, output, by_weight, by_feature)
                 for fed, lag in enumerate(wiring.fed_lags):
                     if lag <= age:
@@ -90,7 +91,8 @@ def _fill_errors(
 @leaf_kernel
 def _activate(wiring: Wiring, unit_weights: Floats, active: Floats) -> None:
     """Fill in the products and the units, from the features at the start of `active`."""
-    width, products = wiring.fed_features.shape[1], wiring.products
+    width = wiring.fed_features.shape[1]
+    products = wiring.products
     for at in range(len(products)):
         active[width + at] = active[products[at, 0]] * active[products[at, 1]] * active[products[at, 2]]
     for unit in range(wiring.units):
@@ -103,7 +105,9 @@ def _differentiate(
     wiring: Wiring, weights: Floats, active: Floats, output: int, by_weight: Floats, by_feature: Floats
 ) -> None:
     """One step's derivatives, with the past held fixed."""
-    width, products, size = len(by_feature), wiring.products, wiring.step_sizes[output]
+    width = len(by_feature)
+    products = wiring.products
+    size = wiring.step_sizes[output]
     own = weights[output * len(active) :]
     for weight in range(len(by_weight)):
         by_weight[weight] = 0.0

@@ -73,7 +73,8 @@ def _polynomials(regressors: Floats) -> tuple[Floats, Floats]:
 
 def _fixed_features(regressors: Floats) -> tuple[Floats, list[int]]:
     curved = _curved(regressors)
-    low, width = curved.min(axis=0), np.ptp(curved, axis=0)
+    low = curved.min(axis=0)
+    width = np.ptp(curved, axis=0)
     steps = (curved - low) * ((_BUMPS - 1) / np.where(width > 0, width, 1.0))
     bumps = np.exp(-0.5 * (steps[:, :, None] - np.arange(_BUMPS)) ** 2).reshape(len(curved), -1)
     groups = [*_polynomials(regressors), bumps]
@@ -111,7 +112,8 @@ def _inverse_root(matrix: Floats) -> Floats:
 
 def _shrink(design: Floats, output: Floats, groups: Ints, ridges: Floats) -> tuple[Floats, Floats]:
     """Better ridges for the groups, by MacKay's updates, and the last fit's weights."""
-    gram, moment = design.T @ design, design.T @ output
+    gram = design.T @ design
+    moment = design.T @ output
     least = _LEAST_RIDGE + 1e-13 * np.trace(gram)  # keeps the matrix definite after rounding
     for _ in range(2):
         each = np.maximum(ridges, least)[groups]

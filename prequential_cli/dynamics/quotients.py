@@ -120,7 +120,8 @@ def _measure(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Sing
     for t in range(sums.shape[1]):
         sums[0, t] = squares[t]
     for lag in range(np.uint64(1), np.uint64(len(sums))):
-        shorter, longer = sums[lag - np.uint64(1)], sums[lag]
+        shorter = sums[lag - np.uint64(1)]
+        longer = sums[lag]
         for t in range(np.uint64(len(longer))):
             longer[t] = shorter[t] + squares[lag + t]
 
@@ -219,11 +220,13 @@ def _keep(heap: Floats, value: float) -> None:
     """Put `value` in place of the heap's least, if it is larger."""
     if value <= heap[0]:
         return
-    parent, child = 0, 1
+    parent = 0
+    child = 1
     while child < len(heap):
         child += child + 1 < len(heap) and heap[child + 1] < heap[child]
         if heap[child] >= value:
             break
         heap[parent] = heap[child]
-        parent, child = child, 2 * child + 1
+        parent = child
+        child = 2 * child + 1
     heap[parent] = value

@@ -57,7 +57,8 @@ def _banded(points: Floats, mean: Floats, sd: Floats) -> Response:
 
 def _averaged(models: ModelList, response: Callable[[Floats], np.ndarray]) -> tuple[np.ndarray, Floats]:
     """The weighted mean of the members' responses, and its SD. Each member's variance is to first order."""
-    means, variances = [], []
+    means = []
+    variances = []
     for drawn in models.linear_models:
         centre, *nudged = response(drawn[0] + NUDGE * (drawn - drawn[0]))
         means.append(centre)

@@ -139,7 +139,8 @@ def _selection(entries: list[Entry], losses: Floats, orders: list[Lags]) -> Sele
     )
 
     constant = entries[0]
-    series, rows = constant.series, constant.rows
+    series = constant.series
+    rows = constant.rows
 
     def blended(horizon: int, phase: int = 0) -> tuple[Floats, Ints]:
         """The list's held-out errors, and their ages."""

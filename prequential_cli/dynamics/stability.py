@@ -156,7 +156,9 @@ def probe_bounds(member: Member, series: Series, rows: Ints) -> tuple[bool, Floa
 
     Returns whether they stayed bounded, and the lowest and highest value of each output.
     """
-    random, steps, reach = np.random.default_rng(0), JUDGING.test_steps, member.structure.lags.reach
+    random = np.random.default_rng(0)
+    steps = JUDGING.test_steps
+    reach = member.structure.lags.reach
     low, high = np.nanmin(series.signals, axis=0), np.nanmax(series.signals, axis=0)
     jumps = [random.uniform(size=(steps // hold, len(low))).repeat(hold, axis=0) for hold in JUDGING.holds]
     tests = [np.zeros((steps, len(low))), np.ones((steps, len(low))), jumps[1].round(), *jumps]

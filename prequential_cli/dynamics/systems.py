@@ -36,7 +36,8 @@ def simulate(system: Expression, *, rows: int, noise: float = 0.0, seed: int = 0
     lags = true_lags(system)
     total = lags.reach + _SETTLING_ROWS + rows
     input_stream, noise_stream = np.random.default_rng(seed).spawn(2)
-    u, shocks = input_stream.uniform(-1, 1, total), noise * noise_stream.standard_normal(total)
+    u = input_stream.uniform(-1, 1, total)
+    shocks = noise * noise_stream.standard_normal(total)
     if noise and lags.delays:
         shocks *= respond(system, u, np.zeros(total))[-rows:].std()
     return Series.of(respond(system, u, shocks)[-rows:], u[-rows:] if lags.delays else None)

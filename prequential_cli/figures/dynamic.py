@@ -36,7 +36,8 @@ def dynamic_drawings(
 ) -> list[Drawing]:
     """`times` are those of the rows learned."""
     names = [shortened(name) for name in dynamic.signals]
-    outputs, inputs = names[: dynamic.series.output_count], names[dynamic.series.output_count :]
+    outputs = names[: dynamic.series.output_count]
+    inputs = names[dynamic.series.output_count :]
     caption = "A free run of the final model with its 95% band, over rows that it has learned."
     found = [Drawing("free_run", caption, partial(validation_figure, _last_run(dynamic, times, dated)))]
     for output, target in enumerate(outputs):

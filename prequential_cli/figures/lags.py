@@ -22,7 +22,8 @@ _KNEE: dict[str, Any] = _RING | {"marker": "D", "markersize": 10, "color": ORANG
 
 
 def page(folder: Path) -> Page:
-    manifest, outcome = read_manifest(folder, "lags"), load_outcome(folder)
+    manifest = read_manifest(folder, "lags")
+    outcome = load_outcome(folder)
     caption = "The Lipschitz index and the one-step error. Grey points are all the lag spaces tried."
     drawings = [Drawing("knee", caption, partial(_knee_plot, outcome))]
     if outcome.inputs:
@@ -32,7 +33,8 @@ def page(folder: Path) -> Page:
 
 
 def _knee_plot(outcome: LagOutcome) -> Figure:
-    errors, chosen = outcome.recommendation.errors, outcome.recommendation.chosen
+    errors = outcome.recommendation.errors
+    chosen = outcome.recommendation.chosen
     figure, axes = panels(2 if errors else 1, size=(3.5, 2.7))
     _curve(axes[0], outcome.lipschitz.values, outcome, "Lipschitz index")
     if errors:
@@ -47,7 +49,8 @@ def _knee_plot(outcome: LagOutcome) -> Figure:
 
 def _curve(axes: Axes, values: dict[Lags, float], outcome: LagOutcome, label: str) -> None:
     shown = {lags: value for lags, value in values.items() if value > 0}
-    sizes, heights = np.array([lags.size for lags in shown]), np.array(list(shown.values()))
+    sizes = np.array([lags.size for lags in shown])
+    heights = np.array(list(shown.values()))
     axes.plot(sizes, heights, ".", color=GREY, alpha=0.3, markersize=3)
     orders = np.unique(sizes)
     axes.plot(
@@ -74,7 +77,8 @@ def _label_plainly(axes: Axes, ratio: float) -> None:
 
 
 def _map(outcome: LagOutcome) -> Figure:
-    values, chosen = outcome.lipschitz.values, outcome.recommendation.chosen
+    values = outcome.lipschitz.values
+    chosen = outcome.recommendation.chosen
     delays = (chosen or min(outcome.lipschitz.lowest_of_each_size(), key=values.__getitem__)).delays
     orders = range(1, max(lags.output_lags for lags in values) + 1)
     grid = np.ma.masked_invalid([[values[Lags(ny, nu, delays)] or np.nan for nu in orders] for ny in orders])

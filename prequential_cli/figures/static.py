@@ -64,7 +64,8 @@ def _draw(curve: Curve, target: str) -> Figure:
             curve.grid, *curve.band, color=BLUE, alpha=BAND_OPACITY, linewidth=0, label="95% band"
         )
     crowding = max(len(curve.points[0]) / 300, 1)
-    size, opacity = 5.5 * crowding**-0.2, 0.8 * crowding**-0.3
+    size = 5.5 * crowding**-0.2
+    opacity = 0.8 * crowding**-0.3
     axes.plot(*curve.points, ".", color=GREY, markersize=size, markeredgewidth=0, alpha=opacity, label="data")
     axes.set(xlabel=curve.label, ylabel=target)
     plain_ticks(axes.xaxis, most=5)

@@ -214,7 +214,8 @@ class Columns(NamedTuple):
             same_place = table.columns[self.target.number - 1] if len(table.columns) == self.width else None
             target = table.named(self.target.name) if by_name else same_place
         elif by_name:
-            target, inputs = table.named(self.target.name), [self._named(table, own) for own in self.inputs]
+            target = table.named(self.target.name)
+            inputs = [self._named(table, own) for own in self.inputs]
         else:
             target, inputs = self._by_place(table)
         if naming.target is not None:
@@ -251,7 +252,8 @@ class Columns(NamedTuple):
 
     def _by_place(self, table: Table) -> tuple[Column | None, list[Column]]:
         """With no names to go by: the fitted file's columns, those less the target, or the inputs alone."""
-        columns, target = table.columns, self.target.number
+        columns = table.columns
+        target = self.target.number
         if len(columns) == self.width:
             return columns[target - 1], [columns[own.number - 1] for own in self.inputs]
         if len(columns) == self.width - 1:

@@ -108,7 +108,8 @@ class Comparison:
         if self.old.digests is None or not len(old_rows):
             return []
         ordered = old_rows[np.argsort(self.old.digests[old_rows])]
-        digests, wanted = self.old.digests[ordered], self.new_digests[new_rows]
+        digests = self.old.digests[ordered]
+        wanted = self.new_digests[new_rows]
         first = np.searchsorted(digests, wanted)
         places = (np.minimum(first + step, len(ordered) - 1) for step in range(_NEIGHBOURS))
         return [np.where(digests[place] == wanted, ordered[place], -1) for place in places]

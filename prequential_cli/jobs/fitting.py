@@ -66,7 +66,8 @@ def fit(job: FitJob, progress: Progress = silent) -> FitOutcome:
     model = Model.fitted(Description(settings, [path.name for path in job.files]), columns, rows, progress)
     if not job.force:
         for number, path in enumerate(job.files):
-            before, own = np.flatnonzero(rows.files < number), np.flatnonzero(rows.files == number)
+            before = np.flatnonzero(rows.files < number)
+            own = np.flatnonzero(rows.files == number)
             refuse_wild(model, before, own, str(path))
     saved = store.to_saved(model)
     with locked(folder):

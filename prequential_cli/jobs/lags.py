@@ -36,7 +36,8 @@ class LagJob(NamedTuple):
     @classmethod
     def from_config(cls, config: "LagsConfig", base: Path) -> Self:
         if config.system:
-            name, recordings = "simulated", _simulated(config.system)
+            name = "simulated"
+            recordings = _simulated(config.system)
         else:
             paths = [base / path for path in config.data]
             recordings = read_recordings(paths, str(config.target), config.inputs, config.options())

@@ -84,7 +84,8 @@ def old_settings(arrays: State, columns: Columns) -> FitSettings:
 
 
 def _rows_without_inputs(arrays: State, columns: Columns) -> StoredRows:
-    numbers, times = arrays["track.row"], arrays["ledger.times"]
+    numbers = arrays["track.row"]
+    times = arrays["ledger.times"]
     # A file that repeated earlier ones ends where its length says; any other adds all its rows.
     lengths = arrays["ledger.file_lengths"]
     ends = np.cumsum(lengths) if lengths.sum() == len(numbers) else np.maximum.accumulate(lengths)

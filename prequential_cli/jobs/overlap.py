@@ -103,7 +103,8 @@ def _times_name_rows(rows: StoredRows) -> bool:
 
 
 def _by_time(both: Comparison, *, series: bool) -> Overlap:
-    old_keys, new_keys = _keys(both.old), _keys(both.new)
+    old_keys = _keys(both.old)
+    new_keys = _keys(both.new)
     order = np.argsort(old_keys)
     places = np.searchsorted(old_keys[order], new_keys)
     at, before = (order[np.clip(places - step, 0, len(order) - 1)] for step in (0, 1))
@@ -153,7 +154,8 @@ def _by_values(both: Comparison) -> Overlap:
         done += len(equal)
         starts = edges[:-1][edges[:-1] > start + len(equal)]  # the log may go on in a later file
 
-    free, rest = _free(both, overlap.partners), np.arange(done, len(both.new))
+    free = _free(both, overlap.partners)
+    rest = np.arange(done, len(both.new))
     if min(len(free), len(rest)) < RULE.few or both.recurrence > RULE.most_recurrence:
         return overlap
     partners = both.partners(free, rest)

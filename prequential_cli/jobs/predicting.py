@@ -38,7 +38,8 @@ class PredictOutcome(NamedTuple):
     """The file's rows in the order of time."""
 
     def own_columns(self) -> dict[str, np.ndarray]:
-        made, count = self.made, len(self.actual)
+        made = self.made
+        count = len(self.actual)
 
         suffixes = [f"_{target}" for target in self.targets] if len(self.targets) > 1 else [""]
 

@@ -96,7 +96,8 @@ class Paired:
         return float(self.tolerance(np.full(len(files), largest), files).max())
 
     def agree(self, old_rows: Ints, new_rows: Ints) -> Flags:
-        old, new = self.old[old_rows], self.new[new_rows]
+        old = self.old[old_rows]
+        new = self.new[new_rows]
         gaps = np.abs(old - new)
         agree = (old == new) | (np.isnan(old) & np.isnan(new))
         near = np.flatnonzero(~agree & (gaps <= 10 * self.widest))

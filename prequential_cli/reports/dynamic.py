@@ -38,7 +38,8 @@ def dynamic_blocks(dynamic: DynamicModel) -> list[Block]:
 
 def dynamic_summary(dynamic: DynamicModel) -> dict[str, Any]:
     """With several outputs, a figure that each has is a list."""
-    selection, feedback = dynamic.model_list.selection, dynamic.feedback
+    selection = dynamic.model_list.selection
+    feedback = dynamic.feedback
     names = np.array(_inputs(dynamic), str)
     own, linear, constant = _rmse(dynamic)
     scales = dynamic.found.scaling.scales[: len(own)]
@@ -116,7 +117,8 @@ def _lag_lines(dynamic: DynamicModel) -> Iterator[str]:
 
 
 def _feedback_lines(dynamic: DynamicModel) -> Iterator[str]:
-    feedback, inputs = dynamic.feedback, np.array(_inputs(dynamic), str)
+    feedback = dynamic.feedback
+    inputs = np.array(_inputs(dynamic), str)
     targets = listed(dynamic.signals[: dynamic.series.output_count])
 
     def those(flags: Any) -> str:

@@ -110,7 +110,8 @@ def _figure(image: Image, anchor: str) -> str:
         shown = f'<img alt="{caption}" width="{width / _PIXELS_PER_CSS_PIXEL:.0f}" src="{source}">'
     else:
         columns, rows = tile_grid(image.tiles)
-        across, down = width / columns, height / rows
+        across = width / columns
+        down = height / rows
         views = "".join(
             f'<svg viewBox="{tile % columns * across:g} {tile // columns * down:g} {across:g} {down:g}">'
             f'<use href="#{anchor}"/></svg>'

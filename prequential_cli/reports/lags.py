@@ -30,7 +30,8 @@ def lags_and_regressors(lags: Lags, signals: Sequence[str]) -> str:
 
 
 def _table(outcome: LagOutcome) -> Table:
-    values, recommendation = outcome.lipschitz.values, outcome.recommendation
+    values = outcome.lipschitz.values
+    recommendation = outcome.recommendation
     marks = {"knee": outcome.knee, "least error": recommendation.best, "recommended": recommendation.chosen}
     marked = {lags for lags in marks.values() if lags}
     largest = max((lags.size + SHOWN_BEYOND for lags in marked), default=10)
@@ -52,7 +53,8 @@ def _table(outcome: LagOutcome) -> Table:
 
 
 def _verdict(outcome: LagOutcome) -> Iterator[str]:
-    knee, (errors, best, chosen) = outcome.knee, outcome.recommendation
+    knee = outcome.knee
+    (errors, best, chosen) = outcome.recommendation
     if knee and knee == best:
         yield "The knee of the index and the one-step error agree."
     else:

@@ -19,7 +19,8 @@ def figure_suffix(place: int) -> str:
 
 
 def page_blocks(model: Model) -> list[PageBlock]:
-    tracks, found = scored_tracks(model), explained(model)
+    tracks = scored_tracks(model)
+    found = explained(model)
     blocks: list[PageBlock] = [_introduction(model)]
     blocks += [_headline(scored) for scored in tracks if len(scored.weights)]
     blocks.append(Heading("How well it predicts"))

@@ -28,7 +28,8 @@ def predict_lines(outcome: PredictOutcome) -> list[str]:
 
 def predict_json(outcome: PredictOutcome) -> dict[str, Any]:
     """With several targets, the scores are the first's, and `by_target` has them for each."""
-    made, count = outcome.made, len(outcome.actual)
+    made = outcome.made
+    count = len(outcome.actual)
     scores = {target: _scores(outcome, place) for place, target in enumerate(outcome.targets)}
     return {
         "target": outcome.targets[0],

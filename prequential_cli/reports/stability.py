@@ -73,7 +73,8 @@ def _rate_in_words(stability: Stability) -> str:
 
 
 def _bounds_in_words(dynamic: DynamicModel) -> str:
-    stability, outputs = dynamic.stability, dynamic.series.outputs
+    stability = dynamic.stability
+    outputs = dynamic.series.outputs
     source = (
         "with inputs in the observed range" if dynamic.series.input_count else "from states of the record"
     )

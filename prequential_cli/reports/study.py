@@ -220,7 +220,8 @@ def _precision_notes(results: StudyResults) -> Iterator[str]:
 
 
 def _target_notes(results: StudyResults, cell: CellResults) -> Iterator[str]:
-    settings, source = cell.settings, cell.record["source"]
+    settings = cell.settings
+    source = cell.record["source"]
     if "held_out" in source:
         yield (
             f"pmse is the error on {source['held_out']:,} of the {source['rows']:,} rows, which a run never "

@@ -51,7 +51,8 @@ class Scored(NamedTuple):
 
     def scores(self, predictor: str = "prediction") -> dict[str, float]:
         """Of the model, or of one of the BASELINES."""
-        actual, prediction = self.track.actual, getattr(self.track, predictor)
+        actual = self.track.actual
+        prediction = getattr(self.track, predictor)
         found = score(actual, prediction, self.weights)._asdict()
         if self.is_binary:
             # A baseline may predict 0 or less, and one event should not then cost it everything.
@@ -78,7 +79,8 @@ class Scored(NamedTuple):
         return [self.pick(places == place)._as_group() for place in np.unique(places)]
 
     def _as_group(self) -> Group:
-        actual, prediction = self.track.actual, self.track.prediction
+        actual = self.track.actual
+        prediction = self.track.prediction
         residuals = actual - prediction - self.mean(actual - prediction)
         # With no event in a group its residuals show no spread, though chance could have brought one.
         squares = prediction * (1 - prediction) if self.is_binary else residuals**2

@@ -155,7 +155,8 @@ def _completed(clock: Clock, free: list[Column], *, series: bool) -> Clock:
 
     unit, first = next(iter(clock.items()))
     if unit == "number" and series and _part([first], "year"):
-        unit, clock = "year", {"year": first}
+        unit = "year"
+        clock = {"year": first}
     if unit == "date" and any((times[:10_000] % DAY > 0).any() for times in first.times.readings.values()):
         return extended(clock, ["second"] * series)
     after = [column for column in free if column.number == first.number + 1 and column.kind == "clock"]
@@ -267,6 +268,7 @@ def _refuse_unread(column: Column) -> None:
 
 def _past_midnight(clock: Floats) -> Floats:
     """Times of day that run one way, but for wrapping round at midnight, made to run on."""
-    known, result = ~np.isnan(clock), clock.copy()
+    known = ~np.isnan(clock)
+    result = clock.copy()
     result[known] = np.unwrap(clock[known], period=DAY)
     return result if (clock[known] <= DAY).all() and runs_one_way(result) else clock

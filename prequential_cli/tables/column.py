@@ -183,7 +183,8 @@ class Column:
         if self.source.options.decimal:
             return self.source.options.decimal
         point, comma = (text.str.contains(f"^{NUMBER[mark]}$").fill_null(False) for mark in NUMBER)
-        need_point, need_comma = (point & ~comma).sum(), (comma & ~point).sum()
+        need_point = (point & ~comma).sum()
+        need_comma = (comma & ~point).sum()
         if need_point or need_comma:
             return "point" if need_point >= need_comma else "comma"
         if self.source.decimal is None:

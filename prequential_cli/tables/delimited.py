@@ -40,7 +40,8 @@ def ends(text: bytes) -> tuple[list[str], list[str]]:
 
 def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
     """Columns of plainly written numbers are floats, and the rest text."""
-    shape, separator = form.shape, form.shape.separator
+    shape = form.shape
+    separator = form.shape.separator
     start, below = (sum(len(line.encode()) + 1 for line in lines) for lines in (form.above, form.below))
     if len(text) - below <= start:
         raise InputError("found no rows of numbers in it.")

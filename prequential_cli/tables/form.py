@@ -32,7 +32,8 @@ class Form(NamedTuple):
 
 def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_ended: bool) -> Form:
     """From a file's first and last lines, in which the lines that a quoted field runs across are one."""
-    first_lines, last_lines = head, tail
+    first_lines = head
+    last_lines = tail
     head, tail = ([line.strip("\r\ufeff") for line in lines] for lines in (head, tail))
     if not any(map(str.strip, head)):
         raise InputError("the file is empty.")

@@ -46,7 +46,8 @@ def named_header(lines: list[str], options: TableOptions) -> Header | None:
     merits = {}
     for position in sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]:
         if header := header_at(lines, position, options):
-            shape, names = header.shape, header.names
+            shape = header.shape
+            names = header.names
             above, _, below = (split(line, shape.separator) for line in ["", *lines, ""][position:][:3])
             is_row = shape.fits(names) and (shape.fits(above) or shape.has_label(names))
             if (count := len(wanted & set(map(folded, names)))) and not is_row:
@@ -107,7 +108,8 @@ def _header_above(lines: list[str], row: int, shape: Shape) -> Header | None:
         return next(filter(shape.is_heading, _readings(lines[position], shape)), [])
 
     for position in reversed(range(row)):
-        line, fields = lines[position], split(lines[position], shape.separator)
+        line = lines[position]
+        fields = split(lines[position], shape.separator)
         if names := heading(position):
             while position and _naming(names) <= 0.5 and not COMMENT.match(lines[position - 1]):
                 if _naming(above := heading(position - 1)) <= _naming(names) or not all(above[1:-1]):

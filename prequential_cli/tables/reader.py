@@ -69,7 +69,8 @@ class Table:
 
     def listed(self, wanted: str) -> list[Column]:
         """The columns in a comma-separated list, whose names may themselves hold commas."""
-        parts, columns = wanted.split(","), []
+        parts = wanted.split(",")
+        columns = []
         most = 1 + max(column.name.count(",") for column in self.columns)
         while parts:
             lengths = range(min(most, len(parts)), 1, -1)
@@ -86,7 +87,8 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     If `open_ended`, the empty lines that end a single column are rows: values that are yet to be predicted.
     """
     options = options or TableOptions()
-    data, encoding = read_bytes(path), None
+    data = read_bytes(path)
+    encoding = None
     if is_text := not typed.is_typed(data):
         data, encoding = as_utf8(data, path, options.encoding)
     try:
@@ -102,7 +104,8 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
             raise InputError("found no rows of numbers in it.")
     except (InputError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path}: {error}") from None
-    remarks, advice = parsed.remarks, parsed.advice
+    remarks = parsed.remarks
+    advice = parsed.advice
     if encoding:
         remarks.append(f"read as {encoding} (or give --encoding)")
         advice += f" The file was read as {encoding}; if its names look garbled, give --encoding."
@@ -126,7 +129,8 @@ def _read_text(text: bytes, options: TableOptions, *, open_ended: bool) -> _Pars
             raise InputError(f"--separator must be one ASCII character, or {', '.join(SEPARATORS.values())}.")
         options = options._replace(separator=mark)
     form = find_form(*delimited.ends(text), options, open_ended=open_ended)
-    mark, decimal = form.shape.separator, form.shape.decimal
+    mark = form.shape.separator
+    decimal = form.shape.decimal
     remarks = [] if mark == ONE_COLUMN else [f"{SEPARATORS.get(mark, repr(mark))}-separated"]
     return _accounted(
         delimited.parse(text, form, options.decimal or decimal), form, decimal, remarks, options
@@ -169,7 +173,8 @@ def _accounted(
 
 
 def _columns(parsed: _Parsed, path: Path, options: TableOptions) -> list[Column]:
-    grid, counts = parsed.grid, Counter(parsed.names)
+    grid = parsed.grid
+    counts = Counter(parsed.names)
     missing = (*options.missing, *parsed.codes)
     source = Source(path, grid.lines, options, missing, parsed.decimal, grid.written)
     names = [f"{name} ({n})" if name and counts[name] > 1 else name for n, name in enumerate(parsed.names, 1)]

@@ -209,7 +209,8 @@ def extract(
     x = np.empty((len(table), len(roles.inputs)), order="F")
     ys = np.full((len(table), len(roles.targets) or 1), np.nan, order="F")
     used = dict(zip(roles.inputs, x.T, strict=True)) | dict(zip(roles.targets, ys.T, strict=False))
-    levels, classes = {}, None
+    levels = {}
+    classes = None
     for column, values in used.items():
         if column in roles.known_levels and column in roles.targets:
             values[:], classes = class_codes(column, order, roles.known_levels[column])

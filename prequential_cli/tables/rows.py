@@ -68,7 +68,8 @@ def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
 
 
 def _kind(fields: list[str], form: Form, above: set[tuple[str, ...]]) -> LineKind:
-    shape, filled = form.shape, tuple(filter(None, fields))
+    shape = form.shape
+    filled = tuple(filter(None, fields))
     if not filled:
         return "empty row" if form.width > 1 else "row"
     if shape.is_comment(fields):

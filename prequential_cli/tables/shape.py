@@ -119,7 +119,8 @@ def _could_be_decimals(shape: Shape) -> bool:
 
 def _merit(shape: Shape, lines: list[str], most_rows: int) -> tuple[bool, bool, bool, bool, int]:
     """What speaks for a separator, weightiest first."""
-    separator, rows = shape.separator, shape.rows[:20]
+    separator = shape.separator
+    rows = shape.rows[:20]
     is_explicit = separator not in (SPACES, ONE_COLUMN)
     # A wrong separator leaves a number in one field with another, or with the true separator.
     others, most = ('[,;|"]', 0) if separator == SPACES else (r"[\s;|]+", 1)

@@ -37,10 +37,12 @@ def find_timeline(
 ) -> Timeline:
     """Only a `series` has gaps, and only a series may not repeat a time. Each id has a time of its own."""
     ids = np.zeros(len(table), np.int64) if ids is None else ids
-    habits, grouped = table.options.habits, np.argsort(ids, kind="stable")
+    habits = table.options.habits
+    grouped = np.argsort(ids, kind="stable")
     if not clock:
         return Timeline(grouped, None, ids[grouped], [], habits)
-    first, name = next(iter(clock.values())), " + ".join(column.name for column in clock.values())
+    first = next(iter(clock.values()))
+    name = " + ".join(column.name for column in clock.values())
     readings = first.times.readings if "date" in clock else {}
     if len(readings) > 1 and not series:
         # A plain table needs only the order, which is often the same however the dates are read.

@@ -15,7 +15,8 @@ from prequential_cli.arrays import Floats
 from prequential_cli.tables.frames import in_seconds
 from prequential_cli.tables.options import DateOrder
 
-HOUR, DAY = 3600.0, 86_400.0
+HOUR = 3600.0
+DAY = 86_400.0
 LAST_SHORT_YEAR = 2049  # the latest that two digits can mean
 
 _MONTHS = (
@@ -68,7 +69,8 @@ def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> 
     for pattern, replacement in _RESPELLINGS if not text.str.contains(r"\d .*:").all() else ():
         text = text.str.replace(pattern, replacement)
     parts = text.str.extract_groups(_STAMP).struct.unnest()
-    has_clock, clock = parts["clock"].is_not_null(), _clock_seconds(parts)
+    has_clock = parts["clock"].is_not_null()
+    clock = _clock_seconds(parts)
     # The date may follow the clock, in part or whole: Jan 31 14:30 2024, 14:30 31/01/2024.
     following = parts["rest"].str.extract(r"^[ ,a-z]*( \d[\d/.-]{3,})$")
     dates = (
