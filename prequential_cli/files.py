@@ -1,6 +1,7 @@
 """Writing one file safely: whole or not at all, and no more open to others than the file that it replaces."""
 
 import csv
+import hashlib
 import io
 import json
 import os
@@ -131,3 +132,9 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
     writer.writerow(map(field, columns))
     writer.writerows(map(field, row) for row in rows)
     write_text(path, text.getvalue())
+
+
+def file_digest(path: Path) -> str:
+    """By which a file that we wrote is known again, unless it was edited."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """What was used last in this directory, for a command with no argument."""
 
-import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from prequential_cli.commands import terminal
 from prequential_cli.errors import InputError
-from prequential_cli.files import RESULTS, write_text
+from prequential_cli.files import RESULTS, file_digest, write_text
 
 _RECORD = RESULTS / ".recent.json"
 
@@ -36,16 +35,11 @@ def last_results(*, as_json: bool) -> Path:
 
 def note_export(path: Path) -> None:
     """So that the same command may replace the file, for as long as it is not edited."""
-    _note({f"exported {path.resolve()}": _digest(path)})
+    _note({f"exported {path.resolve()}": file_digest(path)})
 
 
 def is_own_export(path: Path) -> bool:
-    return path.is_file() and recall().get(f"exported {path.resolve()}") == _digest(path)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return path.is_file() and recall().get(f"exported {path.resolve()}") == file_digest(path)
 
 
 def _note(facts: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
-from prequential_cli.files import atomic_file, write_text
+from prequential_cli.files import atomic_file, file_digest, write_text
 from prequential_cli.storage.folders import check_folder, read_manifest
 
 PAGE = "report.html"
@@ -33,7 +33,7 @@ class Drawn(NamedTuple):
 
 def results_digest(folder: Path) -> str:
     """It changes whenever the results in `folder` do."""
-    tables = [_file_digest(path) for path in sorted(folder.glob("*.csv")) if path.is_file()]
+    tables = [file_digest(path) for path in sorted(folder.glob("*.csv")) if path.is_file()]
     return _digest(json.dumps([read_manifest(folder), tables]).encode())
 
 
@@ -86,19 +86,14 @@ def _drawn(folder: Path) -> Drawn:
     try:
         record = json.loads((folder / _RECORD).read_bytes())
         listed = [(name, digest) for name, digest in record["files"] if name in present]
-        intact = {name: digest for name, digest in listed if _file_digest(present[name]) == digest}
+        intact = {name: digest for name, digest in listed if file_digest(present[name]) == digest}
         return Drawn(record["source"], intact)
     except (OSError, ValueError, KeyError, TypeError):
         if PAGE not in present or not _OLD_PAGE.match(present[PAGE].read_bytes()):
             return Drawn("", {})
     old = [name for name, path in present.items() if name == PAGE or _OLD_FIGURE.fullmatch(path.name)]
-    return Drawn("", {name: _file_digest(present[name]) for name in old})
+    return Drawn("", {name: file_digest(present[name]) for name in old})
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
