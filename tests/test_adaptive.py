@@ -10,7 +10,6 @@ from prequential_cli.core.progressive import progressive
 from prequential_cli.explanation.explain import explain
 from prequential_cli.methods.adaptive.learner import AdaptiveLearner
 from prequential_cli.methods.terms.learner import TermsLearner
-from prequential_cli.methods.terms.surface import value_at
 
 
 def taught(x, y, inputs=None, kind=AdaptiveLearner):
@@ -143,9 +142,8 @@ def test_a_long_sorted_file_is_fitted_from_end_to_end(rng):
     assert rms(fitted(x, truth + 0.1 * rng.standard_normal(50_000)).predict(x).mean - truth) < 0.01
 
 
-def test_the_compiled_surface_is_the_predictor(rng):
+def test_the_mean_alone_is_that_of_the_forecast(rng):
     x = rng.uniform(size=(150, 3))
     learner = fitted(x, np.sin(5 * x.prod(axis=1)) + 0.05 * rng.standard_normal(150), kind=TermsLearner)
-    surface = learner.surface()
-    assert surface.features.inducing.centres.size
-    assert_allclose([value_at(surface, row) for row in 2 * x], learner.predict(2 * x).mean, atol=1e-7)
+    assert learner.features.inducing.centres.size
+    assert_allclose(learner.mean(2 * x), learner.predict(2 * x).mean, atol=1e-7)

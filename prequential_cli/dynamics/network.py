@@ -12,6 +12,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.dynamics.runs import Runs
 from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.numerics.vectors import add_multiple
 
 
 class Wiring(NamedTuple):
@@ -70,7 +71,7 @@ def _fill_errors(
             features[column] = runs.features[t, column]
         for fed, lag in enumerate(wiring.fed_lags):
             if lag <= age:
-                _add_multiple(features, -errors[t - lag, wiring.fed_outputs[fed]], wiring.fed_features[fed])
+                add_multiple(features, -errors[t - lag, wiring.fed_outputs[fed]], wiring.fed_features[fed])
         _activate(wiring, weights[outputs * len(active) :], active)
         for output in range(outputs):
             step = wiring.step_sizes[output] * _dot(weights[output * len(active) :], active)
@@ -85,7 +86,7 @@ def _fill_errors(
                         source = wiring.fed_outputs[fed]
                         slope = _dot(wiring.fed_features[fed], by_feature)
                         slope += wiring.carry * (lag == 1 and source == output)
-                        _add_multiple(by_weight, slope, derivatives.by_weight[t - lag, source])
+                        add_multiple(by_weight, slope, derivatives.by_weight[t - lag, source])
 
 
 @leaf_kernel
@@ -111,7 +112,7 @@ def _differentiate(
     own = weights[output * len(active) :]
     for weight in range(len(by_weight)):
         by_weight[weight] = 0.0
-    _add_multiple(by_weight[output * len(active) :][: len(active)], size, active)
+    add_multiple(by_weight[output * len(active) :][: len(active)], size, active)
     for feature in range(width):
         by_feature[feature] = size * own[feature]
     for at in range(len(products)):
@@ -122,8 +123,8 @@ def _differentiate(
         at = width + len(products) + unit
         first = len(wiring.step_sizes) * len(active) + unit * width
         slope = size * own[at] * (1.0 - active[at] ** 2)
-        _add_multiple(by_weight[first : first + width], slope, active)
-        _add_multiple(by_feature, slope, weights[first:])
+        add_multiple(by_weight[first : first + width], slope, active)
+        add_multiple(by_feature, slope, weights[first:])
 
 
 @leaf_kernel
@@ -132,9 +133,3 @@ def _dot(weights: Floats, values: Floats) -> float:
     for index in range(np.uint64(len(values))):
         total += weights[index] * values[index]
     return total
-
-
-@leaf_kernel
-def _add_multiple(total: Floats, factor: float, values: Floats) -> None:
-    for index in range(np.uint64(len(total))):
-        total[index] += factor * values[index]

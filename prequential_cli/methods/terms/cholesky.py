@@ -12,6 +12,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.numerics.compiled import leaf_kernel
 from prequential_cli.numerics.elementary import limited
+from prequential_cli.numerics.vectors import add_multiple
 
 
 class Factor(NamedTuple):
@@ -35,12 +36,6 @@ def empty_factor(capacity: int, columns: int) -> Factor:
     rows = np.zeros((capacity, columns))
     members = np.zeros(capacity, np.int64)
     return Factor(members, np.zeros(capacity), square, rows, np.zeros(columns), np.zeros(columns))
-
-
-@leaf_kernel
-def add_multiple(target: Floats, multiple: float, source: Floats) -> None:
-    for column in range(len(target)):
-        target[column] += multiple * source[column]
 
 
 @leaf_kernel

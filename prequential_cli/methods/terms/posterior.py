@@ -16,13 +16,13 @@ from prequential_cli.core.learner import LARGEST_BATCH, Predictor
 from prequential_cli.core.rows import Rows
 from prequential_cli.core.shapes import Product
 from prequential_cli.core.state import State
-from prequential_cli.methods.terms.cholesky import add_multiple
+from prequential_cli.methods.terms.features import Features
 from prequential_cli.methods.terms.shapes import Scaling, uses_inputs
 from prequential_cli.methods.terms.smooth import InducingPoints
 from prequential_cli.methods.terms.summary import Usage, probable_shapes
-from prequential_cli.methods.terms.surface import Features, Surface
 from prequential_cli.numerics.compiled import kernel
 from prequential_cli.numerics.covariance import EXTRAPOLATION_SD
+from prequential_cli.numerics.vectors import add_multiple
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +75,6 @@ class Posterior(Predictor):
     def inclusion(self) -> Floats:
         uses = uses_inputs(self.features.terms, np.arange(float(len(self.inputs))))
         return (self.usage.members.astype(float) @ uses > 0).mean(axis=0)
-
-    def surface(self) -> Surface:
-        coefficients = self.unit * self.coefficients
-        coefficients[0] += self.centre
-        return Surface(self.features, coefficients)
 
     def shapes(self) -> list[Product]:
         return probable_shapes(self.features.terms, self.usage, self.features.scaling)

@@ -7,10 +7,11 @@ from numpy.random import Generator
 
 from prequential_cli.arrays import Floats
 from prequential_cli.methods.terms.chain import SPREAD, Problem, SmoothParts, State, floored
-from prequential_cli.methods.terms.cholesky import Background, Factor, add_multiple
+from prequential_cli.methods.terms.cholesky import Background, Factor
 from prequential_cli.numerics.averaging import Models, solve_models
 from prequential_cli.numerics.compiled import inline_kernel, kernel
 from prequential_cli.numerics.evidence import unknown_noise_evidence
+from prequential_cli.numerics.vectors import add_multiple
 
 MOST_CENTRE = 28.0
 MOST_LOG_AMPLITUDE = 20.0

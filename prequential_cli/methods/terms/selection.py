@@ -7,13 +7,13 @@ import numpy as np
 from prequential_cli.arrays import Floats
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.rows import Rows, evenly_spread
+from prequential_cli.methods.terms.features import Features
 from prequential_cli.methods.terms.pool import Data
 from prequential_cli.methods.terms.posterior import Posterior
 from prequential_cli.methods.terms.search import Effort, ModelList, Search
 from prequential_cli.methods.terms.shapes import MOST_FACTORS, Scaling, orientation
 from prequential_cli.methods.terms.smooth import InducingPoints, SmoothPart
 from prequential_cli.methods.terms.summary import Usage
-from prequential_cli.methods.terms.surface import Features
 
 THOROUGH = Effort(
     rows=8192, models=256, rounds=4, inducing=384, most_terms=200, steps=200, knots=64, unscreened=1500

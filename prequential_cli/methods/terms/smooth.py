@@ -10,10 +10,10 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms.chain import SmoothParts
-from prequential_cli.methods.terms.cholesky import add_multiple
 from prequential_cli.methods.terms.pool import Data, Pool, standardise
 from prequential_cli.numerics.compiled import inline_kernel, kernel
 from prequential_cli.numerics.elementary import exp
+from prequential_cli.numerics.vectors import add_multiple
 
 LENGTHS = (0.6, 1.3, 3.0)
 """With several inputs, in SDs of an input of average relevance, times the root of their number."""
