@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from benchmarks.lag_systems import HELD_OUT, TUNING
-from benchmarks.measure import best_time, command_usage, print_table, scratch
+from benchmarks.measure import Usage, best_time, command_usage, print_table, scratch
 from prequential_cli import lipschitz_index
 from prequential_cli.dynamics.choice import ErrorSearch
 from prequential_cli.dynamics.lag_search import LagSearch
@@ -78,8 +78,11 @@ def long_record() -> None:
     series = simulate(parse_system(HELD_OUT["polynomial"]), rows=200_000, noise=0.1)
     with scratch() as folder:
         np.savetxt(folder / "long.csv", series.signals, delimiter=",", header="y,u", comments="")
-        usage = command_usage("lags", "long.csv", "--target", "y", cwd=folder)
-    print_table("`prequential lags` on 200,000 rows: 6 delays, all cores", usage._fields, [usage])
+        command = ["lags", "long.csv", "--target", "y"]
+        rows = [
+            [jobs, *command_usage(*command, "--jobs", jobs, "--out", jobs, cwd=folder)] for jobs in (1, 2)
+        ]
+    print_table("`prequential lags` on 200,000 rows, with 6 delays", ["cores", *Usage._fields], rows)
 
 
 def main() -> None:

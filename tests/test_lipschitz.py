@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 from scipy.spatial.distance import pdist
 
 from benchmarks.lag_systems import HELD_OUT
 from prequential_cli import InputError, lipschitz_index
-from prequential_cli.dynamics import lipschitz
+from prequential_cli.dynamics import quotients
 from prequential_cli.dynamics.choice import ErrorSearch
 from prequential_cli.dynamics.knee import find_knee
 from prequential_cli.dynamics.lag_search import LagSearch
-from prequential_cli.dynamics.quotients import MOST_SHIFTS
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.systems import parse_system, simulate, true_lags
 
@@ -82,11 +82,34 @@ def test_full_grid_is_exact_on_a_noise_free_system_whose_quotients_nearly_tie():
     assert len(assert_exact(series.output, series.signals[:, 1:], max_lag=8, max_delay=1).candidates) == 128
 
 
-def test_delays_that_take_several_sweeps_are_exact():
-    y, u = np.random.default_rng(0).normal(size=(2, 130))
-    assert (
-        len(assert_exact(y, u[:, None], max_lag=1, max_delay=MOST_SHIFTS + 1).candidates) == MOST_SHIFTS + 2
-    )
+@pytest.mark.parametrize("kind", ["settling", "steady", "oversampled", "spikes", "binary"])
+def test_index_is_exact_on_records_that_strain_the_bounds(kind):
+    random = np.random.default_rng(0)
+    u = random.normal(size=1500)
+    noise = random.normal(size=1500)
+    if kind == "settling":  # differences of every size, down to the last digit
+        u = np.repeat(u[:10], 150)
+        y = lfilter([0, 0.1], [1, -0.9], u)
+    elif kind == "steady":
+        u[100:1400] = 0
+        y = lfilter([0, 1, 0.5], [1], u)
+    elif kind == "oversampled":
+        u = np.sin(np.arange(1500) / 90)
+        y = lfilter([0, 0.01], [1, -0.99], u) + 1e-7 * noise
+    elif kind == "spikes":
+        y = noise * np.where(np.arange(1500) % 400 == 399, 1e6, 1)
+    else:
+        u, y = np.sign(u), np.sign(noise)
+    for lags, value, *_ in lipschitz_index(y, u, max_lag=3, delay=1).candidates:
+        assert value == pytest.approx(brute_force(y, u[:, None], lags, max_lag=3, delays=[1])[0], rel=1e-6)
+
+
+def test_a_sample_that_sets_the_bars_too_high_changes_nothing(monkeypatch):
+    y, u = np.random.default_rng(0).normal(size=(2, 300))
+    expected = lipschitz_index(y, u, max_lag=3, delay=1)
+    sampled = quotients._sampled_bars
+    monkeypatch.setattr(quotients, "_sampled_bars", lambda *arguments: 100 * sampled(*arguments))
+    assert lipschitz_index(y, u, max_lag=3, delay=1) == expected
 
 
 def test_long_lags_are_exact():
@@ -115,11 +138,10 @@ def test_one_lag_space_is_looked_up_by_its_numbers():
         index.value(2, 1)
 
 
-def test_threads_and_units_change_nothing(monkeypatch):
+def test_threads_and_units_change_nothing():
     y, u = simulate(parse_system(HELD_OUT["divided"]), rows=700, noise=0.1).signals.T
     whole = lipschitz_index(y, u, delay=3, jobs=1)
-    monkeypatch.setattr(lipschitz, "_PAIRS_PER_TASK", 10_000)
-    assert lipschitz_index(y, u, delay=3, jobs=3) == whole
+    assert lipschitz_index(y, u, jobs=3) == lipschitz_index(y, u, jobs=1)
     assert lipschitz_index(y * 1e-200, 5 - 1e200 * u, delay=3).values == pytest.approx(whole.values, rel=1e-9)
 
 

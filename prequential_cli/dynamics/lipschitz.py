@@ -6,30 +6,30 @@ of the largest quotients. It is large while a lag that matters is missing, and l
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import product
-from multiprocessing.pool import ThreadPool
-from queue import SimpleQueue
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prequential_cli.arrays import Flags
+from prequential_cli.arrays import Floats
 from prequential_cli.dynamics.knee import find_knee
 from prequential_cli.dynamics.lag_search import DEFAULT_MAX_DELAY, DEFAULT_MAX_LAG, LagSearch
-from prequential_cli.dynamics.quotients import MARGIN, MOST_SHIFTS, TILE, Signals, Tally, Tile, sweep
+from prequential_cli.dynamics.quotients import settle
+from prequential_cli.dynamics.repeats import Values
 from prequential_cli.dynamics.series import Delays, Lags, Series
 from prequential_cli.errors import InputError
 from prequential_cli.methods.paper.lists import ceiling
 from prequential_cli.numerics.cores import core_count
+from prequential_cli.numerics.threads import one_blas_thread
 from prequential_cli.progress import Progress, silent
 
 FRACTION = 0.02
 MAX_ROWS = 2_000_000
 MAX_KEPT_QUOTIENTS = 20_000_000
 _MOST_HELD_QUOTIENTS = 2 * MAX_KEPT_QUOTIENTS  # by all threads together
-_PAIRS_PER_TASK = 20_000_000
 _ALL_COMBINATIONS = 36  # up to this many combinations of delays, every one is tried
 
 
@@ -114,8 +114,8 @@ class IndexSearch:
             raise InputError(f"The fraction of quotients must be above 0 and at most 1, not {fraction}.")
         self.search = search
         self.jobs = core_count(jobs)
-        self.usable = search.usable(series)
-        self.rows = int(self.usable.sum())
+        self.usable = np.flatnonzero(search.usable(series))
+        self.rows = len(self.usable)
         self.quotients = ceiling(fraction, self.rows)
         self._check_size(series)
         for column, width in enumerate(np.nanmax(series.signals, axis=0) - np.nanmin(series.signals, axis=0)):
@@ -123,6 +123,8 @@ class IndexSearch:
                 name = f"'{names[column]}'" if names else _unnamed(column, series.output_count)
                 raise InputError(f"{name} is constant, so it can tell nothing of the lags.")
         self.scaled = series.standardised()
+        self.values = Values.of(self.scaled)
+        self.shape = search.max_lag, search.max_lag if search.delays else 1, self.quotients
         self.grids: dict[Delays, list[Candidate]] = {}
 
     def _check_size(self, series: Series) -> None:
@@ -160,27 +162,47 @@ class IndexSearch:
         return LipschitzIndex(candidates, self.rows, self.quotients)
 
     def _add(self, combinations: list[Delays], progress: Progress) -> None:
-        most = min(MOST_SHIFTS, MAX_KEPT_QUOTIENTS // (self.quotients * self.search.max_lag**2))
-        chains = _chains([delays for delays in combinations if delays not in self.grids], most)
-        for number, chain in enumerate(chains):
-            largest = self.search.largest(chain[0])
-            signals = _signals(self.scaled, self.usable, largest, len(chain))
-            shape = (len(chain), largest.output_lags, max(largest.input_lags, 1), self.quotients)
-            tally = _tally(signals, shape, self.jobs, partial(_of_many, progress, number, len(chains)))
-            for delays, *grid in zip(chain, *tally, strict=True):
-                self.grids[delays] = self._candidates(Tally(*grid), delays)
+        """Each grid is one thread's work, so that the result does not depend on their number."""
+        new = [delays for delays in combinations if delays not in self.grids]
+        threads = max(1, min(self.jobs, len(new), _MOST_HELD_QUOTIENTS // math.prod(self.shape)))
+        settled = dict.fromkeys(new, 0)
+        abandoned = Event()
 
-    def _candidates(self, tally: Tally, delays: Delays) -> list[Candidate]:
+        def work(delays: Delays) -> None:
+            most = self.search.largest(delays)
+            largest = np.zeros(self.shape)
+            for cells in settle(self.scaled, self.values, self.usable, most, largest):
+                settled[delays] += cells
+                if abandoned.is_set():
+                    return
+            self.grids[delays] = self._candidates(largest, most)
+
+        with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+            try:
+                futures = [pool.submit(work, delays) for delays in new]
+                # Once polars is loaded, Ctrl-C no longer ends a wait that has no time limit.
+                while futures:
+                    done, waiting = wait(futures, timeout=0.1)
+                    futures = list(waiting)
+                    for future in done:
+                        future.result()
+                    progress(sum(settled.values()), len(new) * math.prod(self.shape[:2]))
+            finally:
+                abandoned.set()
+
+    def _candidates(self, largest: Floats, most: Lags) -> list[Candidate]:
+        outputs = self.scaled.output_count
+        identical, conflicting = self.values.identical_pairs(self.usable, outputs, most)
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(tally.largest) / 2
+            logs = np.log(np.sort(largest)) / 2
             means = np.exp(logs.mean(axis=2))
             spreads = logs.mean(axis=2) - logs[..., 0]
-        means[math.comb(self.rows, 2) - tally.identical < self.quotients] = np.nan
+        means[math.comb(self.rows, 2) - identical < self.quotients] = np.nan
         candidates = []
         for cell, mean in np.ndenumerate(means):
-            lags = Lags(cell[0] + 1, cell[1] + 1 if delays else 0, delays)
-            value = math.sqrt(len(lags.columns(self.scaled.output_count))) * float(mean)
-            counts = int(tally.identical[cell]), int(tally.conflicting[cell])
+            lags = Lags(cell[0] + 1, cell[1] + 1 if most.delays else 0, most.delays)
+            value = math.sqrt(lags.size + (outputs - 1) * lags.output_lags) * float(mean)
+            counts = int(identical[cell]), int(conflicting[cell])
             candidates.append(Candidate(lags, value, float(spreads[cell]), *counts))
         return candidates
 
@@ -189,53 +211,3 @@ def _unnamed(signal: int, outputs: int) -> str:
     if signal >= outputs:
         return f"Input {signal - outputs + 1}"
     return f"Output {signal + 1}" if outputs > 1 else "The output"
-
-
-def _chains(combinations: list[Delays], longest: int) -> list[list[Delays]]:
-    """The combinations in groups that one sweep can serve: each is the one before, a step later."""
-    chains: dict[Delays, list[Delays]] = {}  # by their last member
-    for delays in sorted(combinations):
-        earlier = tuple(delay - 1 for delay in delays)
-        chain = chains.pop(earlier) if 0 < len(chains.get(earlier, ())) < longest else []
-        chains[delays] = [*chain, delays]
-    return list(chains.values())
-
-
-def _of_many(progress: Progress, sweeps_done: int, sweeps: int, done: int, total: int) -> None:
-    progress(sweeps_done * total + done, sweeps * total)
-
-
-def _signals(scaled: Series, usable: Flags, largest: Lags, shifts: int) -> Signals:
-    """The signals as the sweep wants them, without the stretches that no usable row looks back on."""
-    needed = np.convolve(usable[::-1], np.ones(largest.output_lags + shifts - 1))[: len(usable)] > 0
-    targets = np.where(usable[:, None], scaled.outputs, np.nan)
-    columns = np.column_stack([targets, scaled.regressors(Lags(1, 1, largest.delays))])
-    rows = np.pad(columns[::-1][needed].T.copy(), [(0, 0), (0, TILE + MARGIN)], constant_values=np.nan)
-    return Signals(*np.split(rows, [scaled.output_count, 2 * scaled.output_count]))
-
-
-def _tally(signals: Signals, shape: tuple[int, ...], jobs: int, progress: Progress) -> Tally:
-    """Sweep all pairs. Each thread keeps a tally of its own, and the sum does not depend on their number."""
-    length = signals.targets.shape[1] - TILE - MARGIN
-    grid = shape[:-1]
-    tasks = math.ceil(length**2 / 2 / _PAIRS_PER_TASK)
-    threads = max(1, min(jobs, tasks, _MOST_HELD_QUOTIENTS // math.prod(shape)))
-    tallies = [Tally(np.zeros(shape), *np.zeros((2, *grid), np.int64)) for _ in range(threads)]
-    idle: SimpleQueue[Tally] = SimpleQueue()
-    for tally in tallies:
-        idle.put(tally)
-
-    def work(task: int) -> None:
-        sweep(signals, np.arange(1 + task, length, tasks), Tile.for_grid(*grid), tally := idle.get())
-        idle.put(tally)
-
-    with ThreadPool(threads) as pool:  # unlike an executor, it does not make Ctrl-C wait for a task
-        for done, result in enumerate([pool.apply_async(work, [task]) for task in range(tasks)], start=1):
-            while not result.ready():
-                result.wait(0.1)  # once polars is loaded, Ctrl-C no longer ends a wait without a time limit
-            result.get()
-            progress(done, tasks)
-    largest, identical, conflicting = zip(*tallies, strict=True)
-    merged = np.concatenate(largest, axis=-1)
-    merged.sort()
-    return Tally(merged[..., -shape[-1] :], np.sum(identical, axis=0), np.sum(conflicting, axis=0))

@@ -1,225 +1,141 @@
-"""The largest Lipschitz quotients of a whole grid of lag spaces, in one sweep over the pairs of rows.
+"""The largest Lipschitz quotients of a grid of lag spaces, exactly, without working out those of all pairs.
 
-Pairs (t, t + offset) are visited by offset, a tile of times at once. The squared differences of the lagged
-values are then shifted copies of one array. The distances of nested lag spaces are its running sums, and
-those of a later delay are the same sums, shifted. They are held in single precision and serve only to rule
-pairs out; a quotient that is kept is exact.
+A lag added to a space can only lower a pair's quotient. So one search, for the pairs that reach a bar in one
+space, also finds all that reach it in the spaces that hold this one. Those that have enough such pairs are
+settled. The next search starts from the smallest space that is not.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.dynamics.repeats import IDENTICAL, Values
+from prequential_cli.dynamics.series import Lags, Series
+from prequential_cli.dynamics.steep_pairs import Blocks, find_pairs
 from prequential_cli.numerics.compiled import leaf_kernel
 
-Singles = NDArray[np.float32]
-Cell = tuple[int, int, int]
-"""A lag space of the grid: the steps added to its delays, ny − 1 and nu − 1."""
+Cell = tuple[int, int]
+"""A lag space of the grid: ny − 1 and nu − 1."""
 
-TILE = 512
-MOST_SHIFTS = 64
-MARGIN = 192  # times past a tile that its lags and shifts may reach
-_STRIDE = 64  # loops whose length is a multiple of this are vectorised to the end
-IDENTICAL = 1e-9**2  # squared distance under which two regressors count as the same
-_ROUNDING = 1e-4  # well above the relative error of a single-precision distance
-_IDENTICAL = np.float32(IDENTICAL)
-_SURELY_IDENTICAL = np.float32(IDENTICAL * (1 - _ROUNDING))
-_INFINITY = np.float32(np.inf).view(np.uint32)
-_PLACE, _RATIO = np.uint32(TILE - 1), ~np.uint32(TILE - 1)  # the two parts of a key
+# How many pairs a search should find. More would settle more spaces at once, but each pair takes time.
+_PAIRS_PER_ROW = 4
+_LEAST_PAIRS = 2000
+_LEAST_SURPLUS = 8  # over the quotients that are kept
+_SAMPLED_ABOVE_BAR = 16
+_BATCH = 1 << 14  # pairs that are found at a time
+_CHUNK = 128  # and measured
+_ROUNDING = 1e-12
 
 
-class Signals(NamedTuple):
-    """Scaled signals, latest first (LLVM vectorises the sums over lags only if a lag raises the index).
+class Grid(NamedTuple):
+    """All ny and nu for one delay of each input, and each cell's largest squared quotients."""
 
-    They end with TILE + MARGIN unused rows.
-    """
-
-    targets: Floats  # y(t), a row for each output; NaN on rows that are not used
-    outputs: Floats  # y(t − 1)
-    inputs: Floats  # u(t − delay), a row for each input
-
-
-class Tally(NamedTuple):
-    """What is known of each `Cell`."""
-
-    largest: Floats  # a min-heap of squared quotients
-    identical: Ints  # pairs with identical regressors
-    conflicting: Ints  # those of them whose outputs differ
+    signals: Floats  # a row for each
+    outputs: int
+    delays: Ints
+    largest: Floats  # a min-heap for each cell
+    is_open: Flags  # the cells that are not yet settled
+    output_distances: Floats  # workspace: some pairs' squared rises, then their squared distances by ny
+    input_distances: Floats  # and by nu
 
 
-class Tile(NamedTuple):
-    """One thread's working space."""
+def settle(scaled: Series, values: Values, rows: Ints, most: Lags, largest: Floats) -> Iterator[int]:
+    """Fill `largest` for the lag spaces up to `most`. Now and then, yield the number that were settled."""
+    signals = np.ascontiguousarray(scaled.signals.T)
+    output_lags, input_lags, _ = largest.shape
+    is_open = np.ones((output_lags, input_lags), bool)
+    delays = np.array(most.delays, np.int64)
+    workspace = np.zeros((output_lags + 1, _CHUNK)), np.zeros((input_lags, _CHUNK))
+    grid = Grid(signals, scaled.output_count, delays, largest, is_open, *workspace)
+    bars = _sampled_bars(grid, rows)
+    targets = signals[: grid.outputs].take(rows, axis=1)
+    pairs = np.empty((_BATCH, 2), np.int64)
+    while is_open.any():
+        ny, nu = base = divmod(int(is_open.argmax()), input_lags)
+        bar = bars[base]
+        bars[base] = 0  # should the sample have misled, the next try takes every pair
+        columns = Lags(ny + 1, nu + 1, most.delays).columns(grid.outputs)
+        runs = np.array([signals[signal][rows - lag] for signal, lag in columns])
+        runs *= math.sqrt(bar)
+        blocks = Blocks.of(rows, targets, values.levels(rows, grid.outputs, math.sqrt(bar)), runs)
+        held = np.s_[ny:, nu:]
+        largest[held][is_open[held]] = 0
+        start = 0
+        while start >= 0:
+            count, start = find_pairs(blocks, start, pairs)
+            _offer(grid, base, bar, pairs[:count])
+            yield 0
+        is_settled = is_open[held] & (largest[held][..., 0] >= bar)
+        is_open[held] &= ~is_settled
+        yield int(is_settled.sum())
 
-    squares: Singles  # the squared differences of some signals
-    steepness: Singles  # 1 / (difference of the targets)²
-    outputs: Singles  # squared distance over the first ny output lags
-    inputs: Singles  # and over the first nu lags of all inputs
-    floors: Floats  # by nu: no 1 / quotient² in the tile is lower
-    bars: Floats  # by cell: no lower quotient² is of use to it, or to a cell with more lags
 
-    @classmethod
-    def for_grid(cls, shifts: int, output_lags: int, input_lags: int) -> "Tile":
-        reach = TILE + MOST_SHIFTS * (shifts > 1)
-        squares = _aligned(1, reach + _STRIDE * math.ceil(output_lags / _STRIDE))
-        sums = _aligned(output_lags, TILE), _aligned(input_lags, reach)
-        grid = shifts, output_lags, input_lags
-        return cls(squares[0], _aligned(1, TILE)[0], *sums, np.zeros(input_lags), np.zeros(grid))
-
-
-def _aligned(rows: int, width: int) -> Singles:
-    """Zeros that begin on a cache line."""
-    block = np.zeros(rows * width + 16, np.float32)
-    return block[-block.ctypes.data % 64 // 4 :][: rows * width].reshape(rows, width)
-
-
-@leaf_kernel
-def sweep(signals: Signals, offsets: Ints, tile: Tile, tally: Tally) -> None:
-    """Add to `tally` every pair of rows that lie one of `offsets` apart."""
-    for offset in offsets:
-        _raise_bars(tile.bars, tally.largest)
-        for first in range(0, signals.targets.shape[1] - TILE - MARGIN - offset, TILE):
-            starts = np.uint64(first), np.uint64(first + offset)  # unsigned indices let the loops vectorise
-            _square(signals.targets, starts, tile.steepness)
-            for t in range(TILE):
-                tile.steepness[t] = np.float32(1) / tile.steepness[t]
-            _measure(signals.outputs, starts, tile.squares, tile.outputs)
-            _measure(signals.inputs, starts, tile.squares, tile.inputs)
-            for shift in range(len(tile.bars)):
-                _search(signals, (first, first + offset), shift, tile, tally)
+def _sampled_bars(grid: Grid, rows: Ints) -> Floats:
+    """For each cell, the squared quotient down to which a search should go, to judge by a sample of pairs."""
+    count = len(rows)
+    wanted = max(_PAIRS_PER_ROW * count, _LEAST_PAIRS, _LEAST_SURPLUS * grid.largest.shape[2])
+    size = math.ceil(_SAMPLED_ABOVE_BAR * math.comb(count, 2) / wanted)
+    # Each row is paired with one a random distance on, round the end, so all pairs are about as likely.
+    first = np.arange(size) * count // size
+    second = (first + np.random.default_rng(0).integers(1, count, size)) % count
+    sampled = np.zeros((*grid.is_open.shape, _SAMPLED_ABOVE_BAR))
+    _offer(grid._replace(largest=sampled), (0, 0), 0.0, np.column_stack([rows[first], rows[second]]))
+    return sampled[..., 0] * (1 - _ROUNDING)
 
 
 @leaf_kernel
-def _raise_bars(bars: Floats, largest: Floats) -> None:
-    shifts, output_lags, input_lags = bars.shape
-    for shift in range(shifts):
-        for ny in range(output_lags - 1, -1, -1):
-            bar = np.inf
-            for nu in range(input_lags - 1, -1, -1):
-                bar = min(bar, largest[shift, ny, nu, 0] * (1 - _ROUNDING))
-                if ny + 1 < output_lags:
-                    bar = min(bar, bars[shift, ny + 1, nu])
-                bars[shift, ny, nu] = bar
+def _offer(grid: Grid, base: Cell, bar: float, pairs: Ints) -> None:
+    """Work out each pair's quotients in the open cells that hold `base`, as far as they reach `bar`."""
+    output_lags, input_lags = grid.is_open.shape
+    for start in range(0, len(pairs), _CHUNK):
+        chunk = pairs[start : start + _CHUNK]
+        _measure(grid, chunk)
+        for pair in range(np.uint64(len(chunk))):
+            rise = grid.output_distances[0, pair]
+            reach = rise / bar * (1 + _ROUNDING)
+            for ny in range(np.uint64(base[0]), np.uint64(output_lags)):
+                past = grid.output_distances[ny + np.uint64(1), pair]
+                if not past + grid.input_distances[np.uint64(base[1]), pair] <= reach:
+                    break
+                for nu in range(np.uint64(base[1]), np.uint64(input_lags)):
+                    run = past + grid.input_distances[nu, pair]
+                    if run > reach:
+                        break
+                    if rise > run * grid.largest[ny, nu, 0] and grid.is_open[ny, nu] and run >= IDENTICAL**2:
+                        _replace_least(grid.largest[ny, nu], rise / run)
 
 
 @leaf_kernel
-def _square(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles) -> None:
-    for t in range(len(squares)):
-        squares[t] = 0
-    for row in range(len(signals)):
-        for t in range(np.uint64(len(squares))):
-            squares[t] += np.float32((signals[row, starts[0] + t] - signals[row, starts[1] + t]) ** 2)
+def _measure(grid: Grid, pairs: Ints) -> None:
+    """The pairs go side by side, so that the waits for memory overlap."""
+    for lag in range(len(grid.output_distances)):
+        _carry(grid.output_distances, lag, is_running=lag > 1)
+        for signal in range(grid.outputs):
+            _add_squares(grid.output_distances[lag], grid.signals[signal], pairs, lag)
+    for lag in range(len(grid.input_distances)):
+        _carry(grid.input_distances, lag, is_running=lag > 0)
+        for number in range(len(grid.delays)):
+            signal = grid.signals[grid.outputs + number]
+            _add_squares(grid.input_distances[lag], signal, pairs, grid.delays[number] + lag)
 
 
 @leaf_kernel
-def _measure(signals: Floats, starts: tuple[np.uint64, np.uint64], squares: Singles, sums: Singles) -> None:
-    """Squared distances over 1, 2, … lags of `signals`, between the tiles that begin at `starts`."""
-    _square(signals, starts, squares)
-    for t in range(sums.shape[1]):
-        sums[0, t] = squares[t]
-    for lag in range(np.uint64(1), np.uint64(len(sums))):
-        shorter = sums[lag - np.uint64(1)]
-        longer = sums[lag]
-        for t in range(np.uint64(len(longer))):
-            longer[t] = shorter[t] + squares[lag + t]
+def _carry(sums: Floats, row: int, is_running: bool) -> None:
+    for pair in range(np.uint64(_CHUNK)):
+        sums[row, pair] = sums[row - 1, pair] if is_running else 0.0
 
 
 @leaf_kernel
-def _search(signals: Signals, starts: tuple[int, int], shift: int, tile: Tile, tally: Tally) -> None:
-    """Look through one tile for each lag space that could gain from it.
-
-    Distances only grow with the lags, so the least 1 / quotient² of one lag space is a floor for all that
-    hold it. Most of the grid is passed over on that ground.
-    """
-    open_lags = len(tile.inputs)  # lag spaces with more input lags than this can gain nothing
-    for ny in range(len(tile.outputs)):
-        floor = 0.0
-        for nu in range(open_lags):
-            cell = shift, ny, nu
-            floor = max(floor, tile.floors[nu] if ny else 0.0)
-            bar = tally.largest[shift, ny, nu, 0] * (1 - _ROUNDING)
-            if floor * bar < 1:
-                repeats = _count_identical(tile, cell, tally) if floor == 0 else 0
-                least = (
-                    0.0 if repeats else _least_ratio(tile, cell)
-                )  # identical pairs may part with more lags
-                if least * bar < 1:
-                    _collect(signals, starts, tile, cell, tally.largest[cell])
-                floor = least
-            if floor * tile.bars[cell] >= 1:
-                open_lags = nu
-                break
-            tile.floors[nu] = floor
+def _add_squares(sums: Floats, signal: Floats, pairs: Ints, lag: int) -> None:
+    for pair in range(np.uint64(len(pairs))):
+        sums[pair] += (signal[np.uint64(pairs[pair, 0] - lag)] - signal[np.uint64(pairs[pair, 1] - lag)]) ** 2
 
 
 @leaf_kernel
-def _distance(tile: Tile, cell: Cell, t: int) -> np.float32:
-    return tile.outputs[cell[1], t] + tile.inputs[cell[2], np.uint64(t + cell[0])]
-
-
-@leaf_kernel
-def _count_identical(tile: Tile, cell: Cell, tally: Tally) -> int:
-    identical = conflicting = np.int32(0)
-    for t in range(TILE):
-        same = _distance(tile, cell, t) < _IDENTICAL
-        identical = np.int32(identical + (same & (tile.steepness[t] > 0)))
-        conflicting = np.int32(conflicting + (same & (tile.steepness[t] < np.float32(1) / _IDENTICAL)))
-    tally.identical[cell] += identical
-    tally.conflicting[cell] += conflicting
-    return int(identical)
-
-
-@leaf_kernel
-def _least_ratio(tile: Tile, cell: Cell) -> float:
-    """The least 1 / quotient² in the tile. Compared as bits, the minimum vectorises and NaN comes last."""
-    least = _INFINITY
-    for t in range(TILE):
-        least = min(least, np.float32(_distance(tile, cell, t) * tile.steepness[t]).view(np.uint32))
-    return float(np.uint32(least).view(np.float32))
-
-
-@leaf_kernel
-def _collect(signals: Signals, starts: tuple[int, int], tile: Tile, cell: Cell, heap: Floats) -> None:
-    """Work out exactly, and keep, the tile's quotients that are among the largest so far."""
-    key = _next_key(tile, cell, np.uint32(0))
-    while np.uint32(key & _RATIO).view(np.float32) * heap[0] < 1 + _ROUNDING:
-        t = int(key & _PLACE)
-        _keep(heap, _squared_quotient(signals, starts[0] + t, starts[1] + t, cell))
-        key = _next_key(tile, cell, np.uint32(key + 1))
-
-
-@leaf_kernel
-def _next_key(tile: Tile, cell: Cell, lowest: np.uint32) -> np.uint32:
-    """The least key from `lowest` on. A pair's key is the bits of its 1 / quotient², ending in its place."""
-    least = np.uint32(_INFINITY - lowest)  # lower keys wrap round, and so come last
-    for t in range(TILE):
-        distance = _distance(tile, cell, t)
-        ratio = np.float32(np.inf) if distance < _SURELY_IDENTICAL else distance * tile.steepness[t]
-        least = min(least, np.uint32((np.float32(ratio).view(np.uint32) & _RATIO | np.uint32(t)) - lowest))
-    return np.uint32(least + lowest)
-
-
-@leaf_kernel
-def _squared_quotient(signals: Signals, i: int, j: int, cell: Cell) -> float:
-    shift, ny, nu = cell
-    rise = distance = 0.0
-    for row in range(len(signals.outputs)):
-        rise += (signals.targets[row, i] - signals.targets[row, j]) ** 2
-        for lag in range(ny + 1):
-            distance += (signals.outputs[row, i + lag] - signals.outputs[row, j + lag]) ** 2
-    for row in range(len(signals.inputs)):
-        for lag in range(shift, shift + nu + 1):
-            distance += (signals.inputs[row, i + lag] - signals.inputs[row, j + lag]) ** 2
-    return rise / distance if distance >= IDENTICAL else 0.0
-
-
-@leaf_kernel
-def _keep(heap: Floats, value: float) -> None:
-    """Put `value` in place of the heap's least, if it is larger."""
-    if value <= heap[0]:
-        return
+def _replace_least(heap: Floats, value: float) -> None:
     parent = 0
     child = 1
     while child < len(heap):

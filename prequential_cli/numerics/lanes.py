@@ -6,33 +6,20 @@ processor's vector width. Each function's Python body is its definition, and run
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.core import types
 
 from prequential_cli.arrays import Floats
 from prequential_cli.numerics.compiled import kernel
+from prequential_cli.numerics.intrinsics import VectorType, implements, row_pointer
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _ALIGNMENT = 8 * LANES
-
-
-class _LanesType(types.Type):
-    pass
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
-
-
-_lanes = _LanesType("Lanes")
+_lanes = VectorType(types.float64, LANES)
 _ROWS = types.Array(types.float64, 2, "C")
 
 
@@ -57,55 +44,34 @@ def reciprocal_above(value: Floats, floor: Floats) -> Floats:
     return np.divide(1.0, value, out=np.zeros(LANES), where=value > floor)
 
 
-def _implements(function: Any, result: Any, *arguments: Any) -> Callable[[Any], Any]:
-    """Tell numba the signature of `function`, and register the decorated generator of its code."""
-
-    @type_callable(function)
-    def typing(context: Any) -> Any:
-        def of_two(first: Any, second: Any) -> Any:
-            return result(*arguments) if first == arguments[0] else None
-
-        def of_three(first: Any, second: Any, third: Any) -> Any:
-            return of_two(first, second)
-
-        return of_two if len(arguments) == 2 else of_three
-
-    return lower_builtin(function, *arguments)
-
-
-def _row_pointer(context: Any, builder: Any, rows: Any, row: Any) -> Any:
-    data = cgutils.create_struct_proxy(_ROWS)(context, builder, rows).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
-
-
-@_implements(load, _lanes, _ROWS, types.intp)
+@implements(load, _lanes, _ROWS, types.intp)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_row_pointer(context, builder, *arguments), align=8)
+    return builder.load(row_pointer(context, builder, _lanes, *arguments), align=8)
 
 
-@_implements(store, types.none, _ROWS, types.intp, _lanes)
+@implements(store, types.none, _ROWS, types.intp, _lanes)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    builder.store(arguments[2], _row_pointer(context, builder, *arguments[:2]), align=8)
+    builder.store(arguments[2], row_pointer(context, builder, _lanes, *arguments[:2]), align=8)
     return context.get_dummy_value()
 
 
-@_implements(reciprocal_above, _lanes, _lanes, _lanes)
+@implements(reciprocal_above, _lanes, _lanes, _lanes)
 def _reciprocal_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     value, floor = arguments
     reciprocal = builder.fdiv(_VECTOR([1.0] * LANES), value)
     return builder.select(builder.fcmp_ordered(">", value, floor), reciprocal, _VECTOR([0.0] * LANES))
 
 
-@_implements(operator.add, _lanes, _lanes, _lanes)
+@implements(operator.add, _lanes, _lanes, _lanes)
 def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.fadd(*arguments)
 
 
-@_implements(operator.sub, _lanes, _lanes, _lanes)
+@implements(operator.sub, _lanes, _lanes, _lanes)
 def _subtract(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.fsub(*arguments)
 
 
-@_implements(operator.mul, _lanes, _lanes, _lanes)
+@implements(operator.mul, _lanes, _lanes, _lanes)
 def _multiply(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.fmul(*arguments)
