@@ -96,7 +96,7 @@ def _axes(sample: Floats, outputs: int) -> Floats:
 
 
 def _velocity(variance: float, covariances: Floats, variances: Floats) -> Floats:
-    """The v that minimises var(rise − v·run) / (1 − v²). It is a ridge regression, penalised by that least."""
+    """The v with the least var(rise − v·run) / (1 − v²): a ridge regression with that least as penalty."""
     least = variance
     for _ in range(4):  # Dinkelbach's iteration, every step of which has v² < 1
         velocity = covariances / (variances + least)
