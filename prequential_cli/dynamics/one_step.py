@@ -18,6 +18,7 @@ from prequential_cli.core.learner import Learner
 from prequential_cli.core.progressive import predict_then_learn
 from prequential_cli.core.rows import Rows
 from prequential_cli.methods.terms.smooth import covariances, nystrom_basis
+from prequential_cli.numerics.triangular import inverse_root
 
 _BUMPS = 8
 _INDUCING_POINTS = 100
@@ -105,11 +106,6 @@ class _Kernel:
         return self.points @ (directions * np.maximum(variances, 0) ** 0.25)
 
 
-def _inverse_root(matrix: Floats) -> Floats:
-    """L⁻¹, where LLᵀ is the positive definite `matrix`."""
-    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=True)[0]
-
-
 def _shrink(design: Floats, output: Floats, groups: Ints, ridges: Floats) -> tuple[Floats, Floats]:
     """Better ridges for the groups, by MacKay's updates, and the last fit's weights."""
     gram = design.T @ design
@@ -117,7 +113,7 @@ def _shrink(design: Floats, output: Floats, groups: Ints, ridges: Floats) -> tup
     least = _LEAST_RIDGE + 1e-13 * np.trace(gram)  # keeps the matrix definite after rounding
     for _ in range(2):
         each = np.maximum(ridges, least)[groups]
-        root = _inverse_root(gram + np.diag(each))
+        root = inverse_root(gram + np.diag(each))
         weights = root.T @ (root @ moment)
         noise = (np.sum((output - design @ weights) ** 2) + each @ weights**2) / len(output)
         determined = np.bincount(groups, 1 - each * np.sum(root**2, axis=0))

@@ -52,7 +52,7 @@ def solve_models(gram: Floats, moment: Floats, models: Models) -> Solutions:
     widest = 0
     for size in models.sizes:
         widest = max(widest, size)
-    solutions, points, work = solver_workspace(len(models.sizes), widest, int(np.int64(0)))
+    solutions, points, work = solver_workspace(len(models.sizes), widest, 0)
     solve_into(solutions, gram, moment, models, points, work)
     return solutions
 

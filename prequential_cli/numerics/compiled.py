@@ -15,19 +15,14 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
-def inline_kernel(function: Function) -> Function:
-    """A small kernel whose body is merged into its callers."""
-    return _compile(function, inline="always")
-
-
 def leaf_kernel(function: Function) -> Function:
     """A kernel that neither allocates nor returns an array, and so runs with no reference counting at all."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, _nrt=False)
 
 
 def reordering_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, and so vectorised. NaN and infinity keep their meaning."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    """A leaf kernel whose sums may be reordered, and so vectorised. NaN and infinity keep their meaning."""
+    return _compile(function, _nrt=False, forceinline=True, fastmath={"reassoc", "contract"})
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from prequential_cli.numerics.compiled import inline_kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 
 
-@inline_kernel
+@leaf_kernel
 def limited(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@inline_kernel
+@leaf_kernel
 def exp(x: float) -> float:
     """Taylor's series at x / 256, squared eight times. x is held within ±50."""
     t = limited(x, 50.0) * (1 / 256)
@@ -21,7 +21,7 @@ def exp(x: float) -> float:
     return (((((((root**2) ** 2) ** 2) ** 2) ** 2) ** 2) ** 2) ** 2
 
 
-@inline_kernel
+@leaf_kernel
 def cos(x: float) -> float:
     """Taylor's series at an eighth of the reduced angle, doubled three times."""
     turns = x * (1 / math.tau)

@@ -6,13 +6,13 @@ prior, and `degrees_of_freedom` is the number of rows, less one for such an inte
 
 import math
 
-from prequential_cli.numerics.compiled import inline_kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 
 LEAST_UNEXPLAINED = 1e-14
 """The share of yᵀy below which a residual is rounding error."""
 
 
-@inline_kernel
+@leaf_kernel
 def known_noise_evidence(
     log_determinant: float, explained: float, log_ridges: float, variance: float
 ) -> float:
@@ -23,7 +23,7 @@ def known_noise_evidence(
     return 0.5 * (log_ridges - log_determinant + explained / variance)
 
 
-@inline_kernel
+@leaf_kernel
 def unknown_noise_evidence(
     log_determinant: float, explained: float, log_ridges: float, total: float, degrees_of_freedom: float
 ) -> float:
@@ -32,7 +32,7 @@ def unknown_noise_evidence(
     return 0.5 * (log_ridges - log_determinant - degrees_of_freedom * math.log(unexplained))
 
 
-@inline_kernel
+@leaf_kernel
 def g_prior_evidence(rank: int, explained: float, g: float, total: float, degrees_of_freedom: float) -> float:
     """Zellner's g-prior, as a log Bayes factor against the intercept alone. The Gram matrix has no ridge."""
     shrunk = explained * g / (1.0 + g)

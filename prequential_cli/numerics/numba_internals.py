@@ -1,7 +1,7 @@
 """Every use of numba's private interfaces. They are why pyproject.toml caps its version.
 
 They serve two ends. numba optimises each kernel and makes machine code of it, then does both again inside
-each of its callers; here only a kernel that Python calls goes that far, which halves the time to compile.
+each of its callers; here only a kernel that Python calls is optimised, which halves the time to compile.
 
 And numba's cache keeps an index that names numbered data files, and writes the index first. After a failed
 write it then names the old machine code. Here there is no index. Each entry is one file, whose name is a
@@ -13,8 +13,8 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,11 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
@@ -44,7 +46,9 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         # _nrt is always set, or it would be inherited from the first caller. No kernel is called from C.
         self._options = {"nopython": True, "_nrt": True, "no_cfunc_wrapper": True} | options
-        super().__init__(function, locals={}, targetoptions=dict(self._options))
+        super().__init__(
+            function, locals={}, targetoptions=dict(self._options), pipeline_class=_KernelCompiler
+        )
         self.typingctx._remove_global(self)  # so that callers ask for `_numba_type_`
         try:
             self._cache = _KernelCache(function)
@@ -53,17 +57,77 @@ class Kernel(CPUDispatcher):
                 "Compiling, as at every start: set NUMBA_CACHE_DIR to a writable folder to do it only once."
             )
 
+    def compile(self, sig: Any) -> Any:
+        context: Any = self.targetctx
+        with global_compiler_lock, _only_tidying(context.codegen()):
+            return super().compile(sig)
+
     def __reduce__(self) -> Any:
         return self.py_func.__qualname__  # by name, as a function is
 
     @cached_property
     def _callee(self) -> Any:
-        options: Any = self._options | {"no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
-        return numba.jit(**options)(self.py_func)
+        options = self._options | {"no_cpython_wrapper": True}
+        return _Callee(self.py_func, locals={}, targetoptions=options, pipeline_class=_CalleeCompiler)
 
     @property
     def _numba_type_(self) -> Any:
         return numba.typeof(self._callee)
+
+
+@contextmanager
+def _only_tidying(codegen: Any) -> Iterator[None]:
+    """Meanwhile, the functions that numba supplies, such as `max`, go into a `_Library` too."""
+    is_outermost = "_library_class" not in vars(codegen)
+    codegen._library_class = _Library
+    try:
+        yield
+    finally:
+        if is_outermost:
+            del codegen._library_class
+
+
+class _Library(JITCodeLibrary):
+    """Code that is only tidied. It is optimised once it has been linked into a kernel."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _KernelLibrary(_Library):
+    """A kernel that Python calls, with all its callees."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal  # so that its unused arguments can go
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = True
+        options.slp_vectorization = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
+
+class _CalleeLibrary(_Library):
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelCompiler(Compiler):
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
 
 
 class _CalleeCompiler(Compiler):
@@ -71,7 +135,7 @@ class _CalleeCompiler(Compiler):
 
     def compile_extra(self, func: Callable[..., Any]) -> Any:
         context = self.state.targetctx
-        self.state.library = library = _UnfinishedLibrary(context.codegen(), func.__qualname__)
+        self.state.library = library = _CalleeLibrary(context.codegen(), func.__qualname__)
         self.state.flags.no_compile = True
         compiled = super().compile_extra(func)
         # numba files a callee under its entry point, which must be a built-in function. It is never called.
@@ -80,12 +144,13 @@ class _CalleeCompiler(Compiler):
         return compiled._replace(entry_point=entry_point)
 
 
-class _UnfinishedLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+class _Callee(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """numba would compile a copy for each constant that is passed."""
+        unliteral = numba.types.unliteral
+        return super().get_call_template(
+            tuple(map(unliteral, args)), {name: unliteral(kind) for name, kind in kws.items()}
+        )
 
 
 class _KernelCache(NullCache):

@@ -181,7 +181,7 @@ def _columns(parsed: _Parsed, path: Path, options: TableOptions) -> list[Column]
     names += [""] * grid.fields.width
     columns = [
         Column(names[n], n + 1, fields, source, None if grid.typed is None else grid.typed[:, n])
-        for n, fields in enumerate(grid.fields.rechunk())
+        for n, fields in enumerate(grid.fields)
     ]
     while len(columns) > 1 and not columns[-1].heading and columns[-1].kind == "empty":
         columns.pop()

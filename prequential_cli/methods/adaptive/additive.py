@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.learner import LARGEST_BATCH
 from prequential_cli.core.state import State
 from prequential_cli.methods.adaptive.encoding import Design
 from prequential_cli.methods.adaptive.member import Working
+from prequential_cli.numerics.triangular import inverse_root
 
 LINE, CURVE, LEVEL = range(3)
 STEPS = 6
@@ -157,11 +157,10 @@ def solve(
     variances = start.variances if start else np.full(len(kinds), 1 / max(len(kinds), 4))
     for step in range(steps + 1):
         ridges = unit / variances[groups] + 1e-12 * np.diag(gram)[1:]
-        lower = np.linalg.cholesky(gram + np.diag(np.append(1e-9 * total, ridges)))
-        root = lapack.dtrtri(lower, lower=True)[0]
+        root = inverse_root(gram + np.diag(np.append(1e-9 * total, ridges)))
         projection = root @ products
         coefficients = projection @ root
-        unexplained = max(squares - projection @ projection, 1e-14 * squares, 1e-300)
+        unexplained = max(squares - float(projection @ projection), 1e-14 * squares, 1e-300)
         noise = 1.0 if working.is_noise_known else unexplained / max(working.rows - 1, 1)
         if step < steps:
             determined = np.maximum(1 - ridges * np.einsum("ij,ij->j", root, root)[1:], 1e-9)
@@ -171,7 +170,7 @@ def solve(
             )
     gain = projection[1:] @ projection[1:]
     fit = gain if working.is_noise_known else (working.rows - 1) * np.log1p(gain / unexplained)
-    log_evidence = 0.5 * (fit + np.log(ridges).sum()) - np.log(np.diag(lower)[1:]).sum()
+    log_evidence = 0.5 * (fit + np.log(ridges).sum()) + np.log(np.diag(root)[1:]).sum()
     coefficients[0] += centre
     return Additive(basis, coefficients, root, noise, variances, float(log_evidence))
 

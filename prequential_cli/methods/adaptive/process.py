@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.learner import LARGEST_BATCH
@@ -20,6 +20,7 @@ from prequential_cli.methods.adaptive.encoding import Design
 from prequential_cli.methods.adaptive.member import Working
 from prequential_cli.numerics.compiled import kernel
 from prequential_cli.numerics.elementary import exp
+from prequential_cli.numerics.triangular import inverse_root
 
 LENGTH_PRIOR_SD = 1.5
 """Of the log length scales about their mean."""
@@ -104,7 +105,7 @@ def fit_process(
 
     points = x[evenly_spread(len(y), size.inducing_points)]
     prior = tuned.covariance(points, points)
-    whitening = _inverse_root(prior + 1e-8 * np.trace(prior) / len(prior) * np.eye(len(prior)))
+    whitening = inverse_root(prior + 1e-8 * np.trace(prior) / len(prior) * np.eye(len(prior)))
 
     def whitened(rows: slice | Ints) -> Floats:
         return blas.dtrmm(1.0, whitening, tuned.covariance(x[rows], points).T, lower=True, overwrite_b=True)
@@ -117,7 +118,7 @@ def fit_process(
         features = whitened(rows) * roots
         precision += features @ features.T
         products += features @ (roots * y[rows])
-    root = _inverse_root(precision)
+    root = inverse_root(precision)
     projection = root @ products
     places = np.searchsorted(used, judged)
     spread = blas.dtrmm(1.0, root, whitened(places), lower=True, overwrite_b=True)
@@ -147,11 +148,6 @@ def _to_covariances(products: Floats, left: Floats, right: Floats, curved: float
             )
 
 
-def _inverse_root(matrix: Floats) -> Floats:
-    """L⁻¹, where LLᵀ is the positive definite `matrix`."""
-    return lapack.dtrtri(lapack.dpotrf(matrix, lower=True)[0], lower=True, overwrite_c=True)[0]
-
-
 def _tuned(rows: Rows, groups: Ints, known_noise: float | None, start: Kernel | None, steps: int) -> Kernel:
     """The kernel of greatest posterior density."""
     from scipy.optimize import minimize
@@ -166,7 +162,7 @@ def _tuned(rows: Rows, groups: Ints, known_noise: float | None, start: Kernel | 
         _to_covariances(covariance, _squares(v), _squares(v), curved, linear)
         matern = covariance - linear * products - 1
         distance = np.sqrt(5 * np.maximum(np.add.outer(_squares(v), _squares(v)) - 2 * products, 0.0))
-        root = _inverse_root(covariance + np.diag(noise / weights))
+        root = inverse_root(covariance + np.diag(noise / weights))
         inverse = root.T @ root
         pull = inverse @ y
         excess = inverse - np.outer(pull, pull)

@@ -33,14 +33,25 @@ def sample_of(rows: Rows) -> Sample:
 
 
 def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
-    keys = _keys(rows.x)
-    numbers = numbers[np.lexsort((keys[numbers], rows.y[numbers]))]
+    """Rows of one y are put in the order of their inputs. No other row's inputs matter unless some repeat."""
     y = rows.y[numbers]
-    keys = keys[numbers]
+    is_tied = np.append(y[1:] == y[:-1], False)
+    is_tied[1:] |= is_tied[:-1]
+    bounds = np.fmin.reduce(rows.x), np.fmax.reduce(rows.x)
+    keys = np.zeros(len(y))
+    keys[is_tied] = _keys(rows.x[numbers[is_tied]], *bounds)
+    order = np.arange(len(y))
+    order[is_tied] = order[is_tied][np.lexsort((keys[is_tied], y[is_tied]))]
+    numbers = numbers[order]
+    keys = keys[order]
     weights = rows.weights[numbers]
     firsts = np.flatnonzero(np.append(True, (np.diff(y) != 0) | (np.diff(keys) != 0)))
     totals = np.add.reduceat(weights, firsts)
-    if _are_copies(keys[firsts], y[firsts], totals - weights.min()):
+    repeats = totals - weights.min()
+    if len(firsts) >= FEWEST_DISTINCT and not repeats.any():
+        return numbers, weights
+    keys = _keys(rows.x, *bounds)[numbers]
+    if _are_copies(keys[firsts], y[firsts], repeats):
         return numbers[firsts], totals
     if (weights % 1 == 0).all() and weights.sum() <= MOST_REPEATED_ROWS:
         numbers = np.repeat(numbers, weights.astype(int))
@@ -48,9 +59,8 @@ def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
     return numbers, weights
 
 
-def _keys(x: Floats) -> Floats:
+def _keys(x: Floats, low: Floats, high: Floats) -> Floats:
     """A number for each row that tells it from any other, whatever the units."""
-    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
     keys = np.zeros(len(x))
     for column, multiple in enumerate(1 + np.random.default_rng(0).random(len(low))):
         shares = (x[:, column] - low[column]) / (high[column] - low[column] or 1.0)

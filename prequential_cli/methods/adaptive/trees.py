@@ -11,26 +11,29 @@ from prequential_cli.core.state import State
 from prequential_cli.methods.adaptive.additive import Basis
 from prequential_cli.methods.adaptive.encoding import Design
 from prequential_cli.methods.adaptive.member import Working
+from prequential_cli.numerics.boosting import Booster, Dataset
 from prequential_cli.numerics.compiled import kernel
 
 FOLDS = 4
 _BLOCK = 256
-ROUNDS_AT_A_TIME = 20
-MOST_ROUNDS = 500
+ROUNDS_AT_A_TIME = 12
+MOST_ROUNDS = 324
 LEAVES = (9, 127)
 """The fewest and most in a tree. Between them, a tree has a fifth of the root of the rows."""
+BINS = (63, 255)
+"""The fewest and most for a feature. Between them, a bin has 32 rows."""
 LEAST_GAIN = 0.002
 """Growth stops when some rounds lower the held-out squared error by less than this share."""
 PARAMETERS: dict[str, Any] = {
-    "learning_rate": 0.13,
+    "learning_rate": 0.2,
     "min_data_in_leaf": 5,
     "feature_fraction_bynode": 0.5,
-    "max_bin": 255,
     "lambda_l2": 3.0,
     "min_data_in_bin": 1,
 }
 _FIXED = {
     "objective": "l2",
+    "metric": "none",
     "verbose": -1,
     "num_threads": 1,
     "deterministic": True,
@@ -81,31 +84,25 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
 
     In a long file those are few, and one forest is grown on all the others.
     """
-    import lightgbm
-
     basis = Basis(basis.lines, np.empty(0, int), 0, basis.levels)
     centre, unit, target, weights = working.standardised()
-    parameters = PARAMETERS | _FIXED | {"num_leaves": int(np.clip(design.rows**0.5 / 5, *LEAVES))}
-    whole = lightgbm.Dataset(_features(basis, design), target, weight=weights, params=parameters)
+    leaves = int(np.clip(design.rows**0.5 / 5, *LEAVES))
+    bins = int(np.clip(design.rows / 32, *BINS))
+    parameters = PARAMETERS | _FIXED | {"num_leaves": leaves, "max_bin": bins}
+    whole = Dataset(_features(basis, design), target, weights, parameters)
     count = 1 if len(judged) * FOLDS <= design.rows else FOLDS
     # The rows are sorted, and folds in strict rotation would flatter: each row would lie between its like.
-    folds = np.array_split(np.random.default_rng(0).permutation(judged), count)
-    boosters: list[lightgbm.Booster] = []
-    for fold in folds:
-        training = whole.subset(np.delete(np.arange(design.rows), fold).tolist())
-        boosters.append(lightgbm.Booster(parameters | {"seed": len(boosters)}, training))
+    folds = list(map(np.sort, np.array_split(np.random.default_rng(0).permutation(judged), count)))
+    boosters = [Booster(whole, fold, seed=number) for number, fold in enumerate(folds)]
 
-    tests = [_features(basis, design.pick(fold)) for fold in folds]
     held_out = np.zeros(design.rows)
     rounds = 0
     error = weights[judged] @ target[judged] ** 2
     while rounds < MOST_ROUNDS:
         further = held_out.copy()
-        for booster, fold, test in zip(boosters, folds, tests, strict=True):
-            for _ in range(ROUNDS_AT_A_TIME):
-                booster.update()
-            if booster.current_iteration() > rounds:
-                further[fold] += booster.predict(test, start_iteration=rounds, num_threads=1)
+        for booster, fold in zip(boosters, folds, strict=True):
+            booster.grow(ROUNDS_AT_A_TIME)
+            further[fold] = booster.held_out_predictions()
         new_error = weights[judged] @ (target - further)[judged] ** 2
         if rounds and new_error > (1 - LEAST_GAIN) * error:
             break
@@ -113,10 +110,9 @@ def fit_trees(design: Design, working: Working, judged: Ints, basis: Basis) -> t
         error = new_error
         rounds = rounds + ROUNDS_AT_A_TIME
     if count > 1:
-        boosters = [lightgbm.Booster(parameters, whole)]
-        for _ in range(rounds):
-            boosters[0].update()
-    text = boosters[0].model_to_string(num_iteration=rounds)
+        boosters = [Booster(whole, judged[:0], seed=0)]
+        boosters[0].grow(rounds)
+    text = boosters[0].as_text(rounds)
     return Trees(basis, _nodes(text, unit), centre), centre + unit * held_out[judged]
 
 

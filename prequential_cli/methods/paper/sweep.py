@@ -106,7 +106,7 @@ def sweep_runs(
 def _sweep_runs(
     designs: Floats, ys: Floats, rules: Rules, known: Known, first_key: RunKey, work: _Workspace, paths: Paths
 ) -> int:
-    fits = int(np.int64(0))  # a plain 0 would compile the step twice, once for that literal
+    fits = 0
     for number in range(len(designs)):
         key = RunKey(first_key.seed, first_key.run + number, first_key.replicate)
         run = _Run(designs[number], ys[number], key, paths.which[number])

@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.methods.smoothing.settings import SmoothingSettings
-from prequential_cli.numerics.compiled import kernel, leaf_kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 
 _FEWEST_NEIGHBOURS = 5
 _ENOUGH_NEIGHBOURS = 12  # with fewer, their range says less, and the margin grows
@@ -59,7 +59,7 @@ def find_outliers(
     return flags
 
 
-@kernel
+@leaf_kernel
 def _flag(
     signals: Floats, lags: Ints, window: int, margin: float, change_margin: float, first: int, flags: Flags
 ) -> None:
@@ -72,7 +72,10 @@ def _flag(
                 changes = _Neighbours(near.start + lags[0], t, lags, flags)
                 is_far = _is_far(signals, _CHANGE, t, changes, change_margin)
             if is_far:
-                is_far = bool(2 * np.count_nonzero(y[near.start : near.stop]) > near.stop - near.start)
+                zeros = 0
+                for row in range(near.start, near.stop):
+                    zeros += y[row] == 0
+                is_far = 2 * zeros < near.stop - near.start
                 for row in range(_INPUTS, len(signals)):
                     is_far = is_far and not _is_beyond(signals[row], t, near, 0.0, 0.0)
             flags[t] = is_far

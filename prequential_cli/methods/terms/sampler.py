@@ -7,7 +7,7 @@ from prequential_cli.methods.terms.chain import Draws, Problem, SmoothParts, Sta
 from prequential_cli.methods.terms.cholesky import Factor, back_substitute, rebuild
 from prequential_cli.methods.terms.scale_moves import background_of, move_centre, move_scales
 from prequential_cli.methods.terms.term_moves import replace_term
-from prequential_cli.numerics.compiled import inline_kernel, kernel
+from prequential_cli.numerics.compiled import kernel, leaf_kernel
 
 STEPS_PER_REBUILD = 16
 
@@ -39,7 +39,7 @@ def run_chain(
     return state
 
 
-@inline_kernel
+@leaf_kernel
 def _record(factor: Factor, state: State, draws: Draws, record: int) -> None:
     for position in range(state.size):
         draws.members[record, position] = factor.members[position]

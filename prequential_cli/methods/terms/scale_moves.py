@@ -8,8 +8,8 @@ from numpy.random import Generator
 from prequential_cli.arrays import Floats
 from prequential_cli.methods.terms.chain import SPREAD, Problem, SmoothParts, State, floored
 from prequential_cli.methods.terms.cholesky import Background, Factor
-from prequential_cli.numerics.averaging import Models, solve_models
-from prequential_cli.numerics.compiled import inline_kernel, kernel
+from prequential_cli.numerics.averaging import COLLINEAR
+from prequential_cli.numerics.compiled import kernel, leaf_kernel
 from prequential_cli.numerics.evidence import unknown_noise_evidence
 from prequential_cli.numerics.vectors import add_multiple
 
@@ -31,7 +31,7 @@ def background_of(parts: SmoothParts, state: State) -> Background:
     return Background(parts.directions[start:stop], shares)
 
 
-@inline_kernel
+@leaf_kernel
 def _log_hyperprior(log_variance: float) -> float:
     """Falls quickly below a signal-to-noise ratio of about e, and slowly above, since data may be exact."""
     return -0.3 * log_variance - 1.3 * math.log1p(math.exp(1.0 - log_variance))
@@ -80,7 +80,7 @@ def move_scales(problem: Problem, parts: SmoothParts, factor: Factor, state: Sta
     return state
 
 
-@inline_kernel
+@leaf_kernel
 def _shift_variances(factor: Factor, size: int, shift: float) -> None:
     for position in range(size):
         factor.log_variances[position] += shift
@@ -95,23 +95,38 @@ def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: S
     gram = _members_gram(problem, factor, size, background)
     for share in background.shares:
         log_ridges += math.log1p(-min(share, 1.0 - 1e-16))
-    model = Models(np.empty((1, size), np.int64), np.empty(1, np.int64))
-    model.sizes[0] = size
     for i in range(size):
-        model.members[0, i] = i
         gram[i, i] += math.exp(-factor.log_variances[i])
         log_ridges -= factor.log_variances[i]
-    solved = solve_models(gram, gram[size], model)
+    log_determinant = _eliminate(gram, size)
     total = problem.gram[-1, -1]
-    explained = total - floored(problem, gram[size, size] - solved.explained[0])
+    explained = total - floored(problem, gram[size, size])
     evidence = unknown_noise_evidence(
-        solved.log_determinants[0], explained, log_ridges, total, problem.degrees_of_freedom
+        log_determinant, explained, log_ridges, total, problem.degrees_of_freedom
     )
     hyperprior = _log_hyperprior(state.centre) + _log_hyperprior(state.log_amplitude)
     return evidence + hyperprior + parts.log_prior[state.part]
 
 
-@inline_kernel
+@leaf_kernel
+def _eliminate(gram: Floats, size: int) -> float:
+    """Take the first `size` columns out of the later ones, and return their log determinant.
+
+    Only the upper triangle is kept. A column that repeats earlier ones is passed over.
+    """
+    log_determinant = 0.0
+    for row in range(size + 1):
+        square = gram[row, row]
+        for earlier in range(row):
+            add_multiple(gram[row, row:], -gram[earlier, row] / gram[earlier, earlier], gram[earlier, row:])
+        if row < size and gram[row, row] > COLLINEAR * square:
+            log_determinant += math.log(gram[row, row])
+        elif row < size:
+            gram[row, row] = np.inf
+    return log_determinant
+
+
+@kernel
 def _members_gram(problem: Problem, factor: Factor, size: int, background: Background) -> Floats:
     """Of the members and, last, y, less what the background explains."""
     columns = np.empty(size + 1, np.int64)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.numerics.compiled import inline_kernel, leaf_kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 from prequential_cli.numerics.elementary import cos, exp, limited
 
 INPUT, SHAPE, A, B = range(4)
@@ -74,7 +74,9 @@ class Scaling(NamedTuple):
 
 def orientation(values: Floats) -> Floats:
     """For each column, the sign of its first change. Scaling by it makes the search blind to sign."""
-    first = values[np.argmax(values != values[0], axis=0), np.arange(values.shape[1])]
+    first = values[min(1, len(values) - 1)].copy()
+    for column in np.flatnonzero(first == values[0]):
+        first[column] = values[np.argmax(values[:, column] != values[0, column]), column]
     return np.where(first < values[0], -1.0, 1.0)
 
 
@@ -125,7 +127,7 @@ def is_linear(terms: Floats) -> Flags:
     return (terms[:, 1, SHAPE] == ONE) & ((shape == LEVEL) | ((shape == POLYNOMIAL) & (degree == 1)))
 
 
-@inline_kernel
+@leaf_kernel
 def _legendre(degree: int, v: float) -> float:
     previous = 1.0
     value = v
@@ -147,7 +149,7 @@ def _multiply_by_factor(values: Floats, v: Floats, factor: Floats, alone: bool) 
             values[i] *= limited(v[i], reach)
     elif shape == POLYNOMIAL and a == 2:
         for i in range(len(v)):
-            values[i] *= _legendre(2, limited(v[i], REACH))
+            values[i] *= 1.5 * limited(v[i], REACH) ** 2 - 0.5
     elif shape == POLYNOMIAL:
         for i in range(len(v)):
             values[i] *= _legendre(int(a), limited(v[i], REACH if a <= 3 else 1.05))

@@ -11,7 +11,7 @@ from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.rows import evenly_spread
 from prequential_cli.methods.terms.chain import SmoothParts
 from prequential_cli.methods.terms.pool import Data, Pool, standardise
-from prequential_cli.numerics.compiled import inline_kernel, kernel
+from prequential_cli.numerics.compiled import kernel, leaf_kernel
 from prequential_cli.numerics.elementary import exp
 from prequential_cli.numerics.vectors import add_multiple
 
@@ -45,7 +45,7 @@ def fill_covariances(inducing: InducingPoints, v: Floats, categorical: Flags, ou
             row[i] = exp(row[i])
 
 
-@inline_kernel
+@leaf_kernel
 def squared_distance(value: float, centre: float, categorical: bool) -> float:
     return min((value - centre) ** 2, 1.0 if categorical else 1e200)
 

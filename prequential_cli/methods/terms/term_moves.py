@@ -12,7 +12,7 @@ from numpy.random import Generator
 from prequential_cli.arrays import Floats
 from prequential_cli.methods.terms.chain import LINEAR_KIND, SPREAD, Problem, State, Urn, floored
 from prequential_cli.methods.terms.cholesky import Background, Factor, append, remove, restore
-from prequential_cli.numerics.compiled import inline_kernel, leaf_kernel, reordering_kernel
+from prequential_cli.numerics.compiled import leaf_kernel, reordering_kernel
 from prequential_cli.numerics.evidence import unknown_noise_evidence
 
 SET_ASIDE = 0.7
@@ -131,17 +131,16 @@ def draw_term(problem: Problem, factor: Factor, ridge: float, scratch: Floats, r
     return _pick(weights, (least / floored(problem, total)) ** (0.5 * problem.degrees_of_freedom), rng)
 
 
-@inline_kernel
+@reordering_kernel
 def _least(values: Floats, bound: float) -> float:
     """Positive numbers are in the same order as their bits, and a minimum of integers can be vectorised."""
-    bits = values.view(np.int64)
     least = np.float64(bound).view(np.int64)
-    for i in range(len(bits)):
-        least = min(least, bits[i])
+    for i in range(len(values)):
+        least = min(least, np.float64(values[i]).view(np.int64))
     return np.int64(least).view(np.float64)
 
 
-@inline_kernel
+@reordering_kernel
 def _multiply_by_power(values: Floats, bases: Floats, exponent: int) -> None:
     while exponent:
         odd = exponent & 1
@@ -152,7 +151,7 @@ def _multiply_by_power(values: Floats, bases: Floats, exponent: int) -> None:
         exponent >>= 1
 
 
-@inline_kernel
+@reordering_kernel
 def _pick(weights: Floats, none: float, rng: Generator) -> int:
     """Draw by halving, with a fresh random number each time.
 
@@ -173,7 +172,7 @@ def _pick(weights: Floats, none: float, rng: Generator) -> int:
     return low if any_term else -1
 
 
-@inline_kernel
+@reordering_kernel
 def _sum(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
