@@ -115,7 +115,12 @@ class Comparison:
         return [np.where(digests[place] == wanted, ordered[place], -1) for place in places]
 
     def _codes(self, columns: list[Paired]) -> NDArray[np.uint64]:
-        return row_digests([own.rounded() for own in columns])
+        """Equal for equal old rows. The first column alone tells most of them apart."""
+        codes = row_digests([columns[0].rounded(slice(None))])
+        _, which, counts = np.unique(codes, return_inverse=True, return_counts=True)
+        alike = np.flatnonzero(counts[which] > 1)
+        codes[alike] = row_digests([own.rounded(alike) for own in columns])
+        return codes
 
 
 def row_digests(columns: list[Floats]) -> NDArray[np.uint64]:

@@ -105,11 +105,12 @@ class Paired:
         agree[near] = gaps[near] <= self.tolerance(sizes, self.files[old_rows[near]])
         return agree
 
-    def rounded(self) -> Floats:
-        """The old values, about as coarse as `agree` sees them."""
-        width = self.tolerance(_power_of_ten(np.nan_to_num(self.old)), self.files) / ROUNDING.rounded
+    def rounded(self, rows: Ints | slice) -> Floats:
+        """Old values, about as coarse as `agree` sees them."""
+        old = self.old[rows]
+        width = self.tolerance(_power_of_ten(np.nan_to_num(old)), self.files[rows]) / ROUNDING.rounded
         with np.errstate(invalid="ignore", divide="ignore"):
-            return np.where(width > 0, np.round(self.old / width) * width, self.old)
+            return np.where(width > 0, np.round(old / width) * width, old)
 
 
 class PairedLabels(Paired):
