@@ -75,7 +75,45 @@ def test_a_noise_model_removes_the_bias_of_least_squares():
 def test_a_run_drops_out_where_it_leaves_the_range_unless_the_linear_model_leaves_it_too():
     runs = np.array([[0.0, 0.0, 4.0], [1.0, 5.0, 5.0]])[:, :, None]
     limits = Limits.of(Ranges(np.array([-1.0]), np.array([1.0])), runs[0])
-    assert blend(runs, np.array([[[0.0]], [[1.0]]]), limits).mean.ravel() == pytest.approx([1, 0, 5])
+    assert blend(runs, np.array([[[0.0]], [[1.0]]]), limits, np.zeros(3, int)).mean.ravel() == pytest.approx(
+        [1, 0, 5]
+    )
+
+
+def test_a_run_that_diverged_stays_out_until_the_next_run_begins():
+    runs = np.array([[0.0, 0.0, 0.0, 0.0], [1.0, 50.0, 1.0, 1.0]])[:, :, None]
+    limits = Limits(-np.ones((4, 1)), np.ones((4, 1)), np.ones(1))
+    blended = blend(runs, np.ones((2, 1, 1)), limits, np.array([0, 1, 2, 0]))
+    assert blended.mean.ravel() == pytest.approx([0.5, 0, 0, 0.5], abs=0.01)
+
+
+def test_the_laguerre_filters_are_orthonormal():
+    series = Series.of(*np.random.default_rng(0).normal(size=(2, 5000)))
+    recipe = Recipe(LagSet((), (tuple(range(64)),)), (1,), filters=5)
+    basis = Structure.of(recipe, series, np.arange(64, 5000)).basis
+    assert basis.T @ basis == pytest.approx(np.eye(5), abs=0.25)
+
+
+def test_a_wiener_plant_of_several_inputs_runs_near_its_noise_and_keeps_its_pole():
+    random = np.random.default_rng(0)
+    u = random.uniform(-1, 1, (400, 2)).repeat(4, axis=0)
+    inner = lfilter([0, 0.5], [1, -0.85], u[:, 0]) - lfilter([0, 0, 0.8], [1, -0.6], u[:, 1])
+    y = np.tanh(inner + 0.5) + 0.02 * random.normal(size=1600)
+    model = fit_dynamic(y[:1000], u[:1000])
+    assert model.model_list.members[0].structure.is_filtered
+    assert rmse(model.free_run(y[1000:], u[1000:]).mean[70:] - y[1070:]) < 0.06
+    assert model.stability.verdict == "stable"
+    assert 0.6 < np.exp(model.stability.rate) < 0.95
+
+
+def test_the_band_widens_between_the_only_two_levels_learned():
+    random = np.random.default_rng(0)
+    u = random.choice([-1.0, 1.0], 60).repeat(8)
+    model = fit_dynamic(lfilter([0, 0.3], [1, -0.7], u + 0.4 * u**2) + 0.01 * random.normal(size=480), u)
+    learned, between = (model.forecast(40, np.full(40, level)) for level in (1.0, 0.0))
+    lower, upper = between.interval(0.95)
+    assert lower[-1] < 0 < 0.39 < between.mean[-1] < upper[-1]
+    assert learned.sd[-1] < 0.03
 
 
 def test_a_member_loses_weight_where_an_input_that_hardly_moved_moves_far():

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.ranges import Ranges
 
 ESCAPED = 1e7
@@ -12,6 +12,7 @@ ESCAPED = 1e7
 _HELD = 0.08  # of the record's range: a run is held this near to it
 _DROPPED = 0.25  # and drops out where it is further than this
 _LINEAR_SLACK = 2.0
+_RETURNED = 0.01  # of its weight, a run keeps this if it comes back
 _LAST_RESORT = 1e-9  # the weight of a run that has none, which counts if all others are out
 
 
@@ -41,17 +42,23 @@ class Blend(NamedTuple):
     variance: Floats  # among the runs
 
 
-def blend(runs: Floats, weights: Floats, limits: Limits) -> Blend:
+def blend(runs: Floats, weights: Floats, limits: Limits, ages: Ints) -> Blend:
     """`runs` and `weights` are laid out (run, row, output). A run is NaN before it joins.
+
+    `ages` counts the steps before each row in its run. One that has diverged stays out until the next begins.
 
     Examples
     --------
-    >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, np.nan]])[:, :, None]
-    >>> blend(runs, np.ones((3, 1, 1)), Limits(-np.ones((3, 1)), np.ones((3, 1)), np.ones(1))).mean.ravel()
+    >>> runs = np.array([[0.0, 0.0, 0.0], [0.3, 0.3, 0.3], [0.6, 50.0, 0.9]])[:, :, None]
+    >>> limits = Limits(-np.ones((3, 1)), np.ones((3, 1)), np.ones(1))
+    >>> blend(runs, np.ones((3, 1, 1)), limits, np.arange(3)).mean.ravel().round(2)
     array([0.3 , 0.15, 0.15])
     """
     held = np.clip(runs, limits.low, limits.high)
     is_in = (np.abs(runs - held) <= limits.tolerance) & (np.abs(runs) < ESCAPED)
+    rows = np.arange(len(ages))[:, None]
+    last_out = np.maximum.accumulate(np.where(is_in | np.isnan(runs), -1, rows), axis=1)
+    weights = np.where(last_out >= rows - ages[:, None], _RETURNED * weights, weights)
     shares = np.where(is_in, np.maximum(weights, _LAST_RESORT), 0.0)
     runs = np.where(is_in, held, 0.0)
     with np.errstate(invalid="ignore"):

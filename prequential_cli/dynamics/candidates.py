@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from prequential_cli.dynamics.lag_search import DEFAULT_MAX_LAG
 from prequential_cli.dynamics.series import Lags, LagSet
 from prequential_cli.dynamics.structure import Recipe
 
@@ -15,8 +16,13 @@ class Candidates:
     """Output and input lags, at the chosen delays. Networks are tried on the last two."""
     high_orders: tuple[int, int, int, int] = (4, 6, 10, 16)
     """Of spaces that begin before the chosen delays, in case those are too late."""
+    wide: tuple[int, int] = (2, 5)
+    """Output and input lags of one more such space. In a short record the chosen delays are often wrong."""
     spread: tuple[int, ...] = (0, 1, 3, 7, 15)
     """Few lags that reach far, for a plant that is slow beside its sampling."""
+    windows: tuple[int, ...] = (24, 64)
+    filters: int = 5
+    """A Wiener model sees each input's last lags, in one of those windows, through so many filters."""
     linear_horizons: tuple[int, ...] = (16, 64, 256)
     curved_horizons: tuple[int, ...] = (8, 64, 256)
     gentle_horizons: tuple[int, ...] = (8, 64)
@@ -28,6 +34,7 @@ class Candidates:
     """For a sharply curved plant of few lags. They are fitted one step ahead, in several descents."""
     gentle_sd: float = 0.2
     moderate_sd: float = 0.5
+    wiener_sd: float = 1.5
     supple_sd: float = 2.0
     sharp_sd: float = 30.0
     """Prior SDs of the units' weights: from a slight curve to a switch such as dry friction."""
@@ -43,27 +50,35 @@ class Spaces(NamedTuple):
     low: list[Lags]
     spread: LagSet
     high: list[LagSet]
+    wide: LagSet
+    windows: list[LagSet]  # of the inputs alone
 
     @classmethod
     def around(cls, lags: Lags, earliest: tuple[int, ...], max_lag: int) -> "Spaces":
-        """`earliest` has the first lag that each input may have. No space is longer than twice `max_lag`."""
+        """`earliest` has the first lag that each input may have.
+
+        No space is longer than twice `max_lag`, but for the windows, which a lowered `max_lag` rules out.
+        """
 
         def space(outputs: int, inputs: int, delays: tuple[int, ...]) -> Lags:
             return Lags(min(outputs, 2 * max_lag), min(inputs, 2 * max_lag) if delays else 0, delays)
 
         steps = [step for step in CANDIDATES.spread if step < 2 * max_lag]
         outputs, *inputs = (tuple(first + step for step in steps) for first in (1, *lags.delays))
+        windows = CANDIDATES.windows if lags.delays and max_lag >= DEFAULT_MAX_LAG else ()
         return cls(
             chosen=lags,
             low=[space(*orders, lags.delays) for orders in CANDIDATES.low_orders],
             spread=LagSet(outputs, tuple(inputs)),
             high=[space(order, order + 1, earliest).as_set() for order in CANDIDATES.high_orders],
+            wide=space(*CANDIDATES.wide, earliest).as_set(),
+            windows=[Lags(0, window, lags.delays).as_set() for window in windows],
         )
 
     @classmethod
     def only(cls, lags: Lags) -> "Spaces":
         low = [lags] * len(CANDIDATES.low_orders)
-        return cls(lags, low, lags.as_set(), [lags.as_set()] * len(CANDIDATES.high_orders))
+        return cls(lags, low, lags.as_set(), [lags.as_set()] * len(CANDIDATES.high_orders), lags.as_set(), [])
 
     def orders(self) -> list[Lags]:
         """Those that the plant may be said to have, smallest first. None has a lag that `chosen` lacks."""
@@ -84,7 +99,10 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
         Recipe(LagSet((), no_inputs), ()),
         *(Recipe(lags, one_step) for lags in (chosen, second, short, spread, long, longest)),
         *(Recipe(lags, one_step, noise_lags=c.noise_lags) for lags in (chosen, low[0], second, short)),
-        *(Recipe(lags, c.linear_horizons) for lags in (chosen, *low, short, medium, spread, long)),
+        *(
+            Recipe(lags, c.linear_horizons)
+            for lags in (chosen, *low, short, medium, spread, long, spaces.wide)
+        ),
         Recipe(LagSet((1,), no_inputs), (), integrates=True),
         *(Recipe(lags, c.linear_horizons, integrates=True) for lags in (chosen, short)),
         *(Recipe(lags, one_step, products=c.products) for lags in (chosen, spread)),
@@ -103,7 +121,13 @@ def recipes(spaces: Spaces, *, is_closed_loop: bool) -> list[Recipe]:
     ]
     if is_closed_loop:
         found = [_fitted_to(recipe, one_step) for recipe in found]
-    elif not chosen.inputs:
+    elif chosen.inputs:
+        # With no past output among its features, a model's run does not depend on its length.
+        twice = 2 * c.linear_horizons[-1:]
+        found += [
+            Recipe(lags, twice, units=3, unit_sd=c.wiener_sd, filters=c.filters) for lags in spaces.windows
+        ]
+    else:
         found = [
             _fitted_to(recipe, one_step if recipe.units or recipe.products else c.undriven_horizons)
             for recipe in found

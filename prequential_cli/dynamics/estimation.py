@@ -20,6 +20,8 @@ class Descent:
     product_sd: float = 1.0
     amplitude_sd: float = 0.3
     """The prior SDs of the coefficients of the features, the products and the units."""
+    running_linear_sd: float = 1.0
+    """The first of those in a fit to free runs, whose errors tell less of each coefficient."""
     longest_memory: float = 10.0
     """Errors that persist tell less. At the most, this many count as one."""
     fewest_independent: float = 8.0
@@ -35,6 +37,7 @@ class Descent:
 
 
 DESCENT = Descent()
+_STARTS = 4  # different ones, for a Wiener model
 
 
 class Problem(NamedTuple):
@@ -48,8 +51,9 @@ class Problem(NamedTuple):
     def of(
         cls, structure: Structure, runs: Runs, horizon: int, unit_sd: float, *, phase: int = 0
     ) -> "Problem":
+        linear_sd = DESCENT.linear_sd if horizon == 1 else DESCENT.running_linear_sd
         sds = np.repeat(
-            [DESCENT.linear_sd, DESCENT.product_sd, DESCENT.amplitude_sd],
+            [linear_sd, DESCENT.product_sd, DESCENT.amplitude_sd],
             [structure.width, len(structure.products), structure.units],
         )
         sds = np.append(
@@ -130,11 +134,22 @@ def first_weights(structure: Structure, runs: Runs, recipe: Recipe, *, seed: int
     gram = design.T @ design
     gram.flat[:: len(gram) + 1] += 1e-12 * np.trace(gram)
     coefficients = np.linalg.solve(gram, design.T @ (runs.targets / structure.step_sizes)).T
-    directions = np.random.default_rng(seed).standard_normal((structure.units, structure.width))
+    directions: Floats = np.random.default_rng(seed).standard_normal((structure.units, structure.width))
     directions[:, structure.basis.shape[1] : -1] = 0.0
     directions[:, :-1] /= np.maximum((features[:, :-1] @ directions[:, :-1].T).std(axis=0), 0.1)[:, None]
     directions *= min(recipe.unit_sd, 1.0)
     if recipe.starts_at_bends:
         bends = best_bends(runs, structure.basis.shape[1], structure.units)
         directions[: len(bends)] = bends
+    if recipe.filters:
+        directions = _along_fits(recipe.unit_sd * coefficients, features, structure.units, seed=seed)
     return np.append(np.pad(coefficients, [(0, 0), (0, structure.units)]), directions)
+
+
+def _along_fits(coefficients: Floats, features: Floats, units: int, *, seed: int) -> Floats:
+    """Units that bend the outputs' linear fits, each about another quantile: the start of a Wiener model."""
+    directions = coefficients[np.arange(units) % len(coefficients)]
+    shift = (seed % _STARTS + 0.5) / _STARTS
+    for unit, direction in enumerate(directions):
+        direction[-1] -= np.quantile(features @ direction, (unit + shift) / units)
+    return directions

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.state import State, nested, part
 from prequential_cli.dynamics.estimation import Problem, first_weights
 from prequential_cli.dynamics.network import run_errors
@@ -28,6 +28,8 @@ class Trial:
     forgetting_steps: int = 500
     steady_inputs: tuple[float, ...] = (0.15, 0.5, 0.85)
     """The length, and the inputs' quantiles, of the runs that show whether a model forgets its start."""
+    forgotten_gap: float = 0.3
+    """It has, if runs from opposite starts end within this many SDs."""
     level_share: float = 0.125
     """The share of the record, at its end, from which a drifting level is taken."""
 
@@ -89,14 +91,24 @@ class Member:
     def refitted(self, series: Series, rows: Ints) -> Self:
         """Fitted to all of `rows`. Only networks keep several sets of weights: they find different minima."""
         runs = self.structure.runs(series, rows)
-        fits = self._sound(list(self.fits), runs)[: None if self.structure.units else 1]
+        starts = self._sound(list(self.fits), runs)
+        fits = starts[: None if self.structure.units else 1]
         if self.horizon:
             fits = [self.problem(runs, k).descend(fit, TRIAL.refit_iterations) for k, fit in enumerate(fits)]
+        if self.horizon > 1 and not self.structure.units and not self._forget(fits, series).all():
+            # A spare pole can follow the record's drift out of the unit circle. That is not what was tried.
+            forget = self._forget(starts, series)
+            fits = [starts[forget.argmax()]] if forget.mean() > 0.5 else fits
         fits = self._sound(fits, runs, within=TRIAL.soundness)
         levels = np.zeros((len(fits), series.output_count))
         if np.any(self.level_weight):
             levels[:] = [self._level(fit, series, rows, _level_span(rows)) for fit in fits]
         return replace(self, fits=np.array(fits), levels=self.level_weight * levels)
+
+    def _forget(self, fits: list[Floats], series: Series) -> Flags:
+        """Whether the runs of each of `fits` forget where they began."""
+        trial = replace(self, fits=np.array(fits), levels=np.zeros((len(fits), series.output_count)))
+        return trial.start_gaps(series) < TRIAL.forgotten_gap
 
     def _sound(self, fits: list[Floats], runs: Runs, *, within: float = np.inf) -> list[Floats]:
         """Best first, and only those whose RMSE on `runs` is `within` some times the best's."""

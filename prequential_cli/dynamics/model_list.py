@@ -13,7 +13,7 @@ from prequential_cli.core.state import State, nested, numbered, part, parts
 from prequential_cli.dynamics.blending import ESCAPED, Limits, blend
 from prequential_cli.dynamics.feedback import Feedback
 from prequential_cli.dynamics.linearised import Linearisation
-from prequential_cli.dynamics.member import Member
+from prequential_cli.dynamics.member import TRIAL, Member
 from prequential_cli.dynamics.runs import in_stretches, restarts_of
 from prequential_cli.dynamics.selection import Selection
 from prequential_cli.dynamics.series import Scaling, Series, steps_since
@@ -29,17 +29,17 @@ class Refit:
     most_rows: int = 20_000
     draws: int = 32
     """Of each member's weights, for the intervals of poles and responses."""
-    stubborn_gap: float = 0.3
     stubborn_weight: float = 0.05
     """A network can have a resting state that the plant lacks, and that no run on the record fell into. If
-    its runs from opposite starts stay this many SDs further apart than twice a linear model's, its weight is
-    cut."""
+    its runs from opposite starts stay apart, by well over twice a linear model's gap, its weight is cut."""
     most_overstatement: float = 4.0
     """The largest factor by which the networks' held-out variance is lowered."""
     sure_direction: float = 2.5
     """A run that is this many of its SDs from the record's mean has surely left it."""
     noise_share: float = 0.7
     """Of the held-out variance, the share that is taken to be noise. The rest is the model's own error."""
+    curvature: float = 0.35
+    """The SD of an input's effective level, as a share of its distance from the nearest level learned."""
     integrator_distance: float = 0.01
     """Beside one on the unit circle, a pole this near to 1 is taken for another integrator."""
 
@@ -60,15 +60,17 @@ class ModelList:
     linear_models: Floats  # each member's mean linearisation and then its draws, in the signals' own units
     stability: Stability
     ranges: Ranges  # of the standardised signals
+    gaps: Ranges  # for each input, the widest stretch of its range in which it never was
     is_held_by_controller: bool  # the plant is not stable, and only feedback kept the record in its range
 
     @classmethod
     def of(cls, selection: Selection, scaling: Scaling, series: Series, feedback: Feedback) -> Self:
         scaled = series.scaled(scaling)
-        spaces = [member.structure.lags for member in selection.members]
-        rows = in_stretches(np.flatnonzero(scaled.complete(*spaces)), REFIT.most_rows)
-        weights = selection.weights.mean(axis=1)
-        lags = max(space.reach for space in spaces)
+        structures = [member.structure for member in selection.members]
+        voters, votes = _voters(selection)
+        rows = np.flatnonzero(scaled.complete(*(structures[k].lags for k in voters)))
+        rows = in_stretches(rows, REFIT.most_rows)
+        lags = max(structure.lags.reach for structure in structures)
         with np.errstate(all="ignore"):  # some members diverge
             members = [member.refitted(scaled, rows) for member in selection.members]
             deviations = [member.deviations(scaled, rows, REFIT.draws) for member in members]
@@ -78,13 +80,13 @@ class ModelList:
             uncertainties = [Uncertainty.of(member, scaled, rows) for member in members]
             shares = _shares(members, selection, scaled)
             overstatement = _overstatement(members, shares, selection, scaled, rows)
-            is_bounded, reached = probe_bounds(members[0], scaled, rows)
+            is_bounded, reached = probe_bounds(members[voters[0]], scaled, rows)
         centres, scales = (each[: series.output_count] for each in scaling)
         reached = (centres + scales * reached).squeeze()
         units = (scales[:, None] / scaling.scales)[:, :, None]
         stability = assess(
-            linearised,
-            weights,
+            [linearised[k] for k in voters],
+            votes,
             one_step_rate=selection.one_step_rate,
             rows=len(rows),
             feedback=feedback,
@@ -101,6 +103,7 @@ class ModelList:
             linear_models=np.array([each.models(lags) for each in linearised]) * units,
             stability=stability,
             ranges=Ranges.of(scaled.signals),
+            gaps=_widest_gaps(scaled.inputs),
         )
 
     @property
@@ -121,12 +124,13 @@ class ModelList:
             seen = Ranges._make(each[: series.output_count] for each in self.ranges)
             limits = Limits.of(seen, _or_started(runs[self.selection.linear][0], started, rows))
             shares, uncertainty = self._discounted(started, rows)
-            mean, disagreement = blend(np.concatenate(runs), shares, limits)
+            mean, disagreement = blend(np.concatenate(runs), shares, limits, ages)
             # The held-out errors already hold the members' usual disagreement and uncertainty. The noise that
             # an integrator builds up does not.
             noise = self._noise(ages)
             share = 1.0 if self.stability.verdict == "marginal" else REFIT.noise_share
             variance = np.maximum(noise, share * noise + disagreement + uncertainty)
+            variance += self._unseen_curvature(started, rows)
             started.outputs[rows] = mean
             beyond = self._beyond(started)[rows]
             variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)
@@ -143,6 +147,22 @@ class ModelList:
         low, high = self.ranges
         excess = np.fmax(np.fmax(low - series.signals, series.signals - high), 0.0)
         return np.max(excess / np.where(high > low, (high - low) / 2, 1.0), axis=1)
+
+    def _unseen_curvature(self, series: Series, rows: Ints) -> Floats:
+        """The variance from inputs that lie between the levels which the record held.
+
+        A record of two levels cannot show whether an input acts through a curve. The deeper an input lies in
+        such a gap, the more it may be off, and the linear member carries that to the outputs.
+        """
+        member = self.members[self.selection.linear]
+        depths = np.fmax(np.minimum(series.inputs - self.gaps.low, self.gaps.high - series.inputs), 0.0)
+        variance = np.zeros((len(rows), series.output_count))
+        for position in np.flatnonzero(depths.any(axis=0)):
+            moved = series._replace(signals=series.signals.copy())
+            moved.inputs[:, position] += REFIT.curvature * depths[:, position]
+            changes = _member_runs(member, moved, rows)[0] - _member_runs(member, series, rows)[0]
+            variance += np.nan_to_num(changes).clip(-1.0, 1.0) ** 2
+        return variance
 
     def linear_run(self, series: Series, running: Flags) -> Floats:
         """That of the best linear member alone, for comparison."""
@@ -209,6 +229,7 @@ class ModelList:
             "overstatement": self.overstatement,
             "linear_models": self.linear_models,
             **nested("ranges", self.ranges.state()),
+            **nested("gaps", self.gaps.state()),
             **numbered("members", [member.state() for member in self.members]),
             **numbered("uncertainties", [each.state() for each in self.uncertainties]),
             **nested("stability", self.stability.state()),
@@ -228,11 +249,32 @@ class ModelList:
             linear_models=state["linear_models"],
             stability=stability,
             ranges=Ranges.from_state(part("ranges", state)),
+            gaps=Ranges(state.get("gaps.low", np.zeros(1)), state.get("gaps.high", np.zeros(1))),
         )
 
 
+def _voters(selection: Selection) -> tuple[Ints, Floats]:
+    """The members that can tell of the plant's poles, heaviest first, and their weights.
+
+    A Wiener model has none, so the best linear member speaks for it.
+    """
+    weights = selection.weights.mean(axis=1)
+    is_filtered = np.array([member.structure.is_filtered for member in selection.members])
+    weights[selection.linear] += weights[is_filtered].sum()
+    voters = np.argsort(-weights, kind="stable")
+    voters = voters[~is_filtered[voters]]
+    return voters, weights[voters]
+
+
+def _widest_gaps(inputs: Floats) -> Ranges:
+    levels = np.sort(inputs, axis=0)
+    below = np.nan_to_num(np.diff(levels, axis=0)).argmax(axis=0)
+    columns = np.arange(inputs.shape[1])
+    return Ranges(levels[below, columns], levels[below + 1, columns])
+
+
 def _shares(members: list[Member], selection: Selection, series: Series) -> Floats:
-    bar = REFIT.stubborn_gap + 2 * members[selection.linear].start_gaps(series)[0]
+    bar = TRIAL.forgotten_gap + 2 * members[selection.linear].start_gaps(series)[0]
     shares = []
     for member, weights in zip(members, selection.weights, strict=True):
         trust = np.ones(len(member.fits))

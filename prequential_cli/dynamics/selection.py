@@ -28,6 +28,8 @@ class Selecting:
     most_rows: int = 4000
     kept_share: float = 0.7
     """A lag space is tried only if it leaves this share of the chosen space's rows complete."""
+    filtered_share: float = 0.9
+    """A Wiener model must leave more, since the rows that lack its window are not held against it."""
     errors_per_weight: float = 2.5
     most_weights: int = 200
     least_weight: float = 0.03
@@ -108,7 +110,7 @@ def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> S
     constant, least_squares, *others = recipes(spaces, is_closed_loop=is_closed_loop)
     usable = int(series.complete(spaces.chosen).sum())
     admitted = [constant, least_squares, *(each for each in others if _is_admitted(each, series, usable))]
-    rows = np.flatnonzero(series.complete(*{recipe.lags for recipe in admitted}))
+    rows = np.flatnonzero(series.complete(*{recipe.lags for recipe in admitted if not recipe.filters}))
     rows = in_stretches(rows, SELECTING.most_rows)
     with np.errstate(all="ignore"):  # some candidates diverge
         members = [Member.for_each_fold(recipe, series, rows) for recipe in admitted]
@@ -118,11 +120,14 @@ def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> S
 
 def _is_admitted(recipe: Recipe, series: Series, usable: int) -> bool:
     outputs = series.output_count
-    width = len(recipe.lags.columns(outputs)) + outputs * recipe.noise_lags + 1
+    regressors = recipe.filters * series.input_count or len(recipe.lags.columns(outputs))
+    width = regressors + outputs * recipe.noise_lags + 1
     weights = outputs * (width + recipe.products + recipe.units) + recipe.units * width
     rows = int(series.complete(recipe.lags).sum())
     is_small = weights <= min(SELECTING.most_weights, outputs * rows / SELECTING.errors_per_weight)
-    return is_small and rows >= SELECTING.kept_share * usable
+    return (
+        is_small and rows >= (SELECTING.filtered_share if recipe.filters else SELECTING.kept_share) * usable
+    )
 
 
 def _selection(entries: list[Entry], losses: Floats, orders: list[Lags]) -> Selection:
@@ -147,7 +152,7 @@ def _selection(entries: list[Entry], losses: Floats, orders: list[Lags]) -> Sele
         runs = series.outputs[rows] - np.array([entries[k].errors(horizon, phase=phase) for k in kept])
         limits = Limits.of(Ranges.of(series.outputs), runs[kept.index(linear)])
         ages = np.concatenate([each.cut(horizon, phase=phase).ages() for each in constant.held_out])
-        return series.outputs[rows] - blend(runs, weights[kept, None], limits).mean, ages
+        return series.outputs[rows] - blend(runs, weights[kept, None], limits, ages).mean, ages
 
     longest = max(len(rows) // (2 * len(constant.held_out)), 1)
     by_phase = [

@@ -9,6 +9,7 @@ from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag, toeplitz
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.core.state import State
@@ -42,6 +43,9 @@ class Recipe(NamedTuple):
     """The prior SD of a unit's weights. A larger one allows sharper bends."""
     starts_at_bends: bool = False
     """Its units start where single features bend the output, and not in random directions."""
+    filters: int = 0
+    """Its features are each input's lags through so many Laguerre filters, which hold a long past in a few
+    numbers. With units and no output lags, it is a Wiener model: linear dynamics, seen through a curve."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +65,7 @@ class Structure:
         outputs = series.output_count
         regressors = series.regressors(recipe.lags, rows)
         basis = _basis(recipe, outputs)
-        spreads = (regressors @ basis).std(axis=0)
+        spreads = np.nanstd(regressors @ basis, axis=0)
         changes = (series.outputs[rows] - series.outputs[rows - 1]).std(axis=0) if recipe.integrates else 1.0
         return cls(
             lags=recipe.lags,
@@ -79,6 +83,11 @@ class Structure:
         places = np.arange(len(signals)) - np.searchsorted(signals, signals)
         latest_first = np.argsort([places[column != 0].min() for column in self.basis.T], kind="stable")
         return replace(self, products=_best_products(runs, sorted(latest_first[:_MOST_FACTORS]), most))
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether it is a Wiener model, whose few features stand for a long window of the inputs."""
+        return not self.lags.outputs and self.basis.shape[1] < len(self.basis)
 
     @property
     def is_linear(self) -> bool:
@@ -114,7 +123,10 @@ class Structure:
         return Wiring(outputs, lags, features, self.products, self.units, carry, self.step_sizes)
 
     def runs(self, series: Series, rows: Ints, levels: Floats | float = 0.0) -> Runs:
-        """A run for each unbroken stretch of `rows`, all complete, with `levels` off the outputs."""
+        """A run for each unbroken stretch of `rows`, with `levels` off the outputs.
+
+        The rows must be complete, but that a Wiener model may lack its window. Those then have no error.
+        """
         regressors = series.regressors(self.lags, rows)
         fed = self.running.fed_outputs
         regressors[:, : len(fed)] -= np.resize(levels, series.output_count)[fed]
@@ -122,6 +134,10 @@ class Structure:
         features[:, : self.basis.shape[1]] = regressors @ self.basis
         features[:, -1] = 1.0
         targets = series.outputs[rows] - (series.outputs[rows - 1] if self.integrates else levels)
+        if self.is_filtered:
+            is_lacking = np.isnan(features).any(axis=1)
+            features[is_lacking] = 0.0
+            targets[is_lacking] = 0.0
         return Runs(features, np.ascontiguousarray(targets), restarts_of(series, rows))
 
     def slopes(self, by_feature: Floats) -> Floats:
@@ -162,12 +178,22 @@ class Structure:
 
 def _basis(recipe: Recipe, outputs: int) -> Floats:
     """A column for each feature: a regressor, or its difference from the one before it of the same signal."""
+    if recipe.filters:
+        return block_diag(*(_laguerre(len(lags), recipe.filters) for lags in recipe.lags.inputs))
     signals = np.array([signal for signal, _ in recipe.lags.columns(outputs)], int)
     is_latest = np.diff(signals, prepend=-1) != 0
     is_integrated = recipe.integrates & (signals < outputs)
     is_difference = ~is_latest & (is_integrated | recipe.uses_differences)
     basis = np.eye(len(signals)) - np.eye(len(signals), k=1) * is_difference
     return basis[:, ~(is_latest & is_integrated)]
+
+
+def _laguerre(lags: int, count: int) -> Floats:
+    """The impulse responses of the first Laguerre filters, with a pole at which they fade within `lags`."""
+    pole = np.exp(-(2 * count + 1) / lags)
+    first = np.sqrt(1 - pole**2) * pole ** np.arange(lags)
+    all_pass = toeplitz(np.append(-pole, np.sqrt(1 - pole**2) * first[:-1]), np.zeros(lags))
+    return np.column_stack([np.linalg.matrix_power(all_pass, order) @ first for order in range(count)])
 
 
 def _best_products(runs: Runs, features: list[int], most: int) -> Ints:

@@ -175,6 +175,8 @@ def _kind(member: Member) -> str:
     if structure.is_linear:
         form = "ARMAX" if structure.noise_lags else "ARX" if member.horizon == 1 else "output error"
         form = f"linear ({form})"
+    elif structure.is_filtered:
+        form = "Wiener"
     else:
         form = f"network of {structure.units}" if structure.units else "polynomial"
     return (
