@@ -60,4 +60,6 @@ def test_weights_survive_extreme_evidence():
 
 def test_inverse():
     design = np.random.default_rng(2).normal(size=(30, 11))
-    np.testing.assert_allclose(invert(design.T @ design), np.linalg.inv(design.T @ design), atol=1e-12)
+    np.testing.assert_allclose(
+        invert(design.T @ design, design.shape[1]), np.linalg.inv(design.T @ design), atol=1e-12
+    )

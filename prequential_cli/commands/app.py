@@ -76,7 +76,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    gc.set_threshold(10_000)  # imports make many objects and no garbage
+    gc.set_threshold(50_000)  # importing and compiling make many objects and little garbage
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
     # Dask and its event loop log tracebacks for a lost cluster, which is reported in words below.

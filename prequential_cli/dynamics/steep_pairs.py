@@ -13,9 +13,9 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints, Singles
 from prequential_cli.numerics.compiled import leaf_kernel
+from prequential_cli.numerics.intrinsics import aligned_zeros
 from prequential_cli.numerics.wide_lanes import (
     WIDTH,
-    aligned_rows,
     at_most,
     larger,
     load,
@@ -107,9 +107,10 @@ def _velocity(variance: float, covariances: Floats, variances: Floats) -> Floats
 def _in_blocks(points: Singles) -> Singles:
     width, count = points.shape
     whole, rest = divmod(count, WIDTH)
-    rows = aligned_rows(width * (whole + bool(rest)))
+    rows = aligned_zeros(width * (whole + bool(rest)), WIDTH, np.float32)
     blocks = rows.reshape(-1, width, WIDTH)
     blocks[:whole] = points[:, : count - rest].reshape(width, whole, WIDTH).swapaxes(0, 1)
+    blocks[whole:] = np.nan
     blocks[whole:, :, :rest] = points[:, count - rest :]
     return rows
 

@@ -46,25 +46,22 @@ def first_points(points: Points, count: int) -> Points:
     return Points(points.x[:count], points.means, points.leverages)
 
 
-@kernel
 def solve_models(gram: Floats, moment: Floats, models: Models) -> Solutions:
     """Solve every model by an LDLᵀ factorisation, LANES models at a time."""
-    widest = 0
-    for size in models.sizes:
-        widest = max(widest, size)
+    widest = int(models.sizes.max(initial=0))
     solutions, points, work = solver_workspace(len(models.sizes), widest, 0)
     solve_into(solutions, gram, moment, models, points, work)
     return solutions
 
 
-@kernel
 def solver_workspace(count: int, widest: int, points: int) -> tuple[Solutions, Points, Floats]:
     """The arrays that `solve_into` needs, for up to `count` models of up to `widest` terms."""
     solutions = Solutions(
         np.empty(count), np.empty(count), np.empty(count, np.int64), np.empty((count, widest))
     )
     at = Points(np.empty((points, widest)), np.empty((count, points)), np.empty((count, points)))
-    return solutions, at, lane_rows((3 + points) * widest + _packed(widest + 1, 0) + 3)
+    triangle = (widest + 1) * (widest + 2) // 2
+    return solutions, at, lane_rows((3 + points) * widest + triangle + 3)
 
 
 @leaf_kernel
@@ -260,10 +257,12 @@ def sum_into(total: Floats, models: Models, values: Floats, weights: Floats) -> 
 
 
 @kernel
-def invert(gram: Floats) -> Floats:
-    """The inverse of a positive definite matrix, by Gauss-Jordan elimination."""
-    inverse = gram.copy()
-    size = len(gram)
+def invert(gram: Floats, size: int) -> Floats:
+    """The inverse of the first `size` rows and columns, by Gauss-Jordan elimination with no pivoting."""
+    inverse = np.empty((size, size))
+    for row in range(size):
+        for column in range(size):
+            inverse[row, column] = gram[row, column]
     pivot_row = np.empty(size)
     for pivot in range(size):
         reciprocal = 1.0 / inverse[pivot, pivot]

@@ -23,7 +23,7 @@ def list_covariance(gram: Floats, moment: Floats, models: Models, weights: Float
         for i in range(size):
             for j in range(size):
                 block[i, j] = gram[members[i], members[j]]
-        inverse = invert(block)
+        inverse = invert(block, len(block))
         for i in range(size):
             for j in range(size):
                 means[model, members[i]] += inverse[i, j] * moment[members[j]]

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+_CACHE_LINE = 64  # bytes
 
 
 class VectorType(types.Type):
@@ -47,3 +50,10 @@ def row_pointer(context: Any, builder: Any, vector: VectorType, rows: Any, row: 
     """The address of one row of a C-ordered matrix that is as wide as `vector`."""
     matrix = cgutils.create_struct_proxy(types.Array(vector.number, 2, "C"))(context, builder, rows)
     return builder.gep(builder.bitcast(matrix.data, context.get_value_type(vector).as_pointer()), [row])
+
+
+def aligned_zeros(rows: int, width: int, number: type) -> np.ndarray:
+    """A matrix that begins on a cache line, so that no vector in it straddles two."""
+    size = rows * width * np.dtype(number).itemsize
+    block = np.zeros(size + _CACHE_LINE, np.uint8)
+    return block[-block.ctypes.data % _CACHE_LINE :][:size].view(number).reshape(rows, width)

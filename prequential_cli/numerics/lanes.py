@@ -13,22 +13,16 @@ from llvmlite import ir
 from numba.core import types
 
 from prequential_cli.arrays import Floats
-from prequential_cli.numerics.compiled import kernel
-from prequential_cli.numerics.intrinsics import VectorType, implements, row_pointer
+from prequential_cli.numerics.intrinsics import VectorType, aligned_zeros, implements, row_pointer
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_ALIGNMENT = 8 * LANES
 _lanes = VectorType(types.float64, LANES)
 _ROWS = types.Array(types.float64, 2, "C")
 
 
-@kernel
 def lane_rows(count: int) -> Floats:
-    """A zeroed (count, LANES) array in which no row straddles a cache line."""
-    block = np.zeros((count + 1) * LANES)
-    start = (_ALIGNMENT - np.int64(block.ctypes.data) % _ALIGNMENT) // 8
-    return block[start : start + count * LANES].reshape((count, LANES))
+    return aligned_zeros(count, LANES, np.float64)
 
 
 def load(rows: Floats, row: int) -> Floats:

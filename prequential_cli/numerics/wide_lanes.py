@@ -19,12 +19,6 @@ _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _FUSED = ("contract",)  # a product and a sum may be one instruction
 
 
-def aligned_rows(count: int) -> Singles:
-    """A (count, WIDTH) array of NaN that begins on a cache line."""
-    block = np.full(count * WIDTH + 16, np.nan, np.float32)
-    return block[-block.ctypes.data % 64 // 4 :][: count * WIDTH].reshape(count, WIDTH)
-
-
 def load(rows: Singles, row: int) -> Singles:
     return rows[row].copy()
 

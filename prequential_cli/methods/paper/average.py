@@ -135,7 +135,7 @@ def _average_by_deletion(models: Models, terms: int, prior: Prior, average: Aver
         left_out.sizes[model] = terms - size
         for place in range(size, terms):
             left_out.members[model, place - size] = models.members[model, place]
-    inverse = invert(average.gram[:terms, :terms])
+    inverse = invert(average.gram, terms)
     full_fit = times(inverse, average.moment[:terms])
     slopes = average.slopes[:terms]
     solve_into(average.solutions, inverse, full_fit, left_out, first_points(average.points, 0), average.work)

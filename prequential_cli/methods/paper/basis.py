@@ -144,7 +144,7 @@ def _weakest(columns: Ints, sums: Sums, prior: Prior) -> tuple[int, float]:
         for other, column in enumerate(columns):
             gram[place, other] = sums.gram[row, column]
         gram[place, place] += max(prior.ridge, LEAST_RIDGE * gram[place, place])
-    inverse = invert(gram)
+    inverse = invert(gram, len(gram))
     coefficients = times(inverse, moment)
     weakest = 1
     lowest = np.inf

@@ -6,7 +6,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.methods.paper.sums import Prior
-from prequential_cli.numerics.averaging import Models, solve_into, solver_workspace
+from prequential_cli.numerics.averaging import Models, Points, Solutions, solve_into, solver_workspace
 from prequential_cli.numerics.compiled import kernel
 from prequential_cli.numerics.draws import uniform
 from prequential_cli.numerics.evidence import known_noise_evidence
@@ -14,19 +14,30 @@ from prequential_cli.numerics.evidence import known_noise_evidence
 LARGEST_MODEL = 30
 
 
-@kernel
 def visit_models(gram: Floats, moment: Floats, prior: Prior, draw: int, length: int) -> tuple[Models, Floats]:
     """The models that a chain from the empty one moves to, with repeats, and their log evidence.
 
     Half of the proposals add or drop one term, and half exchange two. Both kinds are symmetric, so
     the chain's stationary law is the posterior under a uniform prior over models.
     """
+    return _walk(gram, moment, prior, draw, length, solver_workspace(1, min(len(moment), LARGEST_MODEL), 0))
+
+
+@kernel
+def _walk(
+    gram: Floats,
+    moment: Floats,
+    prior: Prior,
+    draw: int,
+    length: int,
+    workspace: tuple[Solutions, Points, Floats],
+) -> tuple[Models, Floats]:
+    solutions, no_points, work = workspace
     terms = len(moment)
-    widest = min(terms, LARGEST_MODEL)
+    widest = solutions.coefficients.shape[1]
     members = np.zeros((length + 2, widest), np.int64)
     sizes = np.zeros(length + 2, np.int64)
     log_evidence = np.zeros(length + 2)
-    solutions, no_points, work = solver_workspace(1, widest, 0)
     now = 0
     for first in range(draw, draw + 4 * length, 4):
         term = int(uniform(first) * terms)

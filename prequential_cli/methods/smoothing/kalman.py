@@ -10,6 +10,7 @@ import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.numerics.compiled import kernel, leaf_kernel
+from prequential_cli.numerics.vectors import add_multiple
 
 LEVEL, SLOPE, SWING, SWING_AHEAD = range(4)
 MOVING = 4
@@ -64,15 +65,15 @@ def _move(state: Floats, system: System, members: slice) -> None:
 
 
 @leaf_kernel
-def _copy(target: Floats, values: Floats) -> None:
-    for m in range(len(target)):
-        target[m] = values[m]
+def _clear(values: Floats) -> None:
+    for m in range(len(values)):
+        values[m] = 0.0
 
 
 @leaf_kernel
-def _add(total: Floats, factor: float, values: Floats) -> None:
-    for m in range(len(total)):
-        total[m] += factor * values[m]
+def _copy(target: Floats, values: Floats) -> None:
+    for m in range(len(target)):
+        target[m] = values[m]
 
 
 @leaf_kernel
@@ -81,7 +82,6 @@ def _add_product(total: Floats, sign: float, first: Floats, second: Floats) -> N
         total[m] += sign * first[m] * second[m]
 
 
-@kernel
 def advance_covariance(
     system: System, steps: Steps, covariance: Floats, detail_variance: Floats, gains: Gains
 ) -> None:
@@ -90,21 +90,30 @@ def advance_covariance(
     A group of members goes through all the steps at once, on only the states that it has, and so stays in
     the processor's cache. Past the moving states, only the upper triangle is kept.
     """
-    groups = len(system.has_state)
-    width = len(system.noise) // groups
-    for group in range(groups):
-        own = slice(group * width, (group + 1) * width)
-        states = np.flatnonzero(system.has_state[group])
-        block = np.empty((len(states), len(states), width))
+    width = len(system.noise) // len(system.has_state)
+    for group, has_state in enumerate(system.has_state):
+        states = np.flatnonzero(has_state)
+        entries = states[:, None], states, slice(group * width, (group + 1) * width)
+        block = np.ascontiguousarray(covariance[entries])
         shared = np.empty((len(states), width))  # the covariance of each state with y
-        for i, row in enumerate(states):
-            for j, column in enumerate(states):
-                _copy(block[i, j], covariance[row, column, own])
-        for t in range(len(steps.loadings)):
-            _advance_block(system, steps, t, own, states, block, shared, detail_variance, gains)
-        for i, row in enumerate(states):
-            for j, column in enumerate(states):
-                _copy(covariance[row, column, own], block[i, j])
+        _advance_group(system, steps, group * width, states, block, shared, detail_variance, gains)
+        covariance[entries] = block
+
+
+@leaf_kernel
+def _advance_group(
+    system: System,
+    steps: Steps,
+    first: int,
+    states: Ints,
+    block: Floats,
+    shared: Floats,
+    detail_variance: Floats,
+    gains: Gains,
+) -> None:
+    own = slice(first, first + block.shape[2])
+    for t in range(len(steps.loadings)):
+        _advance_block(system, steps, t, own, states, block, shared, detail_variance, gains)
 
 
 @leaf_kernel
@@ -124,21 +133,22 @@ def _advance_block(
         _move(block[i], system, own)
     for i in range(size):
         _move(block[:, i], system, own)
-        _add(block[i, i], 1.0, system.shocks[states[i], own])
+        add_multiple(block[i, i], 1.0, system.shocks[states[i], own])
 
-    shared[:] = 0.0
+    for i in range(size):
+        _clear(shared[i])
     variance = gains.variance[t, own]
     _copy(variance, system.noise[own])
     for i in range(size):
         loading = steps.loadings[t, states[i]]
         if loading:
             for j in range(size):
-                _add(shared[j], loading, block[min(i, j), max(i, j)])
+                add_multiple(shared[j], loading, block[min(i, j), max(i, j)])
     for i in range(size):
-        _add(variance, steps.loadings[t, states[i]], shared[i])
+        add_multiple(variance, steps.loadings[t, states[i]], shared[i])
     for k, slot in enumerate(steps.slots[t]):
-        _add(detail_variance[slot, own], 1.0, system.detail_shocks[k, own])
-        _add(variance, 1.0, detail_variance[slot, own])
+        add_multiple(detail_variance[slot, own], 1.0, system.detail_shocks[k, own])
+        add_multiple(variance, 1.0, detail_variance[slot, own])
     if not steps.is_observed[t]:
         return
 
@@ -179,12 +189,12 @@ def _predict(
 ) -> None:
     """Move `state` on to the step `t`, and fill in its `predictions`."""
     _move(state, system, slice(0, len(predictions)))
-    predictions[:] = 0.0
+    _clear(predictions)
     for i in range(len(state)):
         if steps.loadings[t, i]:
-            _add(predictions, steps.loadings[t, i], state[i])
+            add_multiple(predictions, steps.loadings[t, i], state[i])
     for k in range(steps.slots.shape[1]):
-        _add(predictions, 1.0, details[steps.slots[t, k]])
+        add_multiple(predictions, 1.0, details[steps.slots[t, k]])
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
-from prequential_cli.numerics.compiled import kernel
+from prequential_cli.numerics.compiled import leaf_kernel
 
 MOST_SEASONS = 4
 _MOST_FOUND = 2
@@ -87,13 +87,21 @@ def _evidence(steps: np.ndarray, values: Floats, periods: np.ndarray) -> Floats:
     return len(shocks) / 2 * divergence.max(axis=0)
 
 
-@kernel
 def _explained(steps: np.ndarray, values: Floats, periods: np.ndarray) -> Floats:
     """For each period, the sum of squares in the phases' means, and that in one sine wave."""
     explained = np.zeros((2, len(periods)))
+    sums, counts = np.empty((2, periods.max(initial=0)))
+    _fill_explained(steps, values, periods, sums, counts, explained)
+    return explained
+
+
+@leaf_kernel
+def _fill_explained(
+    steps: np.ndarray, values: Floats, periods: np.ndarray, sums: Floats, counts: Floats, explained: Floats
+) -> None:
     for k, period in enumerate(periods):
-        sums = np.zeros(period)
-        counts = np.zeros(period)
+        for phase in range(period):
+            sums[phase] = counts[phase] = 0.0
         for row in range(len(steps)):
             phase = steps[row] % period
             sums[phase] += values[row]
@@ -105,4 +113,3 @@ def _explained(steps: np.ndarray, values: Floats, periods: np.ndarray) -> Floats
             cosine += sums[phase] * math.cos(math.tau * phase / period)
             sine += sums[phase] * math.sin(math.tau * phase / period)
         explained[1, k] = min(2 * (cosine**2 + sine**2) / len(steps), explained[0, k])
-    return explained
