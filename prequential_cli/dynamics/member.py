@@ -1,5 +1,6 @@
 """One member of a plant's list, and how it is tried on stretches that it was not fitted to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -128,17 +129,20 @@ class Member:
 
     def runs(self, fit: int, series: Series, rows: Ints) -> Runs:
         """`rows` as one of the fits sees them, with its level taken off."""
-        return self.structure.runs(series, rows, self.levels[fit])
+        return self.structure.levelled(self.structure.runs(series, rows), self.levels[fit])
+
+    def runs_of_all(self, series: Series, rows: Ints) -> Iterator[Runs]:
+        """The same for each fit in turn."""
+        return map(partial(self.structure.levelled, self.structure.runs(series, rows)), self.levels)
 
     def run(self, series: Series, rows: Ints) -> Floats:
         """The free runs over `rows`, laid out (fit, row, output)."""
-        wiring = self.structure.running
-        errors = [run_errors(wiring, fit, self.runs(k, series, rows)) for k, fit in enumerate(self.fits)]
-        return series.outputs[rows] - np.array(errors)
+        errors = map(partial(run_errors, self.structure.running), self.fits, self.runs_of_all(series, rows))
+        return series.outputs[rows] - np.array(list(errors))
 
     def record_errors(self, series: Series, rows: Ints, horizon: int) -> Floats:
         """Of runs of `horizon` steps over all of `rows`, laid out (fit, row, output)."""
-        runs = (self.runs(fit, series, rows).cut(horizon) for fit in range(len(self.fits)))
+        runs = (each.cut(horizon) for each in self.runs_of_all(series, rows))
         return np.array([*map(partial(run_errors, self.structure.running), self.fits, runs)])
 
     def start_gaps(self, series: Series) -> Floats:

@@ -14,7 +14,7 @@ from prequential_cli.dynamics.bands import HeldOutErrors
 from prequential_cli.dynamics.blending import Limits, blend
 from prequential_cli.dynamics.candidates import Spaces, recipes
 from prequential_cli.dynamics.linearised import Linearisation
-from prequential_cli.dynamics.member import Member
+from prequential_cli.dynamics.member import Member, folds
 from prequential_cli.dynamics.runs import in_stretches
 from prequential_cli.dynamics.series import Lags, Series
 from prequential_cli.dynamics.structure import Recipe
@@ -28,8 +28,8 @@ class Selecting:
     most_rows: int = 4000
     kept_share: float = 0.7
     """A lag space is tried only if it leaves this share of the chosen space's rows complete."""
-    filtered_share: float = 0.9
-    """A Wiener model must leave more, since the rows that lack its window are not held against it."""
+    windowed_share: float = 0.6
+    """Of each fold, the rows that must have a Wiener model's window. The others are not held against it."""
     errors_per_weight: float = 2.5
     most_weights: int = 200
     least_weight: float = 0.03
@@ -112,6 +112,7 @@ def select_members(series: Series, spaces: Spaces, *, is_closed_loop: bool) -> S
     admitted = [constant, least_squares, *(each for each in others if _is_admitted(each, series, usable))]
     rows = np.flatnonzero(series.complete(*{recipe.lags for recipe in admitted if not recipe.filters}))
     rows = in_stretches(rows, SELECTING.most_rows)
+    admitted = [recipe for recipe in admitted if _can_be_judged(recipe, series, rows)]
     with np.errstate(all="ignore"):  # some candidates diverge
         members = [Member.for_each_fold(recipe, series, rows) for recipe in admitted]
         entries = [Entry(member, series, rows) for member in members if member]
@@ -125,9 +126,14 @@ def _is_admitted(recipe: Recipe, series: Series, usable: int) -> bool:
     weights = outputs * (width + recipe.products + recipe.units) + recipe.units * width
     rows = int(series.complete(recipe.lags).sum())
     is_small = weights <= min(SELECTING.most_weights, outputs * rows / SELECTING.errors_per_weight)
-    return (
-        is_small and rows >= (SELECTING.filtered_share if recipe.filters else SELECTING.kept_share) * usable
-    )
+    return is_small and rows >= SELECTING.kept_share * usable
+
+
+def _can_be_judged(recipe: Recipe, series: Series, rows: Ints) -> bool:
+    if not recipe.filters:
+        return True
+    has_window = series.complete(recipe.lags)[rows]
+    return all(has_window[held].mean() >= SELECTING.windowed_share for held in folds(len(rows)))
 
 
 def _selection(entries: list[Entry], losses: Floats, orders: list[Lags]) -> Selection:

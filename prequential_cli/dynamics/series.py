@@ -215,8 +215,11 @@ class Series(NamedTuple):
         ages = self.ages()[rows]
         columns = lags.columns(self.output_count)
         regressors = np.empty((len(columns), len(rows)))
+        youngest = ages.min(initial=self.rows)
         for regressor, (signal, lag) in zip(regressors, columns, strict=True):
-            regressor[:] = np.where(ages >= lag, self.signals[np.maximum(rows - lag, 0), signal], np.nan)
+            regressor[:] = self.signals[:, signal][np.maximum(rows - lag, 0)]
+            if lag > youngest:
+                regressor[ages < lag] = np.nan
         return regressors.T
 
     def complete(self, *spaces: Lags | LagSet) -> Flags:

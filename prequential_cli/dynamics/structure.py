@@ -122,23 +122,29 @@ class Structure:
         features = np.ascontiguousarray(features)
         return Wiring(outputs, lags, features, self.products, self.units, carry, self.step_sizes)
 
-    def runs(self, series: Series, rows: Ints, levels: Floats | float = 0.0) -> Runs:
-        """A run for each unbroken stretch of `rows`, with `levels` off the outputs.
+    def runs(self, series: Series, rows: Ints) -> Runs:
+        """A run for each unbroken stretch of `rows`.
 
         The rows must be complete, but that a Wiener model may lack its window. Those then have no error.
         """
-        regressors = series.regressors(self.lags, rows)
-        fed = self.running.fed_outputs
-        regressors[:, : len(fed)] -= np.resize(levels, series.output_count)[fed]
         features = np.zeros((len(rows), self.width))
-        features[:, : self.basis.shape[1]] = regressors @ self.basis
+        features[:, : self.basis.shape[1]] = series.regressors(self.lags, rows) @ self.basis
         features[:, -1] = 1.0
-        targets = series.outputs[rows] - (series.outputs[rows - 1] if self.integrates else levels)
+        targets = series.outputs[rows] - (series.outputs[rows - 1] if self.integrates else 0.0)
         if self.is_filtered:
             is_lacking = np.isnan(features).any(axis=1)
             features[is_lacking] = 0.0
             targets[is_lacking] = 0.0
         return Runs(features, np.ascontiguousarray(targets), restarts_of(series, rows))
+
+    def levelled(self, runs: Runs, levels: Floats) -> Runs:
+        """`runs` with `levels` taken off the outputs. An integrator is blind to them."""
+        if self.integrates or not levels.any():
+            return runs
+        wiring = self.running
+        constant = runs.features[:, -1:]
+        features = runs.features - levels[wiring.fed_outputs] @ wiring.fed_features
+        return Runs(features, runs.targets - constant * levels, runs.restarts)
 
     def slopes(self, by_feature: Floats) -> Floats:
         """Derivatives by the regressors, from those by the features. The last axis but one is of outputs."""

@@ -69,8 +69,8 @@ def run_variances(member: Member, deviations: Floats, series: Series, rows: Ints
     variances = np.zeros((len(member.fits), len(rows), series.output_count))
     is_joined = series.complete(member.structure.lags)[rows]
     wiring = member.structure.running
-    for fit, weights in enumerate(member.fits):
-        runs = member.runs(fit, series, rows[is_joined])
+    for fit, runs in enumerate(member.runs_of_all(series, rows[is_joined])):
+        weights = member.fits[fit]
         nudged = np.array([run_errors(wiring, weights + NUDGE * each, runs) for each in deviations[fit]])
         changes = (nudged - run_errors(wiring, weights, runs)) / NUDGE
         variances[fit, is_joined] = np.mean(changes**2, axis=0)

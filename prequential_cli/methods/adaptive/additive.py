@@ -72,7 +72,7 @@ class Basis:
         """Of shape (functions, rows). A curve is a cosine series on an input squashed into (−1, 1)."""
         v = v.T
         blocks = [np.ones((1, v.shape[1])), v[self.lines]]
-        numbers = v[self.curves]
+        numbers = v[self.curves if self.waves else []]
         first = np.sin(np.pi / 2 * numbers / np.sqrt(numbers**2 + 2))
         before = np.ones(first.shape)
         wave = first
