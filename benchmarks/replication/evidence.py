@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prequential_cli import load_results
+from prequential_cli.arrays import Floats
 from prequential_cli.studies.cell_results import CellResults
 from prequential_cli.studies.published import published_curves
-from prequential_cli.studies.statistics import paired_difference
+from prequential_cli.studies.statistics import mean_and_error
 
 MATERIAL = 0.1
 """A difference counts if it is this share of the error or more."""
@@ -87,3 +88,9 @@ def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> 
     return "\n".join(
         "| " + " | ".join(map(str, row)) + " |" for row in (columns, ["---"] * len(columns), *rows)
     )
+
+
+def paired_difference(first: Iterable[Floats], second: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """The mean of first − second over the runs that both have, and its standard error."""
+    pairs = zip(first, second, strict=False)
+    return mean_and_error(ours[: len(theirs)] - theirs[: len(ours)] for ours, theirs in pairs)

@@ -165,9 +165,3 @@ def mean_and_error(blocks: Iterable[Floats]) -> tuple[Floats, Floats]:
     each = (Moments(len(block), block.mean(axis=0), len(block) * block.var(axis=0)) for block in blocks)
     moments = reduce(Moments.including, each)
     return moments.mean, moments.standard_error()
-
-
-def paired_difference(first: Iterable[Floats], second: Iterable[Floats]) -> tuple[Floats, Floats]:
-    """The mean of first − second over the runs that both have, and its standard error."""
-    pairs = zip(first, second, strict=False)
-    return mean_and_error(ours[: len(theirs)] - theirs[: len(ours)] for ours, theirs in pairs)
