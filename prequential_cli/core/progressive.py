@@ -96,7 +96,7 @@ def progressive(
     rows = learner.checked(x, y, weights)
     total = len(rows.y)
     start = len(earlier.prediction) if earlier else 0
-    track = np.array(Track.blank(total))
+    track = np.full((len(Track._fields), total), np.nan)
     if earlier:
         track[:, :start] = earlier
     watch = watch or Watch(learner)

@@ -8,7 +8,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables import header as headers
 from prequential_cli.tables.header import RULE, SAMPLE_LINES, Header
 from prequential_cli.tables.options import TableOptions
-from prequential_cli.tables.shape import ONE_COLUMN, SPACES, Shape, find_shape, split
+from prequential_cli.tables.shape import COMMENT, ONE_COLUMN, SPACES, Shape, find_shape, split
 from prequential_cli.tables.spelling import is_missing, is_value
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sums?|summe|gesamt):?")
@@ -67,6 +67,8 @@ def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Hea
     if shape := shape or find_shape(tail[-SAMPLE_LINES:], options):
         return headers.evident_header(head, shape, options)
     # A table with no number in it, such as categories to predict for, is headed by its first line.
+    if not options.header_line:
+        position = next((n for n, line in enumerate(head) if line.strip() and not COMMENT.match(line)), 0)
     separator = options.separator or max((ONE_COLUMN, *",;\t|"), key=head[position].count)
     names = split(head[position], separator)
     return Header(position, names, Shape(separator, len(names), (), []))

@@ -359,3 +359,9 @@ def test_a_column_may_be_named_like_one_of_its_labels(read, header):
     record = read(header + "".join(f"{row}.5,{'abc'[row % 3]},{2 * row}\n" for row in range(12)))
     assert list(record.inputs) == ["x", "c"]
     assert record.y.tolist() == list(range(0, 24, 2))
+
+
+def test_a_table_of_labels_alone_may_have_a_comment_above_its_header(read):
+    record = read("# for Monday\n\nsite,y\nnorth,yes\nsouth,no\n")
+    assert record.inputs == ("site",)
+    assert record.y.tolist() == [1, 0]

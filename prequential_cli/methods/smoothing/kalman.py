@@ -49,6 +49,15 @@ class Gains(NamedTuple):
     variance: Floats  # (steps, members): of the one-step error
 
 
+class _Group(NamedTuple):
+    """The members from `first` on that have the same `states`."""
+
+    first: int
+    states: Ints
+    block: Floats  # their covariance
+    shared: Floats  # workspace: the covariance of each state with y
+
+
 @leaf_kernel
 def _move(state: Floats, system: System, members: slice) -> None:
     """One step of those members' transition, on the first axis."""
@@ -95,39 +104,25 @@ def advance_covariance(
         states = np.flatnonzero(has_state)
         entries = states[:, None], states, slice(group * width, (group + 1) * width)
         block = np.ascontiguousarray(covariance[entries])
-        shared = np.empty((len(states), width))  # the covariance of each state with y
-        _advance_group(system, steps, group * width, states, block, shared, detail_variance, gains)
+        own = _Group(group * width, states, block, np.empty((len(states), width)))
+        _advance_group(system, steps, own, detail_variance, gains)
         covariance[entries] = block
 
 
 @leaf_kernel
 def _advance_group(
-    system: System,
-    steps: Steps,
-    first: int,
-    states: Ints,
-    block: Floats,
-    shared: Floats,
-    detail_variance: Floats,
-    gains: Gains,
+    system: System, steps: Steps, group: _Group, detail_variance: Floats, gains: Gains
 ) -> None:
-    own = slice(first, first + block.shape[2])
     for t in range(len(steps.loadings)):
-        _advance_block(system, steps, t, own, states, block, shared, detail_variance, gains)
+        _step_group(system, steps, t, group, detail_variance, gains)
 
 
 @leaf_kernel
-def _advance_block(
-    system: System,
-    steps: Steps,
-    t: int,
-    own: slice,
-    states: Ints,
-    block: Floats,
-    shared: Floats,
-    detail_variance: Floats,
-    gains: Gains,
+def _step_group(
+    system: System, steps: Steps, t: int, group: _Group, detail_variance: Floats, gains: Gains
 ) -> None:
+    first, states, block, shared = group
+    own = slice(first, first + block.shape[2])
     size = len(states)
     for i in range(MOVING):
         _move(block[i], system, own)
