@@ -211,8 +211,10 @@ def _length(a: float, first: Floats, b: float, second: Floats, norm: float) -> f
 def _nearest(distances: Floats) -> int:
     """The nearest column. Ties go to the lower, so with no candidate it is the first element."""
     best = 1
+    least = distances[best]
     for column in range(2, len(distances)):
-        if distances[column] < distances[best]:
+        if distances[np.uint64(column)] < least:
+            least = distances[np.uint64(column)]
             best = column
     return best
 
@@ -222,19 +224,22 @@ def admit(
     basis: Ints, found: Candidates, tau: float, growth: Growth, key: RunKey, step: int, grown: Ints
 ) -> tuple[int, float]:
     """Write the basis after a step at `tau` to `grown`. Returns its size, and the largest τ that gives it."""
-    best = _nearest(found.distances)
+    first = 1 if growth.admit_all else _nearest(found.distances)
+    stop = len(found.distances) if growth.admit_all else first + 1
     same_until = np.inf
-    old = count = 0
-    for column, distance in enumerate(found.distances):
-        is_old = old < len(basis) and basis[old, 0] == column and part_count(basis, old) == 1
-        is_candidate = growth.admit_all or column == best
-        if is_old or (is_candidate and distance < tau):
-            _set_element(grown, count, column)
+    count = 0
+    for column in range(first, stop):
+        if found.distances[column] < tau:
             found.elements[count] = column
-            old += is_old
             count += 1
-        elif is_candidate:
-            same_until = min(same_until, distance)
+        else:
+            same_until = min(same_until, found.distances[column])
+    old = 0
+    while old < len(basis) and part_count(basis, old) == 1:
+        old += 1
+    count = _merge(found.elements, count, basis[:old])
+    for term in range(count):
+        _set_element(grown, term, found.elements[term])
     for term in range(old, len(basis)):
         for part in range(basis.shape[1]):
             grown[count + term - old, part] = basis[term, part]
@@ -243,6 +248,21 @@ def admit(
     if filled < size:
         _draw_sums(first_draw(key, SUMS, step), grown[:size], filled, found.elements[:count])
     return size, same_until
+
+
+@leaf_kernel
+def _merge(elements: Ints, count: int, basis: Ints) -> int:
+    """Add those of `basis` to the first `count` of `elements`, and return the total. Both are in order."""
+    old = len(basis)
+    total = count + old
+    while old:
+        if count and elements[count - 1] > basis[old - 1, 0]:
+            elements[count + old - 1] = elements[count - 1]
+            count -= 1
+        else:
+            elements[count + old - 1] = basis[old - 1, 0]
+            old -= 1
+    return total
 
 
 @leaf_kernel

@@ -11,7 +11,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.numerics.averaging import Models
 from prequential_cli.numerics.compiled import leaf_kernel
-from prequential_cli.numerics.draws import LIST, RunKey, first_draw, random_bits, shuffle_front, uniform
+from prequential_cli.numerics.draws import LIST, RunKey, first_draw, shuffle_front, uniform
 
 _SLOTS_PER_MODEL = 8
 
@@ -79,8 +79,13 @@ class ListWorkspace(NamedTuple):
             models,
             np.empty(terms, np.int64),
             np.empty(_SLOTS_PER_MODEL * count, np.int64),
-            np.empty(2 * terms + 1, np.int64),
+            _marks(2 * terms + 1),
         )
+
+
+@lru_cache
+def _marks(count: int) -> Ints:
+    return np.random.default_rng(0).integers(1 << 62, size=count)
 
 
 def step_list(plan: ListPlan, terms: int, count: int, key: RunKey, step: int) -> Models:
@@ -152,8 +157,6 @@ def _draw_distinct(
     model = 0
     for slot in range(len(seen)):
         seen[slot] = 0
-    for mark in range(2 * terms + 1):
-        marks[mark] = random_bits(mark)
     while model < len(models.sizes):
         point = uniform(draw) * cumulative[-1]
         size = smallest
