@@ -54,7 +54,7 @@ class _Group(NamedTuple):
 
     first: int
     states: Ints
-    block: Floats  # their covariance
+    block: Floats  # their covariance, in its first rows and columns
     shared: Floats  # workspace: the covariance of each state with y
 
 
@@ -99,22 +99,33 @@ def advance_covariance(
     A group of members goes through all the steps at once, on only the states that it has, and so stays in
     the processor's cache. Past the moving states, only the upper triangle is kept.
     """
-    width = len(system.noise) // len(system.has_state)
-    for group, has_state in enumerate(system.has_state):
-        states = np.flatnonzero(has_state)
-        entries = states[:, None], states, slice(group * width, (group + 1) * width)
-        block = np.ascontiguousarray(covariance[entries])
-        own = _Group(group * width, states, block, np.empty((len(states), width)))
-        _advance_group(system, steps, own, detail_variance, gains)
-        covariance[entries] = block
+    groups, size = system.has_state.shape
+    width = len(system.noise) // groups
+    workspace = _Group(0, np.empty(size, np.int64), np.empty((size, size, width)), np.empty((size, width)))
+    _advance_groups(system, steps, covariance, workspace, detail_variance, gains)
 
 
 @leaf_kernel
-def _advance_group(
-    system: System, steps: Steps, group: _Group, detail_variance: Floats, gains: Gains
+def _advance_groups(
+    system: System, steps: Steps, covariance: Floats, workspace: _Group, detail_variance: Floats, gains: Gains
 ) -> None:
-    for t in range(len(steps.loadings)):
-        _step_group(system, steps, t, group, detail_variance, gains)
+    _, states, block, shared = workspace
+    width = block.shape[2]
+    for number in range(len(system.has_state)):
+        size = 0
+        for state in range(len(states)):
+            states[size] = state
+            size += system.has_state[number, state]
+        group = _Group(number * width, states[:size], block, shared)
+        own = slice(group.first, group.first + width)
+        for i in range(size):
+            for j in range(size):
+                _copy(block[i, j], covariance[states[i], states[j], own])
+        for t in range(len(steps.loadings)):
+            _step_group(system, steps, t, group, detail_variance, gains)
+        for i in range(size):
+            for j in range(size):
+                _copy(covariance[states[i], states[j], own], block[i, j])
 
 
 @leaf_kernel
