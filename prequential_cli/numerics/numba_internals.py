@@ -9,6 +9,7 @@ digest of all that the code depends on and whose content has a checksum: it is r
 """
 
 import hashlib
+import operator
 import os
 import pickle
 import re
@@ -25,11 +26,14 @@ import numpy as np
 from llvmlite import binding as llvm
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import find_const, guard
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.core.untyped_passes import GenericRewrites
 
 from prequential_cli.files import atomic_file
 from prequential_cli.progress import log
@@ -112,6 +116,7 @@ class _KernelLibrary(_Library):
         options = llvm.create_pipeline_tuning_options(speed_level=3)
         options.loop_vectorization = True
         options.slp_vectorization = False
+        options.loop_unrolling = False  # most of our loops are short, and unrolled they take long to compile
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
@@ -123,14 +128,41 @@ class _CalleeLibrary(_Library):
         self._finalized = True
 
 
-class _KernelCompiler(Compiler):
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _SquareByProduct(FunctionPass):
+    """x ** 2 as x * x. numba makes a loop of it, which keeps the loop around it from being vectorised."""
+
+    _name = "square_by_product"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for power in block.find_exprs("binop"):
+                exponent = power.fn is operator.pow and guard(find_const, state.func_ir, power.rhs)
+                if type(exponent) is int and exponent == 2:
+                    power.fn = operator.mul
+                    power.rhs = power.lhs
+        return True
+
+
+class _Compiler(Compiler):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_SquareByProduct, GenericRewrites)
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelCompiler(_Compiler):
     def compile_extra(self, func: Callable[..., Any]) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(func)
 
 
-class _CalleeCompiler(Compiler):
+class _CalleeCompiler(_Compiler):
     """Stops at LLVM's intermediate code, which the caller links into its own."""
 
     def compile_extra(self, func: Callable[..., Any]) -> Any:
