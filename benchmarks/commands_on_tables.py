@@ -63,12 +63,26 @@ def command_rows(folder: Path, count: int) -> list[list[object]]:
     ]
 
 
+def label_row(folder: Path, columns: int, *, rows: int = 2000, levels: int = 90) -> list[object]:
+    """One number, and `columns` labels of which two matter."""
+    random = np.random.default_rng(0)
+    codes = random.integers(levels, size=(columns, rows))
+    x = random.normal(size=rows)
+    y = x + sum(random.normal(size=levels)[each] for each in codes[:2]) + random.normal(size=rows)
+    labels = {f"label{number}": np.char.add("v", each.astype(str)) for number, each in enumerate(codes)}
+    pl.DataFrame(labels | {"x": x, "y": y}).write_csv(folder / "labels.csv")
+    usage = command_usage("fit", "labels.csv", "--target", "y", "--out", f"labels{columns}", cwd=folder)
+    return [columns, usage.seconds, usage.megabytes]
+
+
 def main() -> None:
     with scratch() as folder:
         command_rows(folder, SMALL)  # so that nothing is compiled while timed
         rows = [*command_rows(folder, SMALL), *command_rows(folder, LARGE)]
         columns = ["command", "rows", "ours (s)", "peer (s)", "ours (MB)", "peer (MB)"]
         print_table("Whole commands on 10 inputs, beside pandas with gradient boosting", columns, rows)
+        rows = [label_row(folder, count) for count in (5, 50)]
+        print_table("`fit` on 2,000 rows with labels of 90 levels", ["columns", "seconds", "MB"], rows)
 
 
 if __name__ == "__main__":
