@@ -38,7 +38,7 @@ def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
     is_tied = np.append(y[1:] == y[:-1], False)
     is_tied[1:] |= is_tied[:-1]
     bounds = np.fmin.reduce(rows.x), np.fmax.reduce(rows.x)
-    keys = np.zeros(len(y))
+    keys: Floats = np.zeros(len(y))
     keys[is_tied] = _keys(rows.x[numbers[is_tied]], *bounds)
     order = np.arange(len(y))
     order[is_tied] = order[is_tied][np.lexsort((keys[is_tied], y[is_tied]))]
