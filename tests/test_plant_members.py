@@ -103,7 +103,16 @@ def test_a_wiener_plant_of_several_inputs_runs_near_its_noise_and_keeps_its_pole
     assert model.model_list.members[0].structure.is_filtered
     assert rmse(model.free_run(y[1000:], u[1000:]).mean[70:] - y[1070:]) < 0.06
     assert model.stability.verdict == "stable"
+    assert model.stability.bounded
     assert 0.6 < np.exp(model.stability.rate) < 0.95
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 3, 4])
+def test_a_stable_linear_plant_stays_bounded_though_held_inputs_take_it_far(inputs):
+    random = np.random.default_rng(0)
+    u = random.normal(size=(300, inputs))
+    y = lfilter([0, 1], [1, -0.9], u @ 0.5 ** np.arange(inputs)) + 0.01 * random.normal(size=300)
+    assert fit_dynamic(y, u, lags=(1, 1, 1)).stability.bounded
 
 
 def test_the_band_widens_between_the_only_two_levels_learned():

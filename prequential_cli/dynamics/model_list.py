@@ -80,7 +80,7 @@ class ModelList:
             uncertainties = [Uncertainty.of(member, scaled, rows) for member in members]
             shares = _shares(members, selection, scaled)
             overstatement = _overstatement(members, shares, selection, scaled, rows)
-            is_bounded, reached = probe_bounds(members[voters[0]], scaled, rows)
+            is_bounded, reached = probe_bounds(members[0], scaled, rows)
         centres, scales = (each[: series.output_count] for each in scaling)
         reached = (centres + scales * reached).squeeze()
         units = (scales[:, None] / scaling.scales)[:, :, None]

@@ -160,8 +160,13 @@ def probe_bounds(member: Member, series: Series, rows: Ints) -> tuple[bool, Floa
     steps = JUDGING.test_steps
     reach = member.structure.lags.reach
     low, high = np.nanmin(series.signals, axis=0), np.nanmax(series.signals, axis=0)
-    jumps = [random.uniform(size=(steps // hold, len(low))).repeat(hold, axis=0) for hold in JUDGING.holds]
+    # The second half repeats the first, so that a larger output there is growth, and not a larger input.
+    halves = (
+        random.uniform(size=(steps // 2 // hold, len(low))).repeat(hold, axis=0) for hold in JUDGING.holds
+    )
+    jumps = [np.vstack([half, half]) for half in halves]
     tests = [np.zeros((steps, len(low))), np.ones((steps, len(low))), jumps[1].round(), *jumps]
+    rows = rows[rows >= reach]
     outputs = []
     for shares, start in zip(tests, rows[np.linspace(0, len(rows) - 1, len(tests)).astype(int)], strict=True):
         signals = np.vstack(
