@@ -201,7 +201,7 @@ class IndexSearch:
         candidates = []
         for cell, mean in np.ndenumerate(means):
             lags = Lags(cell[0] + 1, cell[1] + 1 if most.delays else 0, most.delays)
-            value = math.sqrt(lags.size + (outputs - 1) * lags.output_lags) * float(mean)
+            value = math.sqrt(len(lags.columns(outputs))) * float(mean)
             counts = int(identical[cell]), int(conflicting[cell])
             candidates.append(Candidate(lags, value, float(spreads[cell]), *counts))
         return candidates

@@ -122,7 +122,8 @@ class ModelList:
             started = self._started(series, rows)
             runs = [_member_runs(member, started, rows) for member in self.members]
             seen = Ranges._make(each[: series.output_count] for each in self.ranges)
-            limits = Limits.of(seen, _or_started(runs[self.selection.linear][0], started, rows))
+            linear = runs[self.selection.linear][0]
+            limits = Limits.of(seen, _or_started(linear, started, rows))
             shares, uncertainty = self._discounted(started, rows)
             mean, disagreement = blend(np.concatenate(runs), shares, limits, ages)
             # The held-out errors already hold the members' usual disagreement and uncertainty. The noise that
@@ -130,7 +131,7 @@ class ModelList:
             noise = self._noise(ages)
             share = 1.0 if self.stability.verdict == "marginal" else REFIT.noise_share
             variance = np.maximum(noise, share * noise + disagreement + uncertainty)
-            variance += self._unseen_curvature(started, rows)
+            variance += self._unseen_curvature(started, rows, linear)
             started.outputs[rows] = mean
             beyond = self._beyond(started)[rows]
             variance += np.where(np.isnan(mean), np.nan, (EXTRAPOLATION_SD * beyond[:, None]) ** 2)
@@ -148,11 +149,11 @@ class ModelList:
         excess = np.fmax(np.fmax(low - series.signals, series.signals - high), 0.0)
         return np.max(excess / np.where(high > low, (high - low) / 2, 1.0), axis=1)
 
-    def _unseen_curvature(self, series: Series, rows: Ints) -> Floats:
+    def _unseen_curvature(self, series: Series, rows: Ints, linear: Floats) -> Floats:
         """The variance from inputs that lie between the levels which the record held.
 
         A record of two levels cannot show whether an input acts through a curve. The deeper an input lies in
-        such a gap, the more it may be off, and the linear member carries that to the outputs.
+        such a gap, the more it may be off. The linear member, whose run is `linear`, carries that onward.
         """
         member = self.members[self.selection.linear]
         depths = np.fmax(np.minimum(series.inputs - self.gaps.low, self.gaps.high - series.inputs), 0.0)
@@ -160,7 +161,7 @@ class ModelList:
         for position in np.flatnonzero(depths.any(axis=0)):
             moved = series._replace(signals=series.signals.copy())
             moved.inputs[:, position] += REFIT.curvature * depths[:, position]
-            changes = _member_runs(member, moved, rows)[0] - _member_runs(member, series, rows)[0]
+            changes = _member_runs(member, moved, rows)[0] - linear
             variance += np.nan_to_num(changes).clip(-1.0, 1.0) ** 2
         return variance
 

@@ -2,7 +2,7 @@
 
 A lag added to a space can only lower a pair's quotient. So one search, for the pairs that reach a bar in one
 space, also finds all that reach it in the spaces that hold this one. Those that have enough such pairs are
-settled. The next search starts from the smallest space that is not.
+settled. The next search starts from the first that is not, in order of ny and then nu.
 """
 
 import math

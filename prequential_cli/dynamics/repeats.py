@@ -19,11 +19,16 @@ class Values(NamedTuple):
 
     gaps: list[Floats]
     ranks: list[Ints]
+    codes: list[Hashes]  # a random number for each row, which identical values share
+    least_gap: float  # in any signal
 
     @classmethod
     def of(cls, scaled: Series) -> Self:
         found = [np.unique(signal, return_inverse=True) for signal in scaled.signals.T]
-        return cls([np.nan_to_num(np.diff(values)) for values, _ in found], [ranks for _, ranks in found])
+        gaps = [np.nan_to_num(np.diff(values)) for values, _ in found]
+        ranks = [places for _, places in found]
+        least_gap = min(each.min(initial=np.inf, where=each > 0) for each in gaps)
+        return cls(gaps, ranks, _codes(gaps, ranks), float(least_gap))
 
     def levels(self, rows: Ints, outputs: int, bar: float) -> Floats:
         """The outputs on a scale on which two rows are 1 or more apart if their quotient reaches `bar`.
@@ -31,8 +36,7 @@ class Values(NamedTuple):
         That holds in every lag space, because regressors that differ at all differ by the least gap. It is
         what rules out the pairs whose regressors are identical.
         """
-        least_gap = min(gaps.min(initial=np.inf, where=gaps > 0) for gaps in self.gaps)
-        unit = max(bar * max(least_gap, IDENTICAL), np.finfo(float).tiny)
+        unit = max(bar * max(self.least_gap, IDENTICAL), np.finfo(float).tiny)
         scales = (np.append(0, np.cumsum(np.minimum(gaps, unit) / unit)) for gaps in self.gaps[:outputs])
         return np.array([scale[ranks[rows]] for scale, ranks in zip(scales, self.ranks, strict=False)])
 
@@ -41,7 +45,7 @@ class Values(NamedTuple):
 
         Rows are compared by 64-bit hashes, so there is a chance of 1 in 2⁶⁴ that a pair is counted wrongly.
         """
-        codes = self._codes()
+        codes = self.codes
         inputs = [
             _hashed([codes[signal][rows - delay - lag] for signal, delay in enumerate(most.delays, outputs)])
             for lag in range(max(most.input_lags, 1))
@@ -62,14 +66,14 @@ class Values(NamedTuple):
                 break
         return identical, conflicting
 
-    def _codes(self) -> list[Hashes]:
-        """For each signal, a random number for each row, which rows of one value share."""
-        rng = np.random.default_rng(0)
-        groups = (np.append(0, np.cumsum(gaps >= IDENTICAL)) for gaps in self.gaps)
-        return [
-            rng.integers(2**64, size=len(group), dtype=np.uint64)[group[ranks]]
-            for group, ranks in zip(groups, self.ranks, strict=True)
-        ]
+
+def _codes(gaps: list[Floats], ranks: list[Ints]) -> list[Hashes]:
+    rng = np.random.default_rng(0)
+    groups = (np.append(0, np.cumsum(each >= IDENTICAL)) for each in gaps)
+    return [
+        rng.integers(2**64, size=len(group), dtype=np.uint64)[group[places]]
+        for group, places in zip(groups, ranks, strict=True)
+    ]
 
 
 def _hashed(parts: list[Hashes]) -> Hashes:

@@ -50,7 +50,7 @@ def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
     repeats = totals - weights.min()
     if len(firsts) >= FEWEST_DISTINCT and not repeats.any():
         return numbers, weights
-    keys = _keys(rows.x, *bounds)[numbers]
+    keys[~is_tied] = _keys(rows.x[numbers[~is_tied]], *bounds)
     if _are_copies(keys[firsts], y[firsts], repeats):
         return numbers[firsts], totals
     if (weights % 1 == 0).all() and weights.sum() <= MOST_REPEATED_ROWS:

@@ -112,7 +112,8 @@ def log_posterior(problem: Problem, parts: SmoothParts, factor: Factor, state: S
 def _eliminate(gram: Floats, size: int) -> float:
     """Take the first `size` columns out of the later ones, and return their log determinant.
 
-    Only the upper triangle is kept. A column that repeats earlier ones is passed over.
+    Only the upper triangle is kept. A column that repeats earlier ones is passed over. `solve_models` does
+    this for many models at once, but would add two seconds to the first fit's compiling.
     """
     log_determinant = 0.0
     for row in range(size + 1):
