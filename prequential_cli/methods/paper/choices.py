@@ -24,7 +24,7 @@ class Choice(IntEnum):
 
 @kernel
 def chosen_model(
-    choice: Choice, rows: int, terms: int, models: Models, prior: Prior, average: Average
+    choice: int, rows: int, terms: int, models: Models, prior: Prior, average: Average
 ) -> Models:
     """As a list of one. `average` holds the `models`, solved on so many `rows` and `terms`."""
     chosen = Models(np.empty((1, terms), np.int64), np.zeros(1, np.int64))
@@ -50,7 +50,7 @@ def chosen_model(
 
 
 @leaf_kernel
-def _cost(choice: Choice, rows: int, model: int, size: int, prior: Prior, average: Average) -> float:
+def _cost(choice: int, rows: int, model: int, size: int, prior: Prior, average: Average) -> float:
     if choice == Choice.BEST:
         return -average.weights[model]
     misfit = -average.solutions.explained[model] / prior.variance  # −2 log likelihood, and the ridge

@@ -18,6 +18,7 @@ from prequential_cli.methods.paper.families import FAMILIES, Family
 from prequential_cli.numerics.expressions import parse
 
 MAX_ELEMENTS = 500
+_CACHED_VALUES = 1 << 15  # of a design, made at a time, so that no large temporary array is needed
 
 Domain = tuple[tuple[float, float], ...]
 """The lower and upper end of each input."""
@@ -95,14 +96,20 @@ class Ensemble:
     def design(self, x: Floats) -> Floats:
         """The constant and then every element, in place of the last axis of `x`, which is the inputs'."""
         low, high = self.bounds
-        v = (2 * x - low - high) / (high - low)
-        columns: list[Floats] = [np.ones((*x.shape[:-1], 1))]
-        for family, inputs, size in self._blocks:
-            chosen = slice(None) if inputs is None or len(inputs) == len(low) else inputs
-            columns.append(family.values(x[..., chosen], v[..., chosen], size).reshape(*x.shape[:-1], -1))
-        design = np.empty((*x.shape[:-1], sum(part.shape[-1] for part in columns)))  # in C order, for kernels
-        np.concatenate(columns, axis=-1, out=design)
-        return design if len(self) == design.shape[-1] - 1 else design.take([0, *self.kept + 1], axis=-1)
+        points = x.reshape(-1, x.shape[-1])
+        design = np.empty((len(points), len(self) + 1))
+        design[:, 0] = 1
+        step = max(_CACHED_VALUES // design.shape[1], 64)
+        for start in range(0, len(points), step):
+            part = points[start : start + step]
+            v = (2 * part - low - high) / (high - low)
+            columns = []
+            for family, inputs, size in self._blocks:
+                chosen = slice(None) if inputs is None or len(inputs) == len(low) else inputs
+                columns.append(family.values(part[:, chosen], v[:, chosen], size).reshape(len(part), -1))
+            every = np.hstack(columns) if len(columns) > 1 else columns[0]
+            design[start : start + step, 1:] = every if every.shape[1] == len(self) else every[:, self.kept]
+        return design.reshape(*x.shape[:-1], design.shape[1])
 
     def _elements(self) -> Iterator[tuple[Family, int, int]]:
         for family, inputs, size in self._blocks:

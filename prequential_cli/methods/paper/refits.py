@@ -27,7 +27,7 @@ def choose_along(
     count = plan.counts.max()
     lists = ListWorkspace.of(terms, count)
     average = Average.empty(terms, count, paths.variances.shape[1])
-    _choose_along(paths, designs, ys, choice, plan.cumulative, first_key, lists, average)
+    _choose_along(paths, designs, ys, int(choice), plan.cumulative, first_key, lists, average)
 
 
 @kernel
@@ -35,7 +35,7 @@ def _choose_along(
     paths: Paths,
     designs: Floats,
     ys: Floats,
-    choice: Choice,
+    choice: int,
     cumulative: Floats,
     first_key: RunKey,
     lists: ListWorkspace,
@@ -67,7 +67,7 @@ def fit_one_list(
     y: Floats,
     basis: Ints,
     models: Models,
-    choice: Choice,
+    choice: int,
     known: Known,
     average: Average,
     coefficients: Floats,
@@ -99,7 +99,7 @@ def _fit(
     points_added: Ints,
     basis: Ints,
     models: Models,
-    choice: Choice,
+    choice: int,
     prior: Prior,
     average: Average,
     results: tuple[Floats, Floats],
@@ -110,9 +110,8 @@ def _fit(
         update_gram(sums.gram, design[:seen], basis[term, 0] if term >= 0 else 0, points_added)
     sum_terms(sums, basis, prior, average)
     unseen = design[seen : seen + len(variances)]
-    for choices_left in range(
-        int(choice != Choice.NONE), -1, -1
-    ):  # a loop, so that the solver is compiled once
+    # A loop, so that the solver is compiled once.
+    for choices_left in range(int(choice != Choice.NONE), -1, -1):
         average_directly(basis, models, prior, unseen[:0] if choices_left else unseen, average)
         if choices_left:
             models = chosen_model(choice, seen, len(basis), models, prior, average)

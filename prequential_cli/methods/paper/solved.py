@@ -71,7 +71,9 @@ class SolvedList(NamedTuple):
         """The list of the one model that is chosen, if any is."""
         if choice == Choice.NONE:
             return self
-        model = chosen_model(choice, self.sums.rows, len(self.basis), self.models, self.prior, self.average)
+        model = chosen_model(
+            int(choice), self.sums.rows, len(self.basis), self.models, self.prior, self.average
+        )
         return SolvedList.of(self.sums, self.basis, model, self.prior)
 
     def column_inclusion(self) -> Floats:

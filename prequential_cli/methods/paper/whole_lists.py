@@ -51,8 +51,9 @@ class OneList(_OnWholeEnsemble):
     def fit_run(self, design: Floats, y: Floats, coefficients: Floats, variances: Floats) -> None:
         """With σ known, fill in at once what it would conclude at each step of a run. It learns nothing."""
         average = Average.empty(len(self._basis), len(self._models.sizes), variances.shape[1])
+        choice = int(self.choice)  # numba is slow to find the type of an enum
         fit_one_list(
-            design, y, self._basis, self._models, self.choice, self.known, average, coefficients, variances
+            design, y, self._basis, self._models, choice, self.known, average, coefficients, variances
         )
 
     def _solve(self, stage: Stage, prior: Prior) -> SolvedList:
