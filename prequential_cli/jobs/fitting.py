@@ -14,7 +14,8 @@ from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Columns, Naming
 from prequential_cli.jobs.merging import merged
 from prequential_cli.jobs.model import Description, Model
-from prequential_cli.jobs.overlap import Overlap, find_overlap
+from prequential_cli.jobs.overlap.find import find_overlap
+from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.screening import refuse_wild
 from prequential_cli.jobs.settings import FitSettings
@@ -109,7 +110,7 @@ def _read_files(job: FitJob) -> tuple[FitSettings, Columns, StoredRows, list[str
         overlap = Overlap.none(len(file)) if job.all_new else overlap_with(rows, file, columns, settings)
         if overlap.is_doubtful:
             overlap = Overlap.none(len(file))
-            account.append(f"{path} has other values at times that came before. Both sets are learned.")
+            account.append(f"{path} has other values in many rows that came before. Both sets are learned.")
         if overlap.repeats:
             account.append(
                 f"Skipped {counted(overlap.repeats, 'row')} of {path} that came before "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Ints
-from prequential_cli.jobs.overlap import Overlap
+from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.words import counted, listed
 

@@ -11,7 +11,7 @@ from prequential_cli.jobs.columns import Naming
 from prequential_cli.jobs.fitting import FitOutcome, later_record, overlap_with
 from prequential_cli.jobs.merging import Merged, follows_on, merged
 from prequential_cli.jobs.model import Model
-from prequential_cli.jobs.overlap import Overlap
+from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.screening import refuse_wild
 from prequential_cli.progress import Progress, silent
@@ -90,7 +90,7 @@ def _check_corrections(model: Model, file: StoredRows, overlap: Overlap, job: Up
 
     if overlap.is_doubtful and not job.force:
         raise InputError(
-            f"Other values were learned at the times of {described(overlap.corrected)}. Give --force if "
+            f"Other values were learned in place of {described(overlap.corrected)}. Give --force if "
             "these rows correct the old ones, or --all-new if they are observations of their own."
         )
     carried = getattr(model.engine, "carried", None)

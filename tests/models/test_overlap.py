@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prequential_cli.jobs.merging import merged
-from prequential_cli.jobs.overlap import find_overlap
+from prequential_cli.jobs.overlap.find import find_overlap
 from prequential_cli.jobs.rows import StoredRows
 
 SMOOTH = np.random.default_rng(0).normal(size=(400, 2))
@@ -126,4 +126,22 @@ def test_corrections_in_a_very_short_log_and_in_a_third_of_a_long_one():
     edited = SMOOTH.copy()
     edited[2::3, 0] += 1
     assert np.flatnonzero(overlap(SMOOTH[:5], edited[:40]).corrected).tolist() == [2]
-    assert overlap(SMOOTH[:300], edited).absent == 100  # too many to be sure of, so the user is told
+    many = overlap(SMOOTH[:300], edited)
+    assert many.is_doubtful and (many.repeats, many.corrections, many.absent) == (200, 99, 1)
+
+
+def test_a_design_run_again_with_yes_or_no_outcomes_is_not_taken_for_the_same_log():
+    first, second = (np.column_stack([outcomes, SMOOTH[:, 0]]) for outcomes in COINS.T)
+    assert overlap(first, second).is_doubtful
+
+
+def test_a_log_with_a_row_removed_and_another_corrected():
+    edited = np.delete(SMOOTH, 100, axis=0)
+    edited[150, 0] += 1
+    found = overlap(SMOOTH[:300], edited)
+    assert (found.repeats, found.partners[found.corrected].tolist(), found.absent) == (298, [151], 1)
+    assert not found.is_doubtful
+
+
+def test_a_log_begun_afresh_that_grows_a_row_at_a_time():
+    assert fresh(SMOOTH[:50], SMOOTH[50:51], SMOOTH[50:52], SMOOTH[50:53]) == [2]

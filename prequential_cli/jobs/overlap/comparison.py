@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.jobs.rounding import Paired, PairedLabels, PairedTimes
+from prequential_cli.jobs.overlap.rounding import Paired, PairedLabels, PairedTimes
 from prequential_cli.jobs.rows import StoredRows
 
 _FEWEST_TO_TELL = 20  # old rows: with fewer, a longer new file shows better how often rows recur
@@ -71,6 +71,12 @@ class Comparison:
     @cached_property
     def new_digests(self) -> NDArray[np.uint64]:
         return row_digests([*self.new.ys.T, *self.new.x.T])
+
+    def is_free(self, partners: Ints) -> Flags:
+        """Whether each old row is none of these `partners`."""
+        is_free = np.ones(len(self.old), bool)
+        is_free[partners[partners >= 0]] = False
+        return is_free
 
     def partners(self, old_rows: Ints, new_rows: Ints) -> Ints:
         """For each of `new_rows`, an equal one of `old_rows`, or −1. No old row is taken twice."""

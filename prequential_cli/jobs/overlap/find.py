@@ -1,0 +1,23 @@
+"""Rows are known by their time where that names them, and otherwise by their values."""
+
+import numpy as np
+
+from prequential_cli.jobs.overlap.by_time import by_time, times_name_rows
+from prequential_cli.jobs.overlap.by_values import by_values
+from prequential_cli.jobs.overlap.comparison import Comparison
+from prequential_cli.jobs.overlap.rule import RULE, Overlap
+from prequential_cli.jobs.rows import StoredRows
+
+
+def find_overlap(old: StoredRows, new: StoredRows, labelled: list[bool], *, series: bool) -> Overlap:
+    """`labelled` says which inputs hold labels."""
+    both = Comparison(old, new, labelled)
+    is_timed = times_name_rows(old) and new.times is not None and not np.isnan(new.times).all()
+    overlap = by_time(both, series=series) if is_timed else by_values(both)
+    if old.digests is not None:
+        # These rows' inputs are known only by digests, which all differ if the file was saved otherwise.
+        rows = np.flatnonzero((overlap.partners >= 0) & ~old.is_held[overlap.partners])
+        differs = old.digests[overlap.partners[rows]] != both.new_digests[rows]
+        if np.count_nonzero(differs) <= min(RULE.misfits * len(rows), RULE.few):
+            overlap.corrected[rows[differs]] = True
+    return overlap
