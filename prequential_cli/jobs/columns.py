@@ -171,7 +171,8 @@ class Columns(NamedTuple):
         """The columns of `table` that go through to an output: those in `keep`, the id and the time."""
         own = [*([self.id.name] if self.id else []), *(self.time_columns or [])]
         found = [table.named(name) for name in own]
-        return table.written([*table.listed(keep or ""), *filter(None, found)])
+        columns = [*table.listed(keep or ""), *filter(None, found)]
+        return {column.name: column.written for column in columns}
 
     def record(self, table: Table, naming: Naming, *, series: bool, needs_target: bool) -> Record:
         """These columns of `table`, under the model's names.

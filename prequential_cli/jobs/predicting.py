@@ -161,11 +161,9 @@ def _carried(
     table: Table, columns: Columns, keep: str | None, time: str | tuple[str, ...] | None
 ) -> dict[str, pl.Series]:
     """The kept columns, the id and the time: that of the model, of this file, or else its first dates."""
-    carried = columns.carried(table, keep)
+    times = []
     if time and time != NO_TIME:
-        return carried | table.written(
-            table.listed(time) if isinstance(time, str) else [*map(table.column, time)]
-        )
-    if any(map(table.named, columns.time_columns or [])):
-        return carried
-    return carried | table.written([column for column in table.columns if column.kind == "time"][:1])
+        times = table.listed(time) if isinstance(time, str) else [*map(table.column, time)]
+    elif not any(map(table.named, columns.time_columns or [])):
+        times = [column for column in table.columns if column.kind == "date"][:1]
+    return columns.carried(table, keep) | {column.name: column.written for column in times}

@@ -135,7 +135,7 @@ def periods_of(clock: Clock) -> tuple[float, float] | None:
 def known_numbers(column: Column) -> Floats:
     """The numbers that are there; none if the column has a fault, which is reported if the column is used."""
     try:
-        return column.numbers[~missing] if (missing := np.isnan(column.numbers)).any() else column.numbers
+        return column.values.drop_nulls().to_numpy()
     except InputError:
         return np.empty(0)
 
@@ -261,9 +261,7 @@ def _refuse_unread(column: Column) -> None:
         )
     if is_time and 2 * column.fields.n_unique() > len(column.fields) > 2:
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
-        column.refuse(
-            column.fields.is_not_null().to_numpy(), f"seems to be a time, but is not understood. {advice}"
-        )
+        column.refuse(column.fields.is_not_null(), f"seems to be a time, but is not understood. {advice}")
 
 
 def _past_midnight(clock: Floats) -> Floats:

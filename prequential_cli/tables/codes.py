@@ -3,8 +3,7 @@
 import re
 
 import numpy as np
-
-from prequential_cli.arrays import Floats
+import polars as pl
 
 _CUSTOMARY = re.compile(
     r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-?3276[78]|65535|-?214748364[78]|-?[\d.]+e\+[23]\d"
@@ -13,25 +12,24 @@ _ROUND = re.compile(r"-?[1-9]\d?0*")
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
 
 
-def suspect_code(values: Floats) -> float | None:
+def suspect_code(column: pl.Series) -> float | None:
     """An extreme value that stands apart from the rest, and is a customary code, or round and repeated.
 
     Examples
     --------
-    >>> suspect_code(np.array([3.1, -999, 2.7, 4.4])), suspect_code(np.array([31.5, 0, 0, 32.7, 30.4]))
+    >>> suspect_code(pl.Series([3.1, -999, 2.7, 4.4])), suspect_code(pl.Series([31.5, 0, 0, 32.7, 30.4]))
     (-999.0, None)
     """
-    for extreme in (np.fmin, np.fmax):
-        code = float(extreme.reduce(values))
+    for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
         text = f"{code:.12g}"
         is_customary = _CUSTOMARY.fullmatch(text) is not None
-        count = np.count_nonzero(values == float(text))
-        if not (count and (is_customary or (count > 1 and _ROUND.fullmatch(text)))):
+        count = (column == float(text)).sum() if is_customary or _ROUND.fullmatch(text) else 0
+        if count < (1 if is_customary else 2):
             continue
+        values = column.drop_nulls().to_numpy()
         # Codes come in families, such as -999 and -998, which must not hide each other.
-        rest = values[
-            np.abs(values - code) > (min(0.12 * abs(code), 112) if is_customary and abs(code) > 900 else 0)
-        ]
+        family = min(0.12 * abs(code), 112) if is_customary and abs(code) > 900 else 0
+        rest = values[np.abs(values - code) > family]
         if rest.size < 3 or np.ptp(rest) == 0:
             continue
         gap = np.abs(rest - code).min() / max(np.ptp(rest), abs(code) / 5)

@@ -1,7 +1,8 @@
 """One column of a table. It is converted only when asked, so that a fault in an unused one is harmless."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
 from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
+from prequential_cli.tables.rows import Grid
 from prequential_cli.tables.spelling import MISSING, NUMBER, NUMBER_TRIMMINGS
 from prequential_cli.tables.times import Times, read_times
 from prequential_cli.words import shortened
@@ -24,25 +26,23 @@ _DATE_NAME = re.compile(r"(?i)dat[eu]|time|stamp|epoch|day|month|period|yy|ym")
 
 
 class Source(NamedTuple):
-    """What a table's columns share. `decimal` is the file's habit; `written` gives columns unparsed."""
+    """What a table's columns share. `missing` has the user's codes and the file's; `decimal` is its habit."""
 
     path: Path
-    lines: Ints
+    grid: Grid
     options: TableOptions
     missing: tuple[str, ...]
     decimal: Decimal | None
-    written: Callable[[Sequence[int]], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`heading` is empty if there is none; `number` counts from 1. `typed` has a workbook's typed cells."""
+    """`heading` is empty if there is none; `number` counts from 1."""
 
     heading: str
     number: int
     fields: pl.Series
     source: Source
-    typed: pl.Series | None = None
 
     @property
     def name(self) -> str:
@@ -50,7 +50,11 @@ class Column:
 
     @cached_property
     def written(self) -> pl.Series:
-        return self.fields if self.fields.dtype == pl.String else self.source.written([self.number - 1])[:, 0]
+        """The fields as the file has them: 007 stays 007."""
+        is_text = self.fields.dtype == pl.String
+        return (self.fields if is_text else self.source.grid.written([self.number - 1])[:, 0]).alias(
+            self.name
+        )
 
     @cached_property
     def kind(self) -> Kind:
@@ -70,7 +74,7 @@ class Column:
         if self.fields.dtype.is_temporal():
             return "date" if self.times.dated else "clock"
         if is_number and not form:
-            more = r"(\d\d){2,6}" if _DATE_NAME.search(self.heading) else r"\d{6}"  # as in 20240131
+            more = r"(\d\d){2,6}" if _DATE_NAME.search(self.heading) else r"\d{6}(\d{4}|\d{6})?"  # 20240131
             if not sample.str.contains(rf"^(19|20){more}(\.0)?$").all():
                 return "number"
         if sample.str.contains(r"\d").sum() >= half:
@@ -91,17 +95,22 @@ class Column:
         return text.set(is_missing.fill_null(False), None)
 
     @cached_property
-    def numbers(self) -> Floats:
-        """NaN where missing. Anything else that is not a finite number is an error."""
+    def values(self) -> pl.Series:
+        """Its numbers, null where missing. Anything else that is not a finite number is an error."""
         typed, spelled = self._cells(lambda dtype: dtype.is_numeric())
         parsed = [*typed, *map(self._parse_numbers, spelled)]
-        values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64).to_numpy()
-        self.refuse(np.isinf(values), "is not a finite number. Correct it, or leave it empty.")
-        plain = pl.Series(
-            [code.replace(",", ".").replace("−", "-") for code in self.source.missing], dtype=pl.String
-        )
-        codes = plain.cast(pl.Float64, strict=False).drop_nulls().to_numpy()  # so that -999 matches -999.00
-        return np.where(np.isin(values, codes), np.nan, values) if codes.size else values
+        values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64)
+        if not math.isfinite(values.sum()):
+            self.refuse(values.is_infinite(), "is not a finite number. Correct it, or leave it empty.")
+            values = values.fill_nan(None)
+        plain = [code.replace(",", ".").replace("−", "-") for code in self.source.missing]
+        codes = pl.Series(plain, dtype=pl.String).cast(pl.Float64, strict=False)  # -999 matches -999.00
+        return values.set(values.is_in(codes.implode()), None) if codes.count() else values
+
+    @property
+    def numbers(self) -> Floats:
+        """NaN where missing."""
+        return self.values.to_numpy()
 
     @cached_property
     def times(self) -> Times:
@@ -129,18 +138,16 @@ class Column:
         first, *others = self.times.readings.values()
         for other in others:
             orders = " or ".join(f"--dates {order}" for order in self.times.readings)
-            self.refuse(
-                np.abs(first - other) > 0,
-                f"can be read in more than one way. Give {orders}, or else --time none.",
-            )
+            advice = f"Give {orders}, or else --time none."
+            self.refuse(np.abs(first - other) > 0, f"can be read in more than one way. {advice}")
         return first
 
-    def refuse(self, faulty: Flags, fault: str) -> None:
+    def refuse(self, faulty: Flags | pl.Series, fault: str) -> None:
         """Raise an error that points at the first `faulty` row, if there is one."""
         if faulty.any():
-            row = int(faulty.argmax())
+            row = int(pl.Series(faulty).arg_true()[0])
             column = f"column {self.number}" + (f" ({shortened(self.heading, 80)})" if self.heading else "")
-            place = f"{self.source.path}, line {self.source.lines[row]}, {column}"
+            place = f"{self.source.path}, line {self.source.grid.lines[row]}, {column}"
             field = self.written[row]
             raise InputError(f"{place}: '{'' if field is None else str(field).strip()[:60]}' {fault}")
 
@@ -150,16 +157,14 @@ class Column:
         options = self.source.options
         is_named = {self.heading.lower(), str(self.number)} & set((options.time or "").lower().split(","))
         is_likely = is_named if options.time else not self.heading or _DATE_NAME.search(self.heading)
-        return (
-            None
-            if re.fullmatch(r"(%[YymdjHMSs])*", options.time_format or "") and not is_likely
-            else options.time_format
-        )
+        is_digits = re.fullmatch(r"(%[YymdjHMSs])*", options.time_format or "")
+        return None if is_digits and not is_likely else options.time_format
 
     def _cells(self, is_wanted: Callable[[pl.DataType], bool]) -> tuple[list[pl.Series], list[pl.Series]]:
         """The cells that have a wanted type, and the others: each as one series, if there are any."""
-        if self.typed is not None and is_wanted(self.typed.dtype):
-            return [self.typed], [self.fields.set(self.typed.is_not_null(), None)]
+        cells = self.source.grid.typed
+        if cells is not None and is_wanted((typed := cells[:, self.number - 1]).dtype):
+            return [typed], [self.fields.set(typed.is_not_null(), None)]
         return ([self.fields], []) if is_wanted(self.fields.dtype) else ([], [self.fields])
 
     def _parse_numbers(self, fields: pl.Series) -> pl.Series:
@@ -171,7 +176,7 @@ class Column:
         text = _bare(self.text(fields))
         mark = self._decimal_mark(text)
         self.refuse(
-            (~text.str.contains(f"^{NUMBER[mark]}$")).fill_null(False).to_numpy(),
+            ~text.str.contains(f"^{NUMBER[mark]}$"),
             f"is not a number{' with a decimal comma' * (mark == 'comma')}. Correct it; or give --missing "
             "if it marks a missing value, or --categorical if the column holds labels.",
         )
@@ -189,7 +194,7 @@ class Column:
             return "point" if need_point >= need_comma else "comma"
         if self.source.decimal is None:
             self.refuse(
-                (point & text.str.contains(",", literal=True)).fill_null(False).to_numpy(),
+                point & text.str.contains(",", literal=True),
                 "is ambiguous: its comma may be a decimal mark or may separate thousands. "
                 "Give --decimal comma for the first, or --decimal point for the second.",
             )

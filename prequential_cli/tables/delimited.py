@@ -3,18 +3,19 @@
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Ints
+from prequential_cli.arrays import Flags, Ints
 from prequential_cli.errors import InputError
-from prequential_cli.tables.form import Form
-from prequential_cli.tables.options import Decimal
-from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size
-from prequential_cli.tables.shape import SPACES
+from prequential_cli.tables.form import BLANKS, Form, find_form
+from prequential_cli.tables.options import Decimal, TableOptions
+from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size, most_rows, only_rows
+from prequential_cli.tables.shape import ONE_COLUMN, SEPARATORS, SPACES
 from prequential_cli.tables.spelling import is_missing
 
 MAX_LINE_BYTES = 1 << 20
@@ -23,10 +24,24 @@ _NEWLINE, _SPACE, _QUOTE = b'\n "'
 _LINE = re.compile(r'((?:(?<![^,;|\s\ufeff])"(?:[^"]|"")*+"(?![^,;|\s])|[^\n"]++|")*+)\n')
 
 
-def ends(text: bytes) -> tuple[list[str], list[str]]:
+def read(text: bytes, options: TableOptions, *, open_ended: bool) -> tuple[Form, Grid]:
+    """Find the form of a text from its ends, and then parse it."""
+    if options.separator:
+        marks = {name: mark for mark, name in SEPARATORS.items()} | {r"\t": "\t"}
+        mark = marks.get(options.separator.lower(), options.separator)
+        if len(mark.encode()) != 1 or mark in '"\r\n':
+            raise InputError(f"--separator must be one ASCII character, or {', '.join(SEPARATORS.values())}.")
+        options = options._replace(separator=mark)
+    form = find_form(*_ends(text), options, open_ended=open_ended)
+    if (mark := form.shape.separator) != ONE_COLUMN:
+        form = form._replace(origin=f"{SEPARATORS.get(mark, repr(mark))}-separated")
+    return form, only_rows(_parse(text, form, options.decimal or form.decimal), form)
+
+
+def _ends(text: bytes) -> tuple[list[str], list[str]]:
     """The first and the last lines, with any CR or byte-order mark. A quoted field joins those it spans."""
     head = text[: text.find(b"\n", MAX_LINE_BYTES) + 1 or None]
-    last = len(text) - len(text[-MAX_LINE_BYTES:]) + len(text[-MAX_LINE_BYTES:].rstrip(b'\r\n\t ,;|"'))
+    last = len(text) - len(text[-MAX_LINE_BYTES:]) + len(text[-MAX_LINE_BYTES:].rstrip(BLANKS.encode()))
     tail = text[text.rfind(b"\n", 0, max(last - _SAMPLE_BYTES, 0)) + 1 :]
     first, final = (
         _LINE.findall(part) if '"' in part else part.split("\n")[:-1]
@@ -38,7 +53,7 @@ def ends(text: bytes) -> tuple[list[str], list[str]]:
     return first[:MAX_LINES_ABOVE], final
 
 
-def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
+def _parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
     """Columns of plainly written numbers are floats, and the rest text."""
     shape = form.shape
     separator = form.shape.separator
@@ -53,14 +68,13 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
     if has_quotes := body.find(b'"', start) >= 0:
         body, start = _strictly_quoted(body, start, separator, skipped)
     width = form.width
-    height = _count(body, start, _NEWLINE)
-    check_size(height, width)
 
     def read(floats: dict[str, str], columns: int, chosen: Sequence[int] | None = None) -> pl.DataFrame:
         return pl.read_csv(
             body,
             columns=chosen and list(chosen),
             skip_lines=skipped if start else 0,
+            n_rows=most_rows(width) + 1,
             has_header=False,
             separator=separator,
             schema={name: pl.Float64 if name in floats else pl.String for name in map(str, range(columns))},
@@ -80,11 +94,13 @@ def parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:
         fields = read({} if is_unsafe else _plain_columns(form, decimal), width)
     except pl.exceptions.PolarsError:  # some line is no plain row
         fields = written(range(width + 2))
-    may_be_short = fields[:, max((0, *shape.valued))].has_nulls()
-    if may_be_short and not has_quotes:
-        may_be_short = _count(body, start, ord(separator)) != height * (width - 1)
-    if fields.shape == (height, width) and not may_be_short:
-        return Grid(fields, skipped + 1 + np.arange(height), written)
+    check_size(fields.height, width)
+    # Only a quoted field can span lines, and only a row that ends in a null can have been short.
+    is_plain = fields.width == width and not (has_quotes and _count(body, start, _NEWLINE) != fields.height)
+    if is_plain and fields[:, max((0, *shape.valued))].has_nulls():
+        is_plain = not has_quotes and _count(body, start, ord(separator)) == fields.height * (width - 1)
+    if is_plain:
+        return Grid(fields, np.arange(skipped + 1, skipped + 1 + fields.height), written)
     lines, widths = _measure(body, start, separator)
     return Grid(fields, skipped + lines, written, widths=widths)
 
@@ -99,14 +115,16 @@ def _plain_columns(form: Form, decimal: Decimal | None) -> dict[str, str]:
     return {name: min(found) for name, found in words.items() if len(found) == 1 and is_missing(min(found))}
 
 
-def _pieces(body: bytes, start: int) -> list[np.ndarray]:
-    """Runs of whole lines, short enough to stay in the processor's cache."""
-    stops = {body.find(b"\n", position) + 1 for position in range(start, len(body), 1 << 18)}
-    return np.split(np.frombuffer(body, np.uint8), sorted({start, *stops} - {len(body)}))[1:]
+def _in_pieces(work: Callable[[np.ndarray], Any], body: bytes, start: int) -> list[Any]:
+    """Work, on every core, on runs of whole lines that are short enough to stay in the processor's cache."""
+    stops = {body.find(b"\n", position) + 1 for position in range(start, len(body), 1 << 20)}
+    pieces = np.split(np.frombuffer(body, np.uint8), sorted({start, *stops} - {len(body)}))[1:]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, pieces))
 
 
 def _count(body: bytes, start: int, mark: int) -> int:
-    return sum(int(np.count_nonzero(piece == mark)) for piece in _pieces(body, start))
+    return int(sum(_in_pieces(lambda codes: np.count_nonzero(codes == mark), body, start)))
 
 
 def _singly_spaced(body: bytes, start: int) -> tuple[bytes, int]:
@@ -119,28 +137,27 @@ def _singly_spaced(body: bytes, start: int) -> tuple[bytes, int]:
             is_blank &= ~np.logical_xor.accumulate(quotes)
         if (is_tab := is_blank & (codes != _SPACE)).any():
             codes = codes + is_tab * (_SPACE - codes)
-        spare = is_blank & np.roll(is_blank | is_end, 1)
-        codes = codes[~spare] if spare.any() else codes
-        trailing = (codes == _SPACE) & np.roll(codes == _NEWLINE, -1)
-        return codes[~trailing] if trailing.any() else codes
+        codes = without(codes, is_blank & np.roll(is_blank | is_end, 1))
+        return without(codes, (codes == _SPACE) & np.roll(codes == _NEWLINE, -1))
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        pieces = list(pool.map(squeezed, _pieces(body, start)))
-    return (
-        (b"".join(piece.data for piece in pieces), 0)
-        if any(piece.base is None for piece in pieces)
-        else (body, start)
-    )
+    def without(codes: np.ndarray, is_spare: Flags) -> np.ndarray:
+        return pl.Series(codes).filter(pl.Series(~is_spare)).to_numpy() if is_spare.any() else codes
+
+    pieces = _in_pieces(squeezed, body, start)
+    is_changed = sum(map(len, pieces)) < len(body) - start or body.find(b"\t", start) >= 0
+    return (b"".join(piece.data for piece in pieces), 0) if is_changed else (body, start)
 
 
 def _strictly_quoted(body: bytes, start: int, separator: str, skipped: int) -> tuple[bytes, int]:
     """The rows with no padding round quoted fields, and with any other field that holds a quote quoted."""
-    neighbours = [
-        piece[np.add.outer([-1, 1], np.flatnonzero(piece == _QUOTE))] for piece in _pieces(body, start)
-    ]
-    before, after = np.hstack(neighbours)
+
+    def neighbours(codes: np.ndarray) -> np.ndarray:
+        quotes = np.flatnonzero(codes == _QUOTE)
+        return np.array([codes.take(quotes - 1), codes.take(quotes + 1)])
+
+    before, after = np.hstack(_in_pieces(neighbours, body, start))
     outside = np.append(before[::2], after[1::2]).tobytes()
-    if len(before) % 2 == 0 and not outside.strip(b'\r\n"' + separator.encode()):
+    if len(before) % 2 == 0 and not outside.translate(None, b'\r\n"' + separator.encode()):
         return body, start
 
     def quoted(match: re.Match[bytes]) -> bytes:

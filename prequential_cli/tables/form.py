@@ -1,33 +1,52 @@
 """The first stage of reading: the form of a table, from the lines at either end of its file."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
 from prequential_cli.tables import header as headers
 from prequential_cli.tables.header import RULE, SAMPLE_LINES, Header
-from prequential_cli.tables.options import TableOptions
+from prequential_cli.tables.options import Decimal, TableOptions
 from prequential_cli.tables.shape import COMMENT, ONE_COLUMN, SPACES, Shape, find_shape, split
 from prequential_cli.tables.spelling import is_missing, is_value
 
+BLANKS = ' \t\r\n,;|"'  # all that an empty row may hold
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sums?|summe|gesamt):?")
 _AVERAGE = re.compile(r"(?i)(averages?|avg|mean):?")
 
 
 class Form(NamedTuple):
-    """`names` and `header_line` are empty and 0 with no header. `above` and `below` surround the rows."""
+    """`names` and `header_line` are empty and 0 with no header. `above` and `below` surround the rows.
+
+    `decimal` is the mark that the file's numbers show, and `origin` its separator or sheet, in words.
+    """
 
     shape: Shape
     names: list[str]
-    header_line: int
-    above: list[str]
-    below: list[str]
+    header_line: int = 1
+    above: Sequence[str] = ()
+    below: Sequence[str] = ()
+    decimal: Decimal | None = None
+    origin: str = ""
 
     @property
     def width(self) -> int:
         """The header may name last columns that the rows leave unfilled."""
         return max(self.shape.width, len(self.names))
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many lines round the table hold anything, its header aside."""
+        above, below = (sum(bool(line.strip(BLANKS)) for line in part) for part in (self.above, self.below))
+        return {"above": max(above - bool(self.names), 0), "below": below}
+
+    @property
+    def codes(self) -> list[str]:
+        """Codes such as -99.99 that the text above the table gives for missing values."""
+        text = "\n".join(line for line in self.above if "missing" in line.lower())
+        return list(dict.fromkeys(re.findall(r"(?<![\w.])(?:-99+|9999*)(?:\.(?:9+|0+))?(?![.,]?\d)", text)))
 
 
 def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_ended: bool) -> Form:
@@ -47,7 +66,9 @@ def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_e
             break
     footer = takewhile(lambda n: _is_footer(tail, n, shape, open_ended=open_ended), range(len(tail))[::-1])
     header_line = position + 1 + "".join(head[:position]).count("\n") if names else 0
-    return Form(shape, names, header_line, first_lines[:first], [last_lines[n] for n in footer])
+    return Form(
+        shape, names, header_line, first_lines[:first], [last_lines[n] for n in footer], shape.decimal
+    )
 
 
 def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Header:
@@ -77,7 +98,7 @@ def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Hea
 def _is_footer(lines: list[str], position: int, shape: Shape, *, open_ended: bool) -> bool:
     """Whether one of the last lines is empty, a comment, a total, or words with no data beside them."""
     line = lines[position]
-    if not line.strip(' \t,;|"'):
+    if not line.strip(BLANKS):
         return shape.width > 1 or not ('"' in line or open_ended)
     fields = split(line, shape.separator)
     if shape.is_comment(fields) or RULE.fullmatch(line):
@@ -94,4 +115,5 @@ def _is_footer(lines: list[str], position: int, shape: Shape, *, open_ended: boo
         return is_apart and " " in fields[0]  # or else the word may be a fault
     if any(map(is_value, fields)):
         return is_apart and (shape.separator == SPACES or len(fields) < shape.width)
-    return (len(fields) < shape.width or 0 in shape.valued) and not all(map(is_missing, fields))
+    is_prose = is_apart or len(fields) < shape.width or 0 in shape.valued
+    return is_prose and not all(map(is_missing, fields))

@@ -92,15 +92,6 @@ def in_seconds(times: np.ndarray) -> Floats:
     return whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s")
 
 
-def time_columns(frame: Any) -> list[str]:
-    """The names of the columns that hold dates."""
-    return [
-        name
-        for name, column in _columns(frame)
-        if isinstance(_first(column), date | np.datetime64) or str(column.dtype).startswith("period")
-    ]
-
-
 def _columns(frame: Any) -> list[tuple[str, Any]]:
     columns = [column for _, column in frame.items()] if hasattr(frame, "items") else frame.get_columns()
     if all(isinstance(name, str) for name in frame.columns):
@@ -127,11 +118,6 @@ def _is_missing(column: Any) -> Flags:
     if hasattr(column, "isna"):
         return column.isna().to_numpy()
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
-
-
-def _first(column: Any) -> object:
-    present = np.flatnonzero(~_is_missing(column))
-    return getattr(column, "iloc", column)[int(present[0])] if present.size else None
 
 
 def _holds_labels(column: Any) -> bool:

@@ -4,6 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+import polars as pl
+
 from prequential_cli.errors import InputError
 from prequential_cli.tables.options import TableOptions
 from prequential_cli.tables.shape import COMMENT, ONE_COLUMN, SPACES, Shape, find_shape, split
@@ -32,27 +34,41 @@ def header_at(lines: list[str], position: int, options: TableOptions) -> Header 
     sample = lines[position : position + SAMPLE_LINES]
     wordy = (n for n, line in enumerate(sample) if n > 5 and not re.search(r"\d", line) and line.strip())
     shape = find_shape(sample[: next(wordy, None)], options)  # another table may follow
-    names = _readings(lines[position], shape)[:1] if shape else []
-    return Header(position, names[0], shape) if shape and names else None
+    if not shape:
+        return None
+    names = split(lines[position], shape.separator)
+    is_named_with_mark = names and names[0].startswith(("#", "%")) and folded(names[0]) in _wanted(options)
+    if not is_named_with_mark:  # as #cars may be
+        names = next(iter(_readings(lines[position], shape)), [])
+    return Header(position, names, shape) if names else None
 
 
 def named_header(lines: list[str], options: TableOptions) -> Header | None:
-    """The line that holds most of the names that are wanted; of equals, the first that is a good header."""
-    wanted = {folded(part) for name in options.names for part in (name, *name.split(","))} - {""}
-    wanted = {name for name in wanted if not name.isdecimal() or len(name) > 2}  # or else a column's number
+    """The line that holds most of the names that are wanted; of equals, the first with rows of its own."""
+    if not (wanted := _wanted(options)):
+        return None
     pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, wanted))})(?![\w.])")
-    texts = enumerate(map(folded, lines))
-    hits = {n: len(set(pattern.findall(line))) for n, line in texts if any(map(line.__contains__, wanted))}
-    merits = {}
-    for position in sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]:
-        if header := header_at(lines, position, options):
-            shape = header.shape
-            names = header.names
-            above, _, below = (split(line, shape.separator) for line in ["", *lines, ""][position:][:3])
-            is_row = shape.fits(names) and (shape.fits(above) or shape.has_label(names))
-            if (count := len(wanted & set(map(folded, names)))) and not is_row:
-                merits[count, _naming(names), shape.fits(below), -position] = header
-    return merits[max(merits)] if merits else None
+    texts = pl.Series([line.lower() if line.isascii() else folded(line) for line in lines])
+    likely = texts.str.contains_any([name.split()[0] for name in wanted]).arg_true()
+    hits = {n: len(set(pattern.findall(folded(lines[n])))) for n in likely}
+    candidates = []
+    for position in sorted(sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]):
+        if (header := header_at(lines, position, options)) and wanted & set(map(folded, header.names)):
+            _, names, shape = header
+            above = split(["", *lines][position], shape.separator)
+            if not (shape.fits(names) and (shape.fits(above) or shape.has_label(names))):  # or it is a row
+                candidates.append(header)
+
+    def merit(header: Header) -> tuple[int, bool, float]:
+        position, names, shape = header
+        later = (n for n, others, _ in candidates if n > position and not shape.fits(others))
+        below = lines[position + 1 : next(later, None)][:SAMPLE_LINES]
+        has_rows = any(shape.fits(split(line, shape.separator)) for line in below)
+        is_full = all(names[1 : shape.width]) and len(names) >= shape.width
+        count = len(wanted & set(map(folded, names)))
+        return count, not any(map(is_value, names)), 2 if has_rows and is_full else _naming(names)
+
+    return max(candidates, key=merit, default=None)
 
 
 def evident_header(lines: list[str], shape: Shape, options: TableOptions) -> Header:
@@ -94,13 +110,18 @@ def is_units(fields: list[str], shape: Shape) -> bool:
     cells = [field for n, field in enumerate(fields) if n in shape.valued]
     words = [cell for cell in cells if not is_missing(cell)]
     if not words:
-        return len(fields) > 1 and set(fields) - {""} == {"-"}
+        return len(fields) > 1 and "-" in fields and _naming(fields) == 0 and not shape.has_label(fields)
     is_evident = len(words) > 1 or _naming(words) == 0 or "-" in cells or not all(fields)
     return (
         is_evident
         and not any(map(is_value, cells))
         and (shape.is_heading(fields) or not shape.has_label(fields))
     )
+
+
+def _wanted(options: TableOptions) -> set[str]:
+    names = {folded(part) for name in options.names for part in (name, *name.split(","))} - {""}
+    return {name for name in names if not name.isdecimal() or len(name) > 2}  # or else a column's number
 
 
 def _header_above(lines: list[str], row: int, shape: Shape) -> Header | None:
@@ -119,7 +140,7 @@ def _header_above(lines: list[str], row: int, shape: Shape) -> Header | None:
         if not line and position and COMMENT.match(lines[position - 1]):
             break  # a comment that stands apart is no header
         is_aside = COMMENT.match(line) and not all(map(COMMENT.match, filter(None, lines[:position])))
-        is_rowlike = shape.fits(fields, least=0) or is_faulty_row(fields, shape)
+        is_rowlike = shape.fits(fields, least=0) or is_faulty_row(fields, shape) or is_units(fields, shape)
         if line and not (is_aside or is_rowlike or RULE.fullmatch(line) or all(map(is_missing, fields))):
             break
     return None

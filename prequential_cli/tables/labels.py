@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Floats, Ints
+from prequential_cli.arrays import Ints
 from prequential_cli.core.inputs import MAX_LEVELS
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
@@ -18,10 +17,10 @@ Levels = tuple[str, ...]
 _NEGATIVE = re.compile(r"(n|no|not|non|none|nein|nee|nej|false|negative|control|normal|healthy|ok)(\b|_)")
 
 
-def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, Levels]:
-    """Each row's level, NaN where missing, and the levels: the `known` ones, then new ones as they come."""
-    fields = column.written[order].cast(str)
-    distinct = fields.unique(maintain_order=True)
+def level_codes(column: Column, rows: Ints | slice, known: Sequence[str]) -> tuple[pl.Series, Levels]:
+    """Each row's level, null where missing, and the levels: those `known`, then as they come in `rows`."""
+    fields = column.written.cast(str)
+    distinct = fields[rows].unique(maintain_order=True).drop_nulls()
     if len(distinct) > 3 * MAX_LEVELS:
         distinct = distinct.head(3 * MAX_LEVELS)  # already too many, however they are spelled
     labels = column.text(distinct, MISSING if column.kind == "number" else MISSING_LABEL)
@@ -43,29 +42,30 @@ def level_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floa
     if len(levels) > MAX_LEVELS:
         fault = f"has more than {MAX_LEVELS:,} different labels, which is the limit"
         raise InputError(f"{column.source.path}: {column.name} {fault}. Leave it out of --inputs.")
-    numbered = [np.nan if label is None else float(codes[_identity(label)]) for label in labels]
-    return fields.replace_strict(distinct, numbered, return_dtype=pl.Float64).to_numpy(), tuple(levels)
+    numbered = [None if label is None else codes[_identity(label)] for label in labels]
+    places = fields.cast(pl.Enum(distinct), strict=False).to_physical()
+    return pl.Series(numbered, dtype=pl.Float64).gather(places), tuple(levels)
 
 
-def class_codes(column: Column, order: Ints, known: Sequence[str]) -> tuple[Floats, Levels]:
+def class_codes(column: Column, rows: Ints | slice, known: Sequence[str]) -> tuple[pl.Series, Levels]:
     """A target of two labels as 0 and 1, and those labels. Unless `known`, the positive one comes second."""
-    codes, labels = level_codes(column, order, known)
+    codes, labels = level_codes(column, rows, known)
     if len(labels) == 3 and "NA" in labels and "NA" not in known:
         absent = labels.index("NA")
-        codes = np.where(codes == absent, np.nan, codes - (codes > absent))
+        codes = codes.replace(absent, None) - (codes > absent)
         labels = labels[:absent] + labels[absent + 1 :]
     if known:
-        column.refuse((codes > 1)[np.argsort(order)], f"is neither of the classes {known[0]} and {known[1]}.")
+        column.refuse(codes > 1, f"is neither of the classes {known[0]} and {known[1]}.")
     elif len(labels) != 2:
         raise InputError(
             f"{column.source.path}: the target {column.name} has {counted(len(labels), 'label')} "
             f"({listed(labels, most=5)}). A target must be numbers, or two classes such as yes and no."
         )
-    classes = tuple(known) or in_class_order(labels)
+    classes = tuple(known) or _in_class_order(labels)
     return (codes if classes == labels else 1 - codes), classes
 
 
-def in_class_order(labels: Sequence[str]) -> Levels:
+def _in_class_order(labels: Sequence[str]) -> Levels:
     """The negative class first: one that denies something, or else the first in the alphabet."""
     folded = {label.casefold() for label in labels}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
@@ -83,21 +84,10 @@ class Record:
     def time(self) -> str | None:
         return self.time_columns[0] if self.time_columns else None
 
-    @property
-    def has_inputs(self) -> Flags:
-        return np.isnan(self.x).sum(axis=1) == 0
-
-    @property
-    def complete(self) -> Flags:
-        """The rows that have the target and every input."""
-        return self.has_inputs & ~np.isnan(self.y)
-
     def take(self, rows: slice | Flags | Ints) -> "Record":
         """The record of some of the rows."""
-        arrays: dict[str, Any] = {
-            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **arrays)
+        arrays: dict[str, Any] = {name: own for name, own in vars(self).items() if type(own) is np.ndarray}
+        return replace(self, **{name: values[rows] for name, values in arrays.items()})
 
     def by_id(self) -> dict[str, "Record"]:
         """The record of each series, by its label. With no id, the one series has the label ""."""
@@ -167,12 +157,8 @@ def choose(
     if series and categorical:
         raise InputError(f"{next(iter(categorical)).name} holds labels, but a series must be numbers.")
     in_days = [column for column in given if column.kind in ("date", "clock")]
-    record = extract(
-        table,
-        Roles(targets, given, clock, categorical, in_days, weight, identifier),
-        series=series,
-        repeats=repeats,
-    )
+    chosen = Roles(targets, given, clock, categorical, in_days, weight, identifier)
+    record = extract(table, chosen, series=series, repeats=repeats)
     names = [f"{column.name} (categorical)" if column in categorical else column.name for column in given]
     reasons = [f"{column.name} ({reason})" for column, reason in left_out.items()]
     coding = f" ({record.classes[1]} = 1, {record.classes[0]} = 0)" if record.classes else ""
@@ -205,34 +191,36 @@ def extract(
     ids, id_labels = _identities(roles.id) if roles.id else (None, ())
     timeline = find_timeline(table, roles.clock, ids, series=series, repeats=repeats)
     order = timeline.order
-    rows = slice(None) if (np.diff(order) > 0).all() else order
-    x = np.empty((len(table), len(roles.inputs)), order="F")
-    ys = np.full((len(table), len(roles.targets) or 1), np.nan, order="F")
-    used = dict(zip(roles.inputs, x.T, strict=True)) | dict(zip(roles.targets, ys.T, strict=False))
+    rows = slice(None) if (order[1:] > order[:-1]).all() else order
+    used = {}
     levels = {}
     classes = None
-    for column, values in used.items():
+    for column in (*roles.inputs, *roles.targets):
         if column in roles.known_levels and column in roles.targets:
-            values[:], classes = class_codes(column, order, roles.known_levels[column])
+            used[column], classes = class_codes(column, rows, roles.known_levels[column])
         elif column in roles.known_levels:
-            values[:], levels[column.name] = level_codes(column, order, roles.known_levels[column])
+            used[column], levels[column.name] = level_codes(column, rows, roles.known_levels[column])
         elif column in roles.in_days:
-            values[:] = compose({"clock" if column.kind == "clock" else "date": column})[0][rows] / DAY
+            seconds, _ = compose({"clock" if column.kind == "clock" else "date": column})
+            used[column] = pl.Series(seconds / DAY, nan_to_null=True)
         else:
-            values[:] = column.numbers[rows]
-            if ask:
-                _ask_about_codes(column)
+            used[column] = _without_codes(column) if ask else column.values
+
+    def matrix(columns: Sequence[Column]) -> Floats:
+        frame = pl.DataFrame({str(n): used[column] for n, column in enumerate(columns)}).fill_null(np.nan)
+        return frame[rows].to_numpy(order="fortran", writable=True) if columns else np.empty((len(table), 0))
+
     if roles.weight:
         roles.weight.refuse(~(roles.weight.numbers >= 0), "is not a weight, which is a number from 0 up.")
     return Record(
         path=table.path,
         targets=tuple(column.name for column in roles.targets) or ("",),
         inputs=tuple(column.name for column in roles.inputs),
-        ys=ys,
-        x=x,
+        ys=matrix(roles.targets) if roles.targets else np.full((len(table), 1), np.nan),
+        x=matrix(roles.inputs),
         levels=levels,
         rows=order,
-        lines=table.columns[0].source.lines[rows],
+        lines=table.columns[0].source.grid.lines[rows],
         times=timeline.times,
         segments=timeline.segments,
         account=[_account(table, timeline.remarks, used)],
@@ -260,14 +248,15 @@ def _identities(column: Column) -> tuple[Ints, Levels]:
     return np.repeat(codes, lengths.to_numpy()), tuple(labels)
 
 
-def _ask_about_codes(column: Column) -> None:
-    if NO_CODES not in column.source.missing and (code := suspect_code(column.numbers)) is not None:
+def _without_codes(column: Column) -> pl.Series:
+    if NO_CODES not in column.source.missing and (code := suspect_code(column.values)) is not None:
         advice = f"Give --missing={code:.12g} if it is, or --missing none if it is a true value."
-        column.refuse(column.numbers == code, f"stands far apart. Is it a code for a missing value? {advice}")
+        column.refuse(column.values == code, f"stands far apart. Is it a code for a missing value? {advice}")
+    return column.values
 
 
-def _account(table: Table, remarks: list[str], used: Mapping[Column, Floats]) -> str:
-    counts = {column: int(np.isnan(values).sum()) for column, values in used.items()}
+def _account(table: Table, remarks: list[str], used: Mapping[Column, pl.Series]) -> str:
+    counts = {column: values.null_count() for column, values in used.items()}
     if total := sum(counts.values()):
         where = listed([f"{column.name}: {count:,}" for column, count in counts.items() if count])
         remarks = [*remarks, f"{counted(total, 'missing value')} ({where})"]

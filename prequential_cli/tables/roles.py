@@ -51,7 +51,7 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
 
 def _is_free_text(column: Column) -> bool:
     """Whether its labels hardly recur, as with names, or with remarks on a few of the rows."""
-    fields, counts = column.fields.alias("field").value_counts()
+    fields, counts = column.fields.to_frame("field").lazy().group_by("field").len().collect()
     labels = column.text(fields, MISSING_LABEL)
     values = int(counts.filter(labels.is_not_null()).sum())
     distinct = labels.drop_nulls().n_unique()

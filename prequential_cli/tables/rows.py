@@ -31,19 +31,24 @@ class Grid(NamedTuple):
     written: Callable[[Sequence[int]], pl.DataFrame]  # some columns, as the file has them
     typed: pl.DataFrame | None = None
     widths: Ints | None = None  # each line's count of fields, unless all are known to be right
+    skipped: Sequence[str] = ()  # how many lines of each kind were taken out
+
+
+def most_rows(columns: int) -> int:
+    return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
 
 
 def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+    if rows > most_rows(columns) or columns > MAX_COLUMNS:
         limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} fields"
-        raise InputError(f"it has {rows:,} rows and {columns:,} columns; the limits are {limits}.")
+        raise InputError(f"it has {columns:,} columns and {rows:,} rows or more; the limits are {limits}.")
 
 
-def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
-    """The grid less its empty lines, comments and repeats of the header, and a count of each in words."""
+def only_rows(grid: Grid, form: Form) -> Grid:
+    """The grid less its empty lines, comments and repeats of the header."""
     above = {tuple(filter(None, split(line.strip("\r\ufeff"), form.shape.separator))) for line in form.above}
     odd = _odd_lines(grid, form)
-    widths = np.full(len(grid.lines), form.width) if grid.widths is None else grid.widths
+    widths = np.broadcast_to(form.width, len(grid.lines)) if grid.widths is None else grid.widths
     written = grid.written(range(grid.fields.width))[odd].iter_rows() if odd.size else []
     kinds = {
         row: _kind([tidy(cell or "") for cell in cells[: widths[row]]], form, above)
@@ -63,8 +68,8 @@ def only_rows(grid: Grid, form: Form) -> tuple[Grid, list[str]]:
     kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
     typed = None if grid.typed is None else grid.typed[kept]
     fields = grid.fields[kept][:, : form.width]
-    rows = Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed)
-    return rows, [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
+    skipped = [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
+    return Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed, skipped=skipped)
 
 
 def _kind(fields: list[str], form: Form, above: set[tuple[str, ...]]) -> LineKind:
@@ -86,17 +91,18 @@ def _kind(fields: list[str], form: Form, above: set[tuple[str, ...]]) -> LineKin
 
 def _odd_lines(grid: Grid, form: Form) -> Ints:
     """The few lines that need a closer look: those with no value, an odd width or an odd beginning."""
-    is_odd = np.ones(len(grid.lines), bool)
-    for column in form.shape.valued or range(form.width):
-        if is_odd.any():
-            fields = grid.fields[:, column]
-            is_filled = fields.str.contains(r"^\W*\d") if fields.dtype == pl.String else fields.is_not_null()
-            is_odd &= ~is_filled.fill_null(False).to_numpy()
-    if (first := grid.fields[:, 0]).dtype == pl.String:
-        is_marked = first.str.contains(r"^\s*[#%/`]") | (first == [*form.names, "\n"][0])
-        is_odd |= is_marked.fill_null(False).to_numpy()
+    columns = [pl.nth(n) for n in range(grid.fields.width)]
+    is_text = [dtype == pl.String for dtype in grid.fields.dtypes]
+    valued = form.shape.valued or range(form.width)
+    signs = [pl.lit(False), *(extra.is_not_null() for extra in columns[form.width :])]
+    if all(is_text[n] or grid.fields[:, n].has_nulls() for n in valued):
+        filled = [
+            columns[n].str.contains(r"^\W*\d") if is_text[n] else columns[n].is_not_null() for n in valued
+        ]
+        signs.append(~pl.any_horizontal(filled).fill_null(False))
+    if is_text[0]:
+        signs += [columns[0].str.contains(r"^\s*[#%/`]"), columns[0] == [*form.names, "\n"][0]]
+    is_odd = grid.fields.lazy().select(pl.any_horizontal(signs).fill_null(False)).collect()[:, 0].to_numpy()
     if grid.widths is not None:
-        is_odd |= grid.widths <= max(form.shape.valued, default=0)
-    for extra in grid.fields[:, form.width :]:
-        is_odd |= extra.is_not_null().to_numpy()
+        is_odd = is_odd | (grid.widths <= max(form.shape.valued, default=0))
     return np.flatnonzero(is_odd)

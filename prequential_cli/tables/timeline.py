@@ -36,11 +36,11 @@ def find_timeline(
     table: Table, clock: Clock, ids: Ints | None, *, series: bool, repeats: bool = False
 ) -> Timeline:
     """Only a `series` has gaps, and only a series may not repeat a time. Each id has a time of its own."""
+    grouped = np.arange(len(table)) if ids is None else np.argsort(ids, kind="stable")
     ids = np.zeros(len(table), np.int64) if ids is None else ids
     habits = table.options.habits
-    grouped = np.argsort(ids, kind="stable")
     if not clock:
-        return Timeline(grouped, None, ids[grouped], [], habits)
+        return Timeline(grouped, None, np.sort(ids) if ids.any() else ids, [], habits)
     first = next(iter(clock.values()))
     name = " + ".join(column.name for column in clock.values())
     readings = first.times.readings if "date" in clock else {}
@@ -130,7 +130,8 @@ def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_n
     elif not is_new.any():
         advice += " Or give --time none to take the rows as they come."
     first, second = np.sort(order[repeats[0] : repeats[0] + 2])
-    fault = f"repeats the time on line {time.source.lines[first]} ({counted(repeats.size, 'repeat')} in all)."
+    line = time.source.grid.lines[first]
+    fault = f"repeats the time on line {line} ({counted(repeats.size, 'repeat')} in all)."
     time.refuse(np.arange(len(times)) == second, f"{fault} {advice}")
 
 

@@ -12,12 +12,15 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.errors import InputError, suggestion
+from prequential_cli.tables.form import Form, find_form
 from prequential_cli.tables.header import SAMPLE_LINES
-from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size
-from prequential_cli.tables.spelling import is_value
+from prequential_cli.tables.options import TableOptions
+from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size, only_rows
+from prequential_cli.tables.shape import ONE_COLUMN, Shape
+from prequential_cli.tables.spelling import is_value, tidy
 
 MAX_SHEET_CELLS = 50_000_000
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FRAMES = (b"PAR1\x15", b"ARROW1\0", b"MATLAB 5.0 MAT")
 _UNREAD = {
     rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00": "a Stata",
@@ -32,19 +35,23 @@ _UNREAD = {
 
 
 def is_typed(data: bytes) -> bool:
-    return data.startswith((*WORKBOOKS, *_FRAMES)) or any(re.match(signature, data) for signature in _UNREAD)
+    return data.startswith((*_WORKBOOKS, *_FRAMES)) or any(re.match(signature, data) for signature in _UNREAD)
 
 
-def read_frame(data: bytes) -> pl.DataFrame:
-    """The columns of a Parquet, Arrow or MATLAB file."""
+def read(data: bytes, options: TableOptions, *, open_ended: bool) -> tuple[Form, Grid]:
     for signature, name in _UNREAD.items():
         if re.match(signature, data):
             raise InputError(f"this is {name} file, which cannot be read. Save it as CSV or Parquet.")
+    if data.startswith(_WORKBOOKS):
+        return _sheet_table(*_read_sheet(data, options.sheet), options, open_ended=open_ended)
     if data.startswith(b"MATLAB"):
-        return _read_matlab(data)
-    scan = pl.scan_parquet(data) if data.startswith(b"PAR1") else pl.scan_ipc(data)
-    check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    return scan.select(~pl.selectors.nested() & ~pl.selectors.binary()).collect()
+        frame = _read_matlab(data)
+    else:
+        scan = pl.scan_parquet(data) if data.startswith(b"PAR1") else pl.scan_ipc(data)
+        check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        frame = scan.select(~pl.selectors.nested() & ~pl.selectors.binary()).collect()
+    form = Form(Shape(ONE_COLUMN, frame.width, (), []), list(map(tidy, frame.columns)))
+    return form, Grid(frame, np.arange(frame.height) + 1, lambda columns: frame[:, columns])
 
 
 def _read_matlab(data: bytes) -> pl.DataFrame:
@@ -70,7 +77,7 @@ def _read_matlab(data: bytes) -> pl.DataFrame:
     return pl.DataFrame({name: v.astype(str if v.dtype.kind in "UO" else float) for name, v in kept.items()})
 
 
-def read_sheet(data: bytes, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
+def _read_sheet(data: bytes, wanted: str | None) -> tuple[list[list[Any]], str]:
     """The sheet of that name or number, or else the first that holds a number; and a remark."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
@@ -82,12 +89,12 @@ def read_sheet(data: bytes, wanted: str | None) -> tuple[list[list[Any]], list[s
         known = {str(n): name for n, name in enumerate(names, 1)} | {n.strip().casefold(): n for n in names}
         if wanted and wanted.strip().casefold() not in known:
             raise InputError(f"it has no sheet '{wanted}'. {suggestion(wanted, names)}")
-        found: tuple[list[list[Any]], list[str]] = [], []
+        found: tuple[list[list[Any]], str] = [], ""
         for name in [known[wanted.strip().casefold()]] if wanted else names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows: list[Any] = list(sheet.iter_rows(preserve_errors=True)) if sheet.start else []
-            has_numbers = any(is_value(shown(cell)) for row in rows for cell in row)
-            found = (rows, [f"sheet '{name}'"] * (len(names) > 1)) if has_numbers or not found[0] else found
+            has_numbers = any(is_value(_shown(cell)) for row in rows for cell in row)
+            found = (rows, f"sheet '{name}'" * (len(names) > 1)) if has_numbers or not found[0] else found
             if has_numbers:
                 break
         return found
@@ -104,37 +111,44 @@ def _check_span(archive: zipfile.ZipFile) -> None:
                 raise InputError(f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells.")
 
 
-def shown(cell: Any) -> str:
+def _shown(cell: Any) -> str:
     """A cell as text on one line: for finding the form, for labels and for messages."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return " ".join(str(getattr(cell, "value", cell)).split())
 
 
-def ends(rows: list[list[Any]]) -> tuple[list[str], list[str]]:
-    """The first and the last rows as they are shown, between tabs."""
+def _sheet_table(
+    rows: list[list[Any]], origin: str, options: TableOptions, *, open_ended: bool
+) -> tuple[Form, Grid]:
+    """The form is found from the rows as they are shown, between tabs."""
     filled = next((n for n in reversed(range(len(rows))) if any(cell != "" for cell in rows[n])), 0)
-    parts = rows[:MAX_LINES_ABOVE], rows[max(filled - SAMPLE_LINES, 0) :]
-    head, tail = (["\t".join(map(shown, row)) for row in part] for part in parts)
-    return head, tail
+    ends = rows[:MAX_LINES_ABOVE], rows[max(filled - SAMPLE_LINES, 0) :]
+    head, tail = (["\t".join(map(_shown, row)) for row in end] for end in ends)
+    separator = "\t" if rows and len(rows[0]) > 1 else ONE_COLUMN
+    form = find_form(head, tail, options._replace(separator=separator), open_ended=open_ended)
+    rows = rows[len(form.above) : len(rows) - len(form.below)]
+    # Only cells of text show how numbers are spelled.
+    spelled = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows[:SAMPLE_LINES]]
+    form = form._replace(decimal=form.shape._replace(rows=spelled).decimal, origin=origin)
+    return form, only_rows(_sheet_grid(rows, len(form.above) + 1), form)
 
 
-def sheet_grid(rows: list[list[Any]], first_line: int) -> Grid:
+def _sheet_grid(rows: list[list[Any]], first_line: int) -> Grid:
     """In each column, the cells of its commonest type keep their values."""
     if not rows:
         raise InputError("found no rows of numbers in it.")
     columns = list(zip(*rows, strict=True))
     text = pl.DataFrame(
-        [pl.Series([shown(cell) or None for cell in cells], dtype=pl.String) for cells in columns]
+        [pl.Series([_shown(cell) or None for cell in cells], dtype=pl.String) for cells in columns]
     )
     typed = []
     for values in ([_value(cell) for cell in cells] for cells in columns):
         counts = Counter(type(value) for value in values if value is not None)
         commonest = max(counts, key=counts.__getitem__, default=float)
         typed.append(pl.Series([value if type(value) is commonest else None for value in values]))
-    return Grid(
-        text, first_line + np.arange(len(rows)), lambda columns: text[:, columns], pl.DataFrame(typed)
-    )
+    lines = first_line + np.arange(len(rows))
+    return Grid(text, lines, lambda columns: text[:, columns], pl.DataFrame(typed))
 
 
 def _value(cell: Any) -> float | datetime | timedelta | None:

@@ -206,3 +206,10 @@ def test_a_refused_fit_writes_nothing(jobs, tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         jobs.fit(sample(), **settings)
     assert not (tmp_path / "model").exists()
+
+
+def test_predictions_carry_the_dates_of_their_file_though_the_model_had_none(jobs):
+    frame = pd.DataFrame({"a": np.sin(np.arange(30)), "y": np.cos(np.arange(30))})
+    jobs.fit(frame, method="all-subsets")
+    days = ["2024-01-03", "2024-01-01"]
+    assert jobs.predict(frame[:2].assign(day=days)).day.tolist() == days

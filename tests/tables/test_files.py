@@ -217,6 +217,13 @@ def test_the_names_find_the_header(read, above):
     assert record.y.tolist() == VALUES[:, 2].tolist()
 
 
+@pytest.mark.parametrize("name", ["#cars", "% fat"])
+@pytest.mark.parametrize("others", ["", "\tx"])
+def test_a_name_may_begin_with_the_mark_of_a_comment(read, name, others):
+    rows = "".join(f"{value}{others and chr(9) + '1.5'}\n" for value in (4, 6, 5))
+    assert read(f"{name}{others}\n{rows}", name).y.tolist() == [4, 6, 5]
+
+
 def test_the_options_override_the_guesses(read):
     assert read(text("~"), separator="~").y.tolist() == VALUES[:, 2].tolist()
     assert read("a b\ty\n1 2\t3\n4 5\t6\n", separator="tab", inputs="none").y.tolist() == [3, 6]
@@ -232,7 +239,7 @@ def test_the_options_override_the_guesses(read):
 
 def test_the_label_na_is_kept(read):
     record = read(FILES / "region_NA.csv", "sales")
-    assert record.complete.all()
+    assert not np.isnan(record.x).any()
     new = later(FILES / "region_NA.csv", FILES / "region_NA_new.csv", "sales")
     assert [new.levels["region"][int(code)] for code in new.x[:, 0]] == ["NA", "EU"]
     assert read("ion,y\n" + "Na,1\nK,2\nNone,3\n" * 2).levels["ion"] == ("Na", "K", "None")
@@ -257,6 +264,15 @@ def test_a_repeated_header_is_skipped(read):
     assert len(read(FILES / "repeated_header.csv").y) == 40
     log = "Logger 7\n" + with_line(text(), 1, "mm,kN,°C")
     assert read(log + log).y.tolist() == VALUES[:, 2].tolist() * 2
+
+
+@pytest.mark.parametrize("target", ["y", "3"])
+@pytest.mark.parametrize("units", ["mm,kN,°C", "m,-,-"])
+def test_no_rows_are_lost_above_a_header_that_comes_again_without_its_units(read, units, target):
+    log = with_line(with_line(text(), 40, "value,load,y"), 1, units)
+    assert read(log, target).y.tolist() == VALUES[:, 2].tolist()
+    with pytest.raises(InputError, match="second table starts on line 42"):
+        read(log.replace("value", "h", 1), target)
 
 
 def test_a_second_table_is_named(read):

@@ -198,7 +198,7 @@ def test_an_unclosed_quote_swallows_no_rows(read):
 @pytest.mark.parametrize("mark", ["", "NA", "?", "nan", "#N/A", "n/a", "null"])
 def test_missing_values_are_counted(read, mark, position):
     record = read(with_line(text(), position, f"{mark},{mark},7"))
-    assert np.flatnonzero(~record.complete).tolist() == [position - 1]
+    assert np.flatnonzero(np.isnan(record.x).any(axis=1)).tolist() == [position - 1]
     assert "2 missing values (value: 1, load: 1)" in record.account[0]
 
 

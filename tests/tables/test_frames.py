@@ -12,7 +12,7 @@ import pytest
 from prequential_cli import PrequentialRegressor, average_models
 from prequential_cli.core.inputs import UNSEEN, Input
 from prequential_cli.errors import InputError
-from prequential_cli.tables.frames import inputs_of, time_columns, to_matrix
+from prequential_cli.tables.frames import inputs_of, to_matrix
 
 DAYS = [date(1965, 3, 1), None, date(2024, 7, 9)]
 INSTANTS = [day and datetime(day.year, day.month, day.day, tzinfo=UTC) for day in DAYS]
@@ -34,7 +34,6 @@ DATE_COLUMNS = {
 def test_one_instant_is_one_number(kind):
     frame = DATE_COLUMNS[kind].rename("day").to_frame()
     assert inputs_of(frame) == [Input("day")]
-    assert time_columns(frame) == ["day"]
     expected = [instant.timestamp() if instant else np.nan for instant in INSTANTS]
     np.testing.assert_array_equal(to_matrix(frame, [Input("day")])[:, 0], expected)
 

@@ -136,7 +136,11 @@ def test_a_table_in_any_form_reads_back_equal(read, seed):
     file.write(random.choice(["", "Trial 3\n\n", "# a note, in passing\n"]))
     quoting = random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     writer = csv.writer(file, delimiter=random.choice(",;\t|"), quoting=quoting, lineterminator=end)
-    writer.writerows([names, *([cells[name][row] for name in names] for row in order)])
+    rows = [[cells[name][row] for name in names] for row in order]
+    for aside in random.sample([names, [], [""] * len(names)], random.randrange(3)):
+        rows.insert(random.randrange(1, count), aside)
+    units = random.choice([[], [[{"x": "kN", "y": "°C"}.get(name, "-") for name in names]]])
+    writer.writerows([names, *units, *rows])
     file.write(random.choice(["", end, f"{end}Source: the night shift{end}"]))
     content = file.getvalue().encode(random.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
 

@@ -294,3 +294,9 @@ def test_periods_keep_their_length_in_a_later_file(tmp_path):
     (second := tmp_path / "second").write_text("date,period,y\n" + "".join(rows[100:]))
     times = np.append(*(later(first, file, "y", series=True).times for file in (first, second)))
     assert set(np.diff(times)) == {1800}
+
+
+def test_a_stamp_of_fourteen_digits_is_a_time_under_any_name(read):
+    rows = "".join(f"202401{day}090000,{day % 3}\n" for day in range(20, 14, -1))
+    record = read("when,y\n" + rows, series=True)
+    assert (record.inputs, set(np.diff(record.times))) == ((), {86400})
