@@ -76,7 +76,9 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    gc.set_threshold(50_000)  # importing and compiling make many objects and little garbage
+    # Importing and compiling make many objects and little garbage, so the first collection waits longest.
+    gc.set_threshold(400_000)
+    gc.callbacks.append(lambda phase, facts: gc.set_threshold(50_000))
     log.setLevel(logging.INFO)
     log.addHandler(RemarkHandler())
     # Dask and its event loop log tracebacks for a lost cluster, which is reported in words below.
