@@ -49,11 +49,12 @@ def forecast(
     periods = seasons(season)
     levels = probabilities(quantiles)
     limit_cores(jobs)
-    from prequential_cli.jobs.series import forecasting, output
+    from prequential_cli.jobs.series import forecasting
     from prequential_cli.reports.forecast import forecast_blocks, forecast_json
+    from prequential_cli.storage import outputs
     from prequential_cli.storage.columns import write_columns
 
-    output.check_free(file, out, plot, force=force)
+    outputs.check_free(out, plot, inputs=[file], force=force)
     job = forecasting.ForecastJob(
         file, target, horizon, id, inputs, periods, level, levels, reading, jobs=jobs, scheduler=scheduler
     )
@@ -61,7 +62,7 @@ def forecast(
         outcome = forecasting.forecast_file(job, progress)
     saved = []
     if out:
-        output.save(outcome, out, force=force)
+        outputs.save(outcome.columns, out, marks={"prediction", "lower", "upper"}, force=force)
         saved.append(f"Saved the forecasts in {out}.")
     if plot:
         from prequential_cli.figures.forecast import save_fan_chart

@@ -64,13 +64,10 @@ def predict(
     import_modules(imports)
     from prequential_cli.jobs import predicting
     from prequential_cli.reports.predict import predict_json, predict_lines, predictions_json
+    from prequential_cli.storage import model_folder, outputs
 
-    if out:
-        predicting.check_free(out, model, file)
-    if plot:
-        from prequential_cli.jobs.series.output import check_free
-
-        check_free(file or model, out, plot, force=force)
+    own_files = [model / name for name in model_folder.OWN_FILES]
+    outputs.check_free(out, plot, inputs=[file, *own_files], force=force)
     outcome = predicting.predict(model, file, settings, reading)
     if plot:
         from prequential_cli.figures.runs import save_validation

@@ -59,7 +59,7 @@ def running_rows(series: Series, lags: Lags, *, first: int = 0) -> Flags:
     return np.maximum.accumulate(np.where(is_driven & known.all(axis=1), rows, -1)) > last_stop
 
 
-def checked_horizon(horizon: int) -> int:
-    if not 1 <= horizon <= MAX_HORIZON:
-        raise InputError(f"The horizon must be from 1 to {MAX_HORIZON:,} steps, not {horizon}.")
-    return horizon
+def checked_horizon(horizon: int, most: int = MAX_HORIZON) -> int:
+    if not isinstance(horizon, int | np.integer) or not 1 <= horizon <= most:
+        raise InputError(f"The horizon must be a whole number from 1 to {most:,}, not {horizon}.")
+    return int(horizon)

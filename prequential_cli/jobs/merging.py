@@ -9,10 +9,8 @@ import numpy as np
 from prequential_cli.arrays import Flags, Ints
 from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
+from prequential_cli.tables.timeline import GAP
 from prequential_cli.words import counted, listed
-
-GAP = 1.5
-"""A row that comes more than this many usual steps after the last does not follow on from it."""
 
 
 class Merged(NamedTuple):

@@ -31,9 +31,6 @@ class TrackRecord(NamedTuple):
     def pick(self, which: Any) -> "TrackRecord":
         return TrackRecord._make(values[which] for values in self)
 
-    def since(self, start: int) -> "TrackRecord":
-        return self.pick(slice(start, None))
-
 
 class Description(NamedTuple):
     """`files` are the names of those that brought new rows."""

@@ -8,15 +8,14 @@ import polars as pl
 
 from prequential_cli.arrays import Floats
 from prequential_cli.errors import InputError
-from prequential_cli.files import check_output
 from prequential_cli.jobs import store
 from prequential_cli.jobs.columns import Columns, Naming
 from prequential_cli.jobs.engine import Prediction
 from prequential_cli.jobs.explaining import predicted_name
 from prequential_cli.jobs.series.times import time_columns
 from prequential_cli.jobs.settings import PredictSettings
-from prequential_cli.storage.columns import is_replaceable, quantile_name, save_columns, write_columns
-from prequential_cli.storage.model_folder import OWN_FILES
+from prequential_cli.storage import outputs
+from prequential_cli.storage.columns import quantile_name, write_columns
 from prequential_cli.tables.options import NO_TIME, Habits, TableOptions
 from prequential_cli.tables.reader import Table, read_table
 from prequential_cli.tables.records import Record
@@ -66,12 +65,7 @@ class PredictOutcome(NamedTuple):
 
     def save(self, path: Path, *, force: bool = False) -> None:
         """Unless `force`, it replaces only earlier predictions that hold nothing more than these do."""
-        if not (force or is_replaceable(path, self.columns(), needed={"row", "outside"})):
-            raise InputError(
-                f"{path} exists and does not hold predictions alone. "
-                "Give another --out, or --force to replace it."
-            )
-        save_columns(self.columns(), path)
+        outputs.save(self.columns(), path, marks={"row", "outside"}, force=force)
 
 
 def predict(
@@ -145,16 +139,6 @@ def _continued(
         else values.extend_constant(None, count)
         for name, values in carried.items()
     }
-
-
-def check_free(out: Path, folder: Path, file: Path | None) -> None:
-    """Never overwrite the input or the model."""
-    check_output(out)
-    if out.is_dir():
-        raise InputError(f"{out} is a folder, but --out names a CSV or Parquet file here.")
-    protected = filter(None, [file, *(folder / name for name in OWN_FILES)])
-    if out.is_file() and any(path.exists() and out.samefile(path) for path in protected):
-        raise InputError(f"Writing to {out} would overwrite the input or the model. Give another --out.")
 
 
 def _carried(

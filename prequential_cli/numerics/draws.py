@@ -12,7 +12,7 @@ import numpy as np
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.numerics.compiled import kernel, leaf_kernel
 
-DATA, FIRST_ELEMENT, SUMS, LIST, CHAIN, NOISE_SCALE, ORDER = range(7)  # purposes
+DATA, FIRST_ELEMENT, SUMS, LIST, CHAIN, NOISE_SCALE = range(6)  # purposes
 
 
 class RunKey(NamedTuple):

@@ -1,9 +1,7 @@
 """Long columns as CSV or Parquet."""
 
-import csv
 import io
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -29,25 +27,6 @@ def save_columns(columns: Mapping[str, np.ndarray | pl.Series], path: Path) -> N
     is_device = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
     with path.open("wb") if is_device else atomic_file(path.resolve()) as file:
         (write_parquet if is_parquet(path) else write_columns)(columns, file)
-
-
-def is_replaceable(path: Path, columns: Collection[str], *, needed: set[str]) -> bool:
-    """Whether `path` is free, or holds the `needed` columns and, quantiles aside, none beyond `columns`."""
-    if not (path.is_file() and path.stat().st_size):
-        return True
-    header = set(_header(path))
-    return needed <= header and all(re.match(r"q(0\.\d|\d.*e-\d)", name) for name in header - set(columns))
-
-
-def _header(path: Path) -> list[str]:
-    """The names of a file's columns, or none if it is not a table."""
-    if is_parquet(path):
-        try:
-            return list(pl.read_parquet_schema(path))
-        except pl.exceptions.PolarsError:
-            return []
-    with path.open(encoding="utf-8", errors="replace") as file:
-        return next(csv.reader([file.readline(csv.field_size_limit())]), [])
 
 
 def write_parquet(columns: Mapping[str, np.ndarray | pl.Series], file: IO[bytes]) -> None:

@@ -105,12 +105,13 @@ def _is_footer(lines: list[str], position: int, shape: Shape, *, open_ended: boo
         return True
     for n, field in enumerate(fields[: shape.width] if shape.width > 1 and shape.valued else []):
         if _TOTAL.fullmatch(field) or (n in shape.valued and _AVERAGE.fullmatch(field)):
-            return sum(split(other, shape.separator)[n:][:1] == [field] for other in lines) == 1
+            is_alone = sum(split(other, shape.separator)[n:][:1] == [field] for other in lines) == 1
+            return is_alone and not shape.has_label(fields)
     if shape.fits(fields, least=0) and 0 in shape.valued:
         return False
     if not shape.valued or shape.fits(fields) or is_value(fields[0]) or shape.has_label(fields):
         return False
-    is_apart = not all(map(str.strip, lines[max(position - 3, 0) : position]))
+    is_apart = not all(other.strip(BLANKS) for other in lines[max(position - 3, 0) : position])
     if shape.width == 1:
         return is_apart and " " in fields[0]  # or else the word may be a fault
     if any(map(is_value, fields)):

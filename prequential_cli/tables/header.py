@@ -13,6 +13,7 @@ from prequential_cli.tables.spelling import CLOCK, folded, is_missing, is_value,
 
 SAMPLE_LINES = 120
 _MAX_CANDIDATES = 12
+_SURE_ROWS = 5  # fewer lines that look like rows may be settings, such as `Rate,100`
 RULE = re.compile(r"(?=.*(---|===|___))[-=_+:|,; \t]*")
 _UNIT = re.compile(
     r"|[\[(].*[\])]|.*[°%/$€£].*|-|[kMGmμnc]?(m|g|s|V|A|W|Wh|N|Pa|Hz|J|K|l|L|bar|mol)[23]?"
@@ -32,7 +33,9 @@ class Header(NamedTuple):
 def header_at(lines: list[str], position: int, options: TableOptions) -> Header | None:
     """The header on this line, if it could be that of the rows beneath it."""
     sample = lines[position : position + SAMPLE_LINES]
-    wordy = (n for n, line in enumerate(sample) if n > 5 and not re.search(r"\d", line) and line.strip())
+    has_digit = [re.search(r"\d", line) is not None for line in sample]
+    first = has_digit.index(True, 1) if any(has_digit[1:]) else 0
+    wordy = (n for n, line in enumerate(sample) if n > first + 4 and line.strip() and not has_digit[n])
     shape = find_shape(sample[: next(wordy, None)], options)  # another table may follow
     if not shape:
         return None
@@ -51,22 +54,22 @@ def named_header(lines: list[str], options: TableOptions) -> Header | None:
     texts = pl.Series([line.lower() if line.isascii() else folded(line) for line in lines])
     likely = texts.str.contains_any([name.split()[0] for name in wanted]).arg_true()
     hits = {n: len(set(pattern.findall(folded(lines[n])))) for n in likely}
-    candidates = []
+    candidates: list[Header] = []
     for position in sorted(sorted(filter(hits.get, hits), key=lambda n: -hits[n])[:_MAX_CANDIDATES]):
         if (header := header_at(lines, position, options)) and wanted & set(map(folded, header.names)):
             _, names, shape = header
             above = split(["", *lines][position], shape.separator)
-            if not (shape.fits(names) and (shape.fits(above) or shape.has_label(names))):  # or it is a row
+            is_row = shape.fits(names) and (shape.fits(above) or shape.has_label(names))
+            if not is_row and all(names != earlier.names for earlier in candidates):
                 candidates.append(header)
 
-    def merit(header: Header) -> tuple[int, bool, float]:
+    def merit(header: Header) -> tuple[int, bool, int, float]:
         position, names, shape = header
         later = (n for n, others, _ in candidates if n > position and not shape.fits(others))
         below = lines[position + 1 : next(later, None)][:SAMPLE_LINES]
-        has_rows = any(shape.fits(split(line, shape.separator)) for line in below)
-        is_full = all(names[1 : shape.width]) and len(names) >= shape.width
+        rows = min(sum(shape.fits(split(line, shape.separator)) for line in below), _SURE_ROWS)
         count = len(wanted & set(map(folded, names)))
-        return count, not any(map(is_value, names)), 2 if has_rows and is_full else _naming(names)
+        return count, not any(map(is_value, names)), rows, 0 if rows == _SURE_ROWS else _naming(names)
 
     return max(candidates, key=merit, default=None)
 

@@ -10,8 +10,9 @@ import pytest
 from prequential_cli.errors import InputError
 from prequential_cli.figures.fit import page
 from prequential_cli.figures.style import STYLE
-from prequential_cli.jobs.predicting import check_free, predict
+from prequential_cli.jobs.predicting import predict
 from prequential_cli.jobs.settings import PredictSettings
+from prequential_cli.storage.outputs import check_free
 from prequential_cli.tables.options import TableOptions
 from tests.models.conftest import sample
 
@@ -60,7 +61,7 @@ def test_a_fit_config(cli, jobs, tmp_path):
     assert all("b" in model["terms"] for model in outcome["top_models"])
 
 
-def test_predict_overwrites_only_earlier_predictions(jobs, tmp_path):
+def test_predict_overwrites_only_earlier_predictions(cli, jobs, tmp_path):
     jobs.fit(data := jobs.write(sample()), method="all-subsets")
     model, notes, earlier = tmp_path / "model", tmp_path / "notes.txt", tmp_path / "earlier.csv"
     notes.write_text("mine")
@@ -68,7 +69,10 @@ def test_predict_overwrites_only_earlier_predictions(jobs, tmp_path):
     jobs.predict(data).to_csv(earlier, index=False)
     for out in (data, tmp_path / "link.csv", model, model / "prequential.csv", model / "model.npz"):
         with pytest.raises(InputError, match="--out"):
-            check_free(out, model, data)
+            check_free(out, None, inputs=[data, *model.iterdir()], force=True)
+    assert (
+        "overwrite" in cli("predict", model, data, "--out", model / "model.npz", "--force", status=2).stderr
+    )
     outcome = predict(model, data, PredictSettings(), TableOptions())
     with pytest.raises(InputError, match="--force"):
         outcome.save(notes)

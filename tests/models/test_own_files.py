@@ -10,10 +10,10 @@ import pytest
 from prequential_cli.errors import InputError
 from prequential_cli.figures.publish import publish
 from prequential_cli.jobs import updating
-from prequential_cli.jobs.predicting import check_free
 from prequential_cli.progress import silent
 from prequential_cli.storage import drawn
 from prequential_cli.storage.folders import locked, own_manifest
+from prequential_cli.storage.outputs import check_free
 from tests.models.conftest import sample
 
 FRAME = sample(80)
@@ -122,7 +122,7 @@ def test_a_link_loop_or_a_dead_link_gets_a_message(jobs, tmp_path, out):
     for job in (
         lambda: jobs.fit(FRAME, out, **QUICK),
         lambda: plot(tmp_path / "model", tmp_path / out),
-        lambda: check_free(tmp_path / out, tmp_path / "model", data),
+        lambda: check_free(tmp_path / out, None, inputs=[data], force=False),
         lambda: own_manifest(tmp_path / out, "study"),
     ):
         with pytest.raises(InputError, match=r"link.*--out"):

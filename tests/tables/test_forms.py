@@ -348,9 +348,19 @@ def test_a_fault_in_the_first_row_is_not_taken_for_a_header(read):
         read("0.5,oops,1.5\n" + text(header=None), "3")
 
 
+def test_notes_that_a_spreadsheet_padded_are_no_rows(read):
+    assert read("site,y\na,1\nb,2\na,3\n,\nNotes,\n1. Provisional,\n").y.tolist() == [1, 2, 3]
+
+
+def test_a_setting_that_names_the_target_is_no_header(read):
+    rows = "".join(f"{day}.5,{day % 4}\n" for day in range(9))
+    assert len(read("Channel,y\nRate,50\nx,y\n" + rows).y) == 9
+
+
 def test_a_last_row_is_not_taken_for_a_footer(read):
     assert len(read("grade,y\nGood,1\nPoor,2\nAverage,3\n").y) == 3
     assert len(read("part,y\nTotal,1\nHalf,2\nTotal,3\n").y) == 3
+    assert len(read("site,y,loss\na,1,none\nb,2,none\na,3,total\n").y) == 3
     assert len(read('y\n1\n2\n""\n""\n', series=True).y) == 4
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.core.forecast import Forecast
+from prequential_cli.dynamics.forecasts import checked_horizon
 from prequential_cli.errors import InputError
-from prequential_cli.jobs.series.batch import Request, checked_horizon, forecast_batch
+from prequential_cli.jobs.series.batch import MAX_HORIZON, Request, forecast_batch
 from prequential_cli.jobs.series.history import SeriesRows
 from prequential_cli.jobs.series.lagged import LagRequest
 from prequential_cli.methods.smoothing.seasons import checked_periods
@@ -47,7 +48,7 @@ def forecast(
     >>> ahead.mean.round()
     array([10., 20., 30.])
     """
-    horizon = checked_horizon(horizon)
+    horizon = checked_horizon(horizon, MAX_HORIZON)
     try:
         values = np.asarray(y, dtype=float)
         x = np.empty((values.size + horizon, 0)) if inputs is None else np.asarray(inputs, dtype=float)

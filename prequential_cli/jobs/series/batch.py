@@ -55,12 +55,6 @@ class Batch(NamedTuple):
     failures: dict[int, str]
 
 
-def checked_horizon(horizon: int) -> int:
-    if not isinstance(horizon, int | np.integer) or not 1 <= horizon <= MAX_HORIZON:
-        raise InputError(f"The horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {horizon}.")
-    return int(horizon)
-
-
 def forecast_batch(series: Sequence[SeriesRows], request: Request) -> Batch:
     """A series that cannot be forecast is listed with the reason, and the rest go on."""
     histories = {}

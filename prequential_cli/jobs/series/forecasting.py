@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.dynamics.forecasts import checked_horizon
 from prequential_cli.errors import InputError
-from prequential_cli.jobs.series.batch import Made, Request, checked_horizon, forecast_batch
+from prequential_cli.jobs.series.batch import MAX_HORIZON, Made, Request, forecast_batch
 from prequential_cli.jobs.series.history import SeriesRows
 from prequential_cli.jobs.series.horizons import MOST_ORIGINS, HorizonRecord
 from prequential_cli.jobs.series.lagged import TRIAL, LagRequest
@@ -82,7 +83,7 @@ class _Result(NamedTuple):
 
 
 def forecast_file(job: ForecastJob, progress: Progress = silent) -> ForecastOutcome:
-    horizon = checked_horizon(job.horizon)
+    horizon = checked_horizon(job.horizon, MAX_HORIZON)
     if not 0 < job.level < 1:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {job.level:g}.")
     seasons = None if job.seasons is None else checked_periods(job.seasons)

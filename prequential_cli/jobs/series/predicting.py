@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.dynamics.forecasts import checked_horizon
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.engine import Beyond, Prediction
-from prequential_cli.jobs.series.batch import Request, checked_horizon, forecast_batch
+from prequential_cli.jobs.series.batch import MAX_HORIZON, Request, forecast_batch
 from prequential_cli.jobs.series.history import History, SeriesRows, history_of, laid_out, placed_in_time
 from prequential_cli.jobs.series.model import SeriesModel
 from prequential_cli.jobs.settings import PredictSettings
@@ -39,7 +40,7 @@ class _Predicted(NamedTuple):
 
 
 def predict(known: Callable[[str], Known], record: Record, settings: PredictSettings) -> Prediction:
-    horizon = 0 if settings.horizon is None else checked_horizon(settings.horizon)
+    horizon = 0 if settings.horizon is None else checked_horizon(settings.horizon, MAX_HORIZON)
     within = []
     further = {}
     failures = {}
@@ -61,7 +62,7 @@ def predict(known: Callable[[str], Known], record: Record, settings: PredictSett
 
 
 def ahead(known: Mapping[str, Known], settings: PredictSettings) -> Prediction:
-    horizon = checked_horizon(settings.horizon or 0)
+    horizon = checked_horizon(settings.horizon or 0, MAX_HORIZON)
     labels = list(known)
     rows = [each.rows for each in known.values() if each.rows]
     seasons = known[labels[0]].seasons
