@@ -26,6 +26,8 @@ from prequential_cli.methods.adaptive.learner import AdaptiveLearner
 from prequential_cli.methods.adaptive.predictor import AdaptivePredictor
 from prequential_cli.tables import frames
 
+_FOUND_BY_SEARCH = ("effects_", "formula_", "terms_", "noise_sd_")
+
 
 class _AdaptiveEstimator(BaseEstimator):
     """What the regressor and the classifier share: all but the target."""
@@ -59,6 +61,11 @@ class _AdaptiveEstimator(BaseEstimator):
     def outside(self, X: ArrayLike) -> Flags:
         """Whether each row has an input beyond the range learned, or a label never seen."""
         return self._forecast(X).outside
+
+    def __dir__(self) -> list[str]:
+        # Notebooks and debuggers read all that is listed, and must not start a search that is waiting.
+        waiting = () if None in getattr(self, "_explained", ()) else _FOUND_BY_SEARCH
+        return [name for name in object.__dir__(self) if name not in waiting and hasattr(self, name)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_")

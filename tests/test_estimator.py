@@ -1,10 +1,14 @@
 """PrequentialRegressor, as scikit-learn's users meet it."""
 
+import inspect
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 from prequential_cli import InputError, PrequentialClassifier, PrequentialRegressor
@@ -17,6 +21,21 @@ def test_scikit_learns_checks(estimator, check):
 
 def test_scikit_learns_check_of_column_names():
     check_dataframe_column_names_consistency("PrequentialRegressor", PrequentialRegressor())
+
+
+def test_no_search_runs_in_looking_at_a_model_or_saving_it(monkeypatch):
+    x = np.random.default_rng(0).uniform(size=(60, 2))
+    fitted = PrequentialRegressor().fit(x, x[:, 0])
+    waiting = PrequentialRegressor().partial_fit(x, x[:, 0])
+    for search in ("AdaptiveLearner.conclude", "explain"):
+        monkeypatch.setattr(f"prequential_cli.estimator.{search}", lambda *_, **__: pytest.fail("a search"))
+    for model in (fitted, waiting):
+        assert "predict" in dict(inspect.getmembers(model))
+        assert "PrequentialRegressor" in estimator_html_repr(model)
+        assert pickle.loads(pickle.dumps(model)).n_features_in_ == 2
+    assert "x0" in dict(inspect.getmembers(fitted))["formula_"]
+    monkeypatch.undo()
+    assert waiting.terms_ == fitted.terms_
 
 
 @pytest.fixture

@@ -32,7 +32,8 @@ def sweep_tau(
     overrides = overrides or []
     if config is None:
         last = recent.recall()
-        config, overrides = last.get("config", _FIRST_CONFIG), [*last.get("overrides", []), *overrides]
+        config = last.get("config", _FIRST_CONFIG)
+        overrides = [*last.get("overrides", []), *overrides]
         which = "the config used last" if "config" in last else "the bundled config"
         terminal.tell(" --set ".join([f"Using {which}, {config}", *overrides]), as_json=as_json)
     document = open_config(config, overrides)

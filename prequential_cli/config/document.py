@@ -50,7 +50,8 @@ class Document:
             key, equals, value = assignment.partition("=")
             if not (equals and key.strip()):
                 raise InputError(f"--set takes key=value, not {shown(assignment)}.")
-            keys, mapping = tuple(map(word, key.split("."))), self.values
+            keys = tuple(map(word, key.split(".")))
+            mapping = self.values
             for outer in keys[:-1]:
                 if not isinstance(mapping.get(outer), dict):
                     mapping[outer] = {}
@@ -93,7 +94,9 @@ class _Reader:
     """Turns YAML's nodes into plain values. It constructs no object, so a config runs no code."""
 
     def __init__(self, source: str, places: dict[Keys, str], *, has_lines: bool) -> None:
-        self.source, self.places, self.has_lines = source, places, has_lines
+        self.source = source
+        self.places = places
+        self.has_lines = has_lines
         self.values_read = 0
 
     def read(self, text: str, keys: Keys) -> Any:

@@ -21,7 +21,8 @@ def find_config(name: str | Path) -> Path:
     path = Path(name)
     if path.exists() and not path.is_dir():
         return path
-    bundled, stem = bundled_configs(), str(name).removesuffix(".yaml")
+    bundled = bundled_configs()
+    stem = str(name).removesuffix(".yaml")
     if stem not in bundled:
         raise InputError(
             f"There is no config file {name}, nor a bundled one. {suggestion(path.stem, bundled)}"

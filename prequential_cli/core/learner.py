@@ -137,7 +137,8 @@ class Learner(Predictor):
 
     def checked(self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Rows:
         """The rows as arrays, or an error that names what this learner cannot take."""
-        x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+        x = np.asarray(x, dtype=float)
+        y = np.asarray(y, dtype=float)
         if x.shape != (len(y), len(self.inputs)):
             raise InputError(f"expected {len(y)} rows of {len(self.inputs)} inputs, not the shape {x.shape}.")
         is_bad = (x > MAX_MAGNITUDE) | (x < -MAX_MAGNITUDE)

@@ -53,7 +53,8 @@ class LaggedLearner(TermsLearner):
     def rows_of(self, series: Series, *, first: int = 0) -> tuple[Ints, Rows]:
         """The positions of the complete rows from `first` on, and those rows as a learner takes them."""
         rows = first + np.flatnonzero(series.complete(self.lags)[first:])
-        x, y = series.regressors(self.lags, rows), series.outputs[rows, self.output]
+        x = series.regressors(self.lags, rows)
+        y = series.outputs[rows, self.output]
         return rows, self.checked(x, y)
 
     def caught_up(self, posterior: Posterior, series: Series, *, first: int) -> Posterior:

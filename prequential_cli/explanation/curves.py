@@ -120,7 +120,8 @@ def _slope_weights(grid: Grid, values: Floats, weights: Floats, scales: Floats) 
     if grid.categorical or len(grid.points) < 2:
         return np.zeros(grid.size)
     present = ~np.isnan(values)
-    values, weights = values[present], weights[present]
+    values = values[present]
+    weights = weights[present]
     reach = SETTINGS.slope_reach * weighted_sd(values, weights)
     above = np.minimum(np.nextafter(values + reach, np.inf), grid.points[-1])
     below = np.maximum(np.nextafter(values - reach, -np.inf), grid.points[0])

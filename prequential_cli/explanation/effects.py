@@ -127,7 +127,8 @@ def _plan(sample: Sample) -> tuple[list[Grid], list[Moves]]:
     chances = np.ones(count) if inclusion is None else inclusion
     shares = (sizes / (sizes.sum() or 1) + chances / (chances.sum() or 1)) / 2
     budget = SETTINGS.moves_per_sample_row * max(len(sample.x), SETTINGS.sample_rows[0] / 2)
-    grids, plans = [], []
+    grids = []
+    plans = []
     for column, share in enumerate(shares):
         moves = int(np.clip(share * budget, *SETTINGS.moves))
         grid = Grid.of(sample, column, int(np.clip(moves // SETTINGS.moves_per_knot, *SETTINGS.knots)))

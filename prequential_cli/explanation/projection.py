@@ -83,7 +83,8 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
 
 def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
     """Rows on the line through each source and a row near it, which keeps any linear tie among the inputs."""
-    own, other = sample.x[sources], sample.x[sample.neighbours(sources)]
+    own = sample.x[sources]
+    other = sample.x[sample.neighbours(sources)]
     steps = sample.random.uniform(*SETTINGS.synthetic_steps, len(sources))
     x = np.where(sample.random.random(own.shape) < SETTINGS.swap_probability, other, own)
     for column, known in enumerate(sample.inputs):
@@ -173,7 +174,8 @@ def _fitted(
 
 def _intercept(sample: Sample, rest: Floats, start: float) -> float:
     """With which the formula and the model have the same total over the learned rows."""
-    link, intercept = sample.link, float(start)
+    link = sample.link
+    intercept = float(start)
     for _ in range(_NEWTON_STEPS):  # only the logit needs more than one
         own = sample.weights @ link.invert(intercept + rest)
         intercept += float(link.apply(sample.weights @ sample.mean) - link.apply(own))

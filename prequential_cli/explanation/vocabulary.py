@@ -204,7 +204,8 @@ class Vocabulary:
             yield Shape(column, "log", -1.0, 1.0)
         yield Shape(column, "power", centre, 2.0)
         knots = min(count // 4, SETTINGS.knots[1]) + 1
-        by_rows, by_values = values[evenly(weights, knots)], distinct[evenly(np.ones(len(distinct)), knots)]
+        by_rows = values[evenly(weights, knots)]
+        by_values = distinct[evenly(np.ones(len(distinct)), knots)]
         places = np.unique(np.searchsorted(distinct, (by_rows + by_values) / 2).clip(0, len(distinct) - 2))
         knots_at = distinct.tolist()
         for place in places:

@@ -15,11 +15,13 @@ EXTRAPOLATION_SD = 0.5
 def list_covariance(gram: Floats, moment: Floats, models: Models, weights: Floats, variance: float) -> Floats:
     """The covariance of the coefficients, when model S's are N(A_SS⁻¹ b_S, variance · A_SS⁻¹)."""
     columns = len(moment)
-    covariance, means = np.zeros((columns, columns)), np.zeros((len(weights), columns))
+    covariance = np.zeros((columns, columns))
+    means = np.zeros((len(weights), columns))
     for model, size in enumerate(models.sizes):
         if weights[model] < NEGLIGIBLE:
             continue
-        members, block = models.members[model], np.empty((size, size))
+        members = models.members[model]
+        block = np.empty((size, size))
         for i in range(size):
             for j in range(size):
                 block[i, j] = gram[members[i], members[j]]

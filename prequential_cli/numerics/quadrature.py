@@ -35,10 +35,13 @@ def converged_quadrature(integrands: Callable[[Floats], Floats], domain: tuple[f
 
     # Rounding of x itself limits what can be asked on a domain far from zero.
     tolerance = max(_TOLERANCE, 1e-15 * max(map(abs, domain)) / span)
-    starts, widths = np.arange(_FIRST_PANELS) / _FIRST_PANELS, np.full(_FIRST_PANELS, 1 / _FIRST_PANELS)
-    settled, scale = np.empty((2, 0)), np.zeros(1)
+    starts = np.arange(_FIRST_PANELS) / _FIRST_PANELS
+    widths = np.full(_FIRST_PANELS, 1 / _FIRST_PANELS)
+    settled = np.empty((2, 0))
+    scale = np.zeros(1)
     for _ in range(_DEEPEST):
-        coarse, fine = integrals(rule(starts, widths, 1)), integrals(rule(starts, widths, _CHECK_SPLIT))
+        coarse = integrals(rule(starts, widths, 1))
+        fine = integrals(rule(starts, widths, _CHECK_SPLIT))
         scale = np.maximum(scale, np.abs(fine).sum(axis=0))
         is_right = (np.abs(coarse - fine) <= tolerance * scale).all(axis=1)
         settled = np.hstack([settled, [starts[is_right], widths[is_right]]])
@@ -46,8 +49,10 @@ def converged_quadrature(integrands: Callable[[Floats], Floats], domain: tuple[f
             starts, widths = settled[:, np.argsort(settled[0])]
             nodes, weights = rule(starts, widths, 1)
             return Quadrature(nodes.ravel(), weights.ravel())
-        starts, widths = starts[~is_right], widths[~is_right] / 2
-        starts, widths = np.concatenate([starts, starts + widths]), np.tile(widths, 2)
+        starts = starts[~is_right]
+        widths = widths[~is_right] / 2
+        starts = np.concatenate([starts, starts + widths])
+        widths = np.tile(widths, 2)
         if len(starts) + settled.shape[1] > MAX_PANELS:
             break
     near = domain[0] + span * np.median(starts)

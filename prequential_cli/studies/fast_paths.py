@@ -122,7 +122,8 @@ def _least_squares(cell: Cell, runs: Runs) -> Fits:
 
     designs, ys = _designs_and_ys(cell, runs)
     count, _, width = designs.shape
-    size, steps = cell.source.batch_size, cell.source.steps
+    size = cell.source.batch_size
+    steps = cell.source.steps
     batches = designs.reshape(count, -1, size, width)
     design = batches[:, :-1]
     y = ys.reshape(count, -1, size, 1)[:, :-1]
@@ -171,7 +172,8 @@ def _next_batch_figures(
 def _oracle(cell: Cell, runs: Runs) -> Fits:
     source = cast(Simulation, cell.source)
     size = source.batch_size
-    x, times = runs.x[:, size:], source.times[size:]
+    x = runs.x[:, size:]
+    times = source.times[size:]
     mean = source.mean(x, times).reshape(-1, size)
     unseen = runs.y[:, size:].reshape(-1, size)
     figures: dict[str, Floats | Ints | float] = {"ape": np.square(mean - unseen).mean(axis=1), "failed": 0.0}

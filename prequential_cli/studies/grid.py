@@ -190,7 +190,9 @@ class _CellMaker:
         )
 
     def _table(self, entry: Entry, settings: dict[str, Any], inputs: str | None) -> TableSource:
-        file, target, steps = settings["data"], settings["target"], settings["steps"]
+        file = settings["data"]
+        target = settings["target"]
+        steps = settings["steps"]
         if (file, target, inputs) not in self.tables:
             with _blaming("data"):
                 read = self.tables[file, target, inputs] = Columns.read(

@@ -139,7 +139,8 @@ def _next_round(
     study: Study, done: Mapping[Cell, int], folder: Path
 ) -> tuple[dict[Cell, int], dict[str, int]]:
     """The runs that the cells short of the precision should have next; and the runs of the others, by key."""
-    wanted, precise = {}, {}
+    wanted = {}
+    precise = {}
     for cell, runs in done.items():
         if study.config.precision and runs < study.config.runs:
             needed = runs_needed(store_of(cell, folder), runs, study.config.precision)

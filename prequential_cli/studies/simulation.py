@@ -92,7 +92,8 @@ class Simulation(Source):
                 raise KeyProblem("correlation", f"{inputs} inputs cannot all be this negatively correlated.")
             nodes = self._on_domain(correlated(spread_points(SOBOL_NODES, inputs), self.correlation))
             weights = np.full(SOBOL_NODES, 1 / SOBOL_NODES)
-        values, floors = [], []
+        values = []
+        floors = []
         for times in self._times_predicted():
             means = np.array([self.mean(nodes, t) for t in times])
             variance = np.mean([self.sd(nodes, t) ** 2 for t in times], axis=0) + means.var(axis=0)

@@ -108,7 +108,9 @@ def errors_of_parts(whole: Group, groups: Iterable[Group]) -> Floats:
     """
     estimate = whole.parts()
     variance = estimate[1] - whole.within_runs
-    sizes, influences, products = [], [], []
+    sizes = []
+    influences = []
+    products = []
     last = None
     for group in groups:
         sizes.append(group.runs)

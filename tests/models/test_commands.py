@@ -96,3 +96,17 @@ def test_figures_draw_whatever_the_names(jobs, tmp_path, frame, inputs, names):
         for figure in figures:
             figure.draw_without_rendering()
     assert figures[0].axes[0].get_ylabel() == "$x_$"
+
+
+@pytest.mark.parametrize(
+    ("options", "key", "value"),
+    [
+        ("--response Gaussian", "response", "gaussian"),
+        ("--half-life 30", "half_life", 30),
+        ("--half-life auto", "half_life", "auto"),
+        ("--inputs a --method paper --domain=-9,9 --noise-sd 1", "domain", [-9, 9]),
+    ],
+)
+def test_a_methods_options_reach_the_saved_model(cli, jobs, tmp_path, options, key, value):
+    cli("fit", jobs.write(sample()), "--target", "y", "--out", "model", *options.split())
+    assert json.loads((tmp_path / "model" / "manifest.json").read_text())["config"][key] == value

@@ -105,7 +105,8 @@ def _is_foretold(tail: Floats, earlier: Fit) -> bool:
     """Whether the inputs predict what Huber's weights would cut off. If so, it must stay."""
     if np.count_nonzero(tail) < FEWEST_IN_TAIL:
         return False
-    weights, basis = earlier.data.weights, earlier.pilot.basis
+    weights = earlier.data.weights
+    basis = earlier.pilot.basis
     # Its largest few are drawn in, or one of them could pass for a dependence.
     limit = np.sort(np.abs(tail))[-FEWEST_IN_TAIL // 2]
     working = Working(np.clip(tail, -limit, limit), weights, is_noise_known=False, rows=weights.sum())

@@ -47,7 +47,8 @@ class Kernel(NamedTuple):
     noise: float = 0.0  # of a row of average weight
 
     def covariance(self, a: Floats, b: Floats) -> Floats:
-        a, b = a * self.rates, b * self.rates
+        a = a * self.rates
+        b = b * self.rates
         products = a @ b.T
         _to_covariances(products, _squares(a), _squares(b), self.curved, self.linear)
         return products

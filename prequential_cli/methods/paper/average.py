@@ -76,7 +76,8 @@ def average_list(
 @leaf_kernel
 def sum_terms(sums: Sums, basis: Ints, prior: Prior, average: Average) -> None:
     """Fill in the Gram matrix, the moment and the centres of the terms."""
-    gram, moment = average.gram, average.moment
+    gram = average.gram
+    moment = average.moment
     totals = average.slopes
     pivot = sums.gram[0, 0] + prior.ridge
     for term in range(len(basis)):

@@ -128,7 +128,8 @@ def _list_all(models: Models, size: int, chosen: Ints) -> None:
     terms = len(chosen)
     for model in range(len(models.sizes)):
         models.sizes[model] = size
-        inside, outside = 0, size
+        inside = 0
+        outside = size
         for term in range(terms):
             if inside < size and chosen[inside] == term:
                 models.members[model, inside] = term

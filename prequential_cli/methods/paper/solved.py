@@ -98,7 +98,8 @@ class SolvedList(NamedTuple):
 
     def linear_fit(self, known: Known) -> LinearFit:
         """The mean and covariance of the mixture of the models' posteriors."""
-        average, variance = self.average, self.prior.variance
+        average = self.average
+        variance = self.prior.variance
         covariance = list_covariance(average.gram, average.moment, self.models, self.weights, variance)
         is_element = self.basis[:, 1:].sum(axis=1) == 0
         columns = self.basis[is_element, 0]

@@ -130,7 +130,8 @@ class SmoothingLearner(Learner):
         """Compare the first rows with each other, and learn them again if that shows any to be outliers."""
         if not is_due:
             return
-        y, x = self._recent[:, 0], self._recent[:, 1:]
+        y = self._recent[:, 0]
+        x = self._recent[:, 1:]
         self._is_outlier = find_outliers(y, x, self.periods, SETTINGS)
         if self._is_outlier.any():
             self.panel = Panel.empty(self.panel.design, series=1)
