@@ -40,8 +40,8 @@ def main() -> None:
         path = folder / "table.csv"
         for name, text, told in forms():
             path.write_bytes(text.encode())
-            ours = best_time(lambda: choose(read_table(path, TableOptions().expecting("y")), "y"), repeats=2)
-            peer = best_time(partial(pd.read_csv, path, **told), repeats=2)
+            ours = best_time(lambda: choose(read_table(path, TableOptions().expecting("y")), "y"), repeats=5)
+            peer = best_time(partial(pd.read_csv, path, **told), repeats=5)
             rows.append([name, ours, peer, ours / peer])
     columns = ["form", "ours, finding the form (s)", "pandas, told the form (s)", "ratio"]
     print_table(f"Reading {LARGE:,} rows of 11 columns into arrays", columns, rows)

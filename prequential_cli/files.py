@@ -109,8 +109,6 @@ def check_output(path: Path) -> None:
 
 def short_digest(content: Any) -> str:
     """A name for JSON-like `content` that changes whenever it does."""
-    import hashlib
-
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
 

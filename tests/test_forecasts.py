@@ -8,6 +8,7 @@ from scipy.integrate import quad
 
 from prequential_cli import InputError
 from prequential_cli.core.forecast import Mixture, StudentT
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.weighting import stacking_weights, weights_from_losses
 from prequential_cli.methods.adaptive.forecasts import Bounded, Hurdle, NegativeBinomial, Shaped, TwoValues
 from prequential_cli.methods.adaptive.shape import KNOTS, Shape
@@ -101,3 +102,12 @@ def test_stacking_beats_every_blend_on_a_grid():
     errors = np.random.default_rng(0).normal(size=(3, 50)) * [[1], [2], [9]]
     grid = np.random.default_rng(1).dirichlet(np.ones(3), 5000)
     assert np.sum((stacking_weights(errors) @ errors) ** 2) <= np.sum((grid @ errors) ** 2, axis=1).min()
+
+
+@pytest.mark.parametrize("rows", [5, 4096, 4097, 9000])
+def test_ranges_are_those_of_each_column_whatever_its_gaps(rows):
+    x = np.random.default_rng(rows).normal(size=(rows, 3))
+    x[::2, 1] = np.nan
+    x[0, 0] = 9.0
+    x[-1, 2] = -9.0
+    np.testing.assert_array_equal(Ranges.of(x), [np.nanmin(x, axis=0), np.nanmax(x, axis=0)])

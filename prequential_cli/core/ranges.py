@@ -7,6 +7,8 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.core.state import State
 
+_SIDE_BY_SIDE = 64  # rows: NumPy is several times slower at going down a narrow table one row at a time
+
 
 class Ranges(NamedTuple):
     """Labels are coded from 0 as they first appear, so a new one is outside its range too."""
@@ -16,7 +18,13 @@ class Ranges(NamedTuple):
 
     @classmethod
     def of(cls, x: Floats) -> Self:
-        return cls(np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf))
+        """Missing values are passed over. A column with none other runs from infinity to minus infinity."""
+        low = high = x
+        if x.ndim == 2 and x.flags.c_contiguous and len(x) > _SIDE_BY_SIDE**2:
+            rest = len(x) % _SIDE_BY_SIDE
+            stacked = x[rest:].reshape(len(x) // _SIDE_BY_SIDE, _SIDE_BY_SIDE, x.shape[1])
+            low, high = (np.vstack([x[:rest], extreme.reduce(stacked)]) for extreme in (np.fmin, np.fmax))
+        return cls(np.fmin.reduce(low, initial=np.inf), np.fmax.reduce(high, initial=-np.inf))
 
     def including(self, x: Floats) -> "Ranges":
         low, high = Ranges.of(x)

@@ -35,7 +35,7 @@ class RowStore:
     def reserve(self, total: int, like: Rows) -> None:
         """Make room for `total` rows in all, shaped `like` these."""
         if total > len(self._buffers.y) or not self.count:
-            capacity = max(total, 2 * self.count, len(self._buffers.y))
+            capacity = max(total + total // 8, 2 * self.count, len(self._buffers.y))
             larger = Rows._make(np.empty((capacity, *values.shape[1:])) for values in like)
             for buffer, values in zip(larger, self.rows(), strict=True):
                 if self.count:

@@ -130,7 +130,8 @@ class TableEngine:
         usable = self._has_inputs(record.x)
         if not usable.any():
             raise InputError(f"{record.path} has no row with all of {listed(record.inputs)}.")
-        forecast = self.predictor.predict(self._encoded(record)[usable])
+        x = self._encoded(record)
+        forecast = self.predictor.predict(x if usable.all() else x[usable])
         return Prediction.of(forecast, settings, self._new_labels(record)).spread(usable)
 
     def state(self) -> State:
@@ -170,8 +171,7 @@ class TableEngine:
         return method_named(self.settings.method).learner().takes_missing_inputs
 
     def _has_inputs(self, x: Floats) -> Flags:
-        is_complete = np.asarray(~np.isnan(x).any(axis=1))
-        return is_complete if is_complete.all() else is_complete | self._takes_gaps
+        return np.ones(len(x), bool) if self._takes_gaps else np.asarray(~np.isnan(x).any(axis=1))
 
     def new_learner(self, rows: StoredRows) -> Learner:
         method = method_named(self.settings.method)

@@ -9,6 +9,7 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.inputs import MAX_LEVELS, UNSEEN, Input
 from prequential_cli.core.learner import MAX_MAGNITUDE
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.rows import evenly_spread
 from prequential_cli.core.state import State
 from prequential_cli.methods.adaptive.gaps import Imputer
@@ -60,7 +61,7 @@ class Encoder:
         is_label = np.array([column.categorical for column in inputs], bool)
         is_missing = np.isnan(x)
         gaps = is_missing.sum(axis=0) if is_missing.any() else np.zeros(len(inputs), int)
-        low, high = np.nan_to_num(np.fmin.reduce(x)), np.nan_to_num(np.fmax.reduce(x))
+        low, high = np.nan_to_num(Ranges.of(x), posinf=0, neginf=0)
         some = x[evenly_spread(len(x), _SUMMARY_ROWS)]
         shifts = _shifts(some, low, is_candidate=warp & ~is_label)
         centres, spreads = _mean_and_sd(_warped(some, shifts, low))

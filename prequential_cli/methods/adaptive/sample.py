@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.core.rows import Rows
 
 FEWEST_DISTINCT = 8
@@ -37,7 +38,7 @@ def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
     y = rows.y[numbers]
     is_tied = np.append(y[1:] == y[:-1], False)
     is_tied[1:] |= is_tied[:-1]
-    bounds = np.fmin.reduce(rows.x), np.fmax.reduce(rows.x)
+    bounds = Ranges.of(rows.x)
     keys: Floats = np.zeros(len(y))
     keys[is_tied] = _keys(rows.x[numbers[is_tied]], *bounds)
     order = np.arange(len(y))

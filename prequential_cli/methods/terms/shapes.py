@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.core.ranges import Ranges
 from prequential_cli.numerics.compiled import leaf_kernel
 from prequential_cli.numerics.elementary import cos, exp, limited
 
@@ -46,8 +47,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, x: Floats, categorical: Flags) -> "Scaling":
-        low = x.min(axis=0)
-        high = x.max(axis=0)
+        low, high = Ranges.of(x)
         signs = orientation(x)
         # Differences in the last few bits of a number are rounding, not data.
         varies = (high - low > np.maximum(1e-15 * np.abs(high), 1e-150)) & ~categorical
