@@ -375,3 +375,65 @@ def test_a_table_of_labels_alone_may_have_a_comment_above_its_header(read):
     record = read("# for Monday\n\nsite,y\nnorth,yes\nsouth,no\n")
     assert record.inputs == ("site",)
     assert record.y.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (" \n\n", {}, "the file is empty"),
+        ("x,y\n", {}, "no rows of numbers"),
+        ("x y\n", {"separator": "space"}, "no rows of numbers"),
+        ("x,y\n,\n,\n", {}, "no rows of numbers"),
+        ("Trial\n" + text(" ", header=None), {"header_line": 1}, "line 1 does not name the 3 columns"),
+        ("a line of prose\n" * 10_001 + text(), {}, "in its first 10,000 lines"),
+        ("k,y\n" + "".join(f"k{n},1\n" for n in range(10_001)), {"categorical": ("k",)}, "10,000 different"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_with_no_usable_table_is_told_why(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_the_separator_is_reported_and_can_be_given(read):
+    assert "semicolon-separated" in read(text(";")).account[0]
+    record = read("Trial 3\n\n" + text("~"), separator="~")
+    assert "'~'-separated" in record.account[0]
+    np.testing.assert_array_equal(np.column_stack([record.x, record.y]), VALUES)
+
+
+def test_blanks_inside_quotes_are_kept_among_aligned_columns(tmp_path):
+    (path := tmp_path / "table").write_text('key     y\n"a  b"  1\n"c  d"  2\n')
+    assert read_table(path).column("key").written.to_list() == ["a  b", "c  d"]
+
+
+@pytest.mark.parametrize("position", [3, 7])
+@pytest.mark.parametrize("comment", ["# recalibrated,5", "# of 6 rows"])
+def test_a_comment_in_a_table_that_starts_with_numbers_is_no_row(read, position, comment):
+    content = "x,y\n" + "".join(f"{n}.5,{n}\n" for n in range(6))
+    assert read(with_line(content, position, comment)).y.tolist() == list(range(6))
+
+
+def test_a_rule_under_the_rows_is_no_row(read):
+    assert len(read(text(" ") + "----- ----- -----\n").y) == 300
+    assert len(read("y\n1.5\n2.5\n-----\n", series=True).y) == 2
+
+
+def test_a_last_row_with_a_remark_and_no_values_is_a_row(read):
+    assert len(read("x,y,remark\n1.5,2,new\n2.5,3,old\n3.5,4,odd\nNA,NA,sensor off\n").y) == 4
+
+
+def test_names_above_units_are_found_without_being_given(read):
+    record = read(with_line(text(), 1, "mm,kN,°C"), "3")
+    assert [*record.inputs, record.target] == NAMES
+
+
+@pytest.mark.parametrize("above", ["# three word note\n\n", "three word note\ntaken on 3 May at the mill\n"])
+def test_words_that_stand_apart_from_the_rows_are_no_header(read, above):
+    assert read(above + text(" ", header=None), "3").target == "column 3"
+
+
+def test_a_row_of_numbers_of_another_width_above_the_table_is_skipped(read):
+    content = "# 1 2 3\n" + text(" ", header=None)
+    assert len(read(content, "3").y) == 300
+    assert len(read("1 2 3 4 5 6 7 8\n" + text(" ", header=None), "3").y) == 300

@@ -121,3 +121,10 @@ def test_remarks_on_a_few_rows_are_no_input(table, blank, notes, is_input):
     cells = [f"note {letter}" for letter in notes] + [blank] * 40
     rows = "".join(f"{n * 1.5},{cell},{n % 7}\n" for n, cell in enumerate(cells))
     assert ("notes" in choose(table("x,notes,y\n" + rows), "y").inputs) == is_input
+
+
+def test_empty_and_constant_columns_are_left_out_with_the_reason(table):
+    content = "u,spare,setting,y\n" + "".join(f"{n * 7 % 5},,2.5,{n % 3}\n" for n in range(12))
+    record = choose(table(content), "y", series=True)
+    assert record.inputs == ("u",)
+    assert "spare (empty), setting (constant)" in record.account[-1]

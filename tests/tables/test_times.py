@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 import pytest
 
 from prequential_cli.errors import InputError
@@ -80,7 +81,7 @@ def test_a_named_time_orders_shuffled_rows(read):
 
 def test_repeated_times_get_a_message_in_a_series_only(read):
     for content in (log([1, 2, 3, 3, 4], "time"), log(f"2024-01-0{day}" for day in (1, 2, 3, 3, 4))):
-        with pytest.raises(InputError, match=r"line 5.*repeats the time on line 4"):
+        with pytest.raises(InputError, match=r"line 5.*repeats the time on line 4.*--time none"):
             read(content, series=True)
         assert len(read(content).y) == 5
 
@@ -205,6 +206,7 @@ def test_a_clock_that_keeps_summer_time(read, zone, start, minutes, backward):
     record = read(log(times[::-1] if backward else times), series=True)
     assert unbroken(record, 200, backward=backward)
     assert set(np.diff(record.times)) == {60 * minutes}
+    assert "summer time as in" in record.account[0]
 
 
 def test_a_missing_or_repeated_hour_is_not_summer_time(read):
@@ -300,3 +302,60 @@ def test_a_stamp_of_fourteen_digits_is_a_time_under_any_name(read):
     rows = "".join(f"202401{day}090000,{day % 3}\n" for day in range(20, 14, -1))
     record = read("when,y\n" + rows, series=True)
     assert (record.inputs, set(np.diff(record.times))) == ((), {86400})
+
+
+def test_columns_that_make_no_time_together_are_refused(read):
+    with pytest.raises(InputError, match="--time takes one column, or parts"):
+        read("a,b,y\n1,2,3\n2,3,5\n", series=True, time="a,b")
+
+
+def test_a_named_year_is_completed_by_its_month(read):
+    content = "year,month,y" + "".join(f"\n{month:%Y,%m},1.5" for month in MONTHS)
+    assert read(content, series=True, time="year").times.tolist() == [month.timestamp() for month in MONTHS]
+
+
+def test_a_stamp_with_a_time_of_day_takes_only_seconds_from_other_columns(read):
+    times = [HOURS[0] + timedelta(seconds=20 * n) for n in range(30)]
+    content = "date,hour,second,y" + "".join(f"\n{time:%F %R,%H,%S},1.5" for time in times)
+    assert read(content, series=True).times.tolist() == [time.timestamp() for time in times]
+
+
+def test_a_plain_table_is_ordered_by_its_clock_but_keeps_an_hour_as_an_input(read):
+    clocked = read("date,clock,x,y" + "".join(f"\n{hour:%F,%R},2.5,1.5" for hour in HOURS[::-1]))
+    assert clocked.times.tolist() == [hour.timestamp() for hour in HOURS]
+    assert read("date,hour,y" + "".join(f"\n{hour:%F,%H},1.5" for hour in HOURS)).inputs == ("hour",)
+
+
+def test_a_time_by_name_may_have_uneven_steps(read):
+    record = read(log([n * n for n in range(20, 0, -1)], "logger_millis"), series=True)
+    assert (record.time, record.rows[0]) == ("logger_millis", 19)
+    assert "rows put in time order" in record.account[0]
+
+
+def test_six_digits_are_a_month_only_under_a_name_that_says_so(read):
+    rows = "".join(f"\n{200_001 + n},{n % 4}" for n in range(9))
+    assert read("price,y" + rows).x[0].tolist() == [200_001]
+    assert read("month,y" + rows).dated
+
+
+def test_a_column_of_durations_keeps_its_type(read, tmp_path):
+    taken = [timedelta(minutes=minutes) for minutes in (30, 10, 20)]
+    pl.DataFrame({"taken": taken, "y": [3.0, 1.0, 2.0]}).write_parquet(path := tmp_path / "log.parquet")
+    assert read(path, series=True).times.tolist() == [600, 1200, 1800]
+
+
+def test_a_plain_table_need_not_know_day_from_month_if_the_order_is_the_same(read):
+    record = read(log(["03/01/2024", "01/01/2024", "02/01/2024"]), inputs="none")
+    assert record.rows.tolist() == [1, 2, 0]
+
+
+def test_rows_of_one_day_are_reversed_with_a_table_that_is_newest_first(read):
+    record = read(log(f"2024-01-{day}" for day in (15, 15, 14, 14, 13)), inputs="none")
+    assert record.rows.tolist() == [4, 3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_counter_that_wraps_is_not_sorted(read, step):
+    counts = [*range(60, 100), *range(30)]
+    with pytest.raises(InputError, match="leaps back"):
+        read(log(counts[::step], "time"), series=True)
