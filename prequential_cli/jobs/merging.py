@@ -71,8 +71,13 @@ def _notes(file: StoredRows, overlap: Overlap, name: str) -> list[str]:
         notes.append(f"Corrected {counted(len(lines), 'row')} learned before, from {where}.")
     if overlap.absent:
         notes.append(
-            f"{name} repeats the rows learned in another order, but lacks {overlap.absent:,} of them, "
+            f"{name} repeats the rows learned, but lacks {overlap.absent:,} of them, "
             "which stay in the model. If they were corrected or removed, that needs a new `fit`."
+        )
+    if overlap.beside:
+        notes.append(
+            f"{counted(overlap.beside, 'new row')} of {name} came at the time of an old one, which stays in "
+            "the model. To correct a row instead, save the file without the old one, for a new `fit`."
         )
     return notes
 

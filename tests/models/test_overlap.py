@@ -145,3 +145,25 @@ def test_a_log_with_a_row_removed_and_another_corrected():
 
 def test_a_log_begun_afresh_that_grows_a_row_at_a_time():
     assert fresh(SMOOTH[:50], SMOOTH[50:51], SMOOTH[50:52], SMOOTH[50:53]) == [2]
+
+
+def test_two_exports_joined_into_one_file():
+    rows = np.sort(np.append(np.arange(300), np.arange(400)))
+    clock = np.arange(400.0) + 100
+    found = overlap(SMOOTH[:300], SMOOTH[rows], times=[clock[:300], clock[rows]])
+    assert (found.repeats, found.corrections, found.beside) == (600, 0, 0)
+
+
+def test_a_second_site_at_the_same_times_keeps_the_rows_that_happen_to_be_equal():
+    clock = np.arange(200.0) + 100
+    found = overlap(COINS[:200], COINS, times=[clock, np.tile(clock, 2)])
+    assert (found.repeats, found.beside) == (200, 200)
+
+
+def test_a_second_row_at_a_known_time_is_learned_and_reported():
+    clock = np.arange(100.0) + 100
+    old = stored(SMOOTH[:100], 0, clock)
+    file = stored(SMOOTH[:101], 1, np.append(clock, clock[40]))
+    result = merged(old, file, find_overlap(old, file, [False], series=False), "log.csv", series=False)
+    assert len(result.rows) == 101
+    assert "1 new row of log.csv came at the time of an old one" in result.notes[0]

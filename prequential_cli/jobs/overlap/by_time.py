@@ -22,7 +22,8 @@ def by_time(both: Comparison, *, series: bool) -> Overlap:
     order = np.argsort(old_keys)
     places = np.searchsorted(old_keys[order], new_keys)
     at, before = (order[np.clip(places - step, 0, len(order) - 1)] for step in (0, 1))
-    is_named = _is_alone(new_keys) & (old_keys[at] == new_keys) & _is_alone(old_keys)[at]
+    is_known = (old_keys[at] == new_keys) & _is_alone(old_keys)[at]
+    is_named = is_known & _is_alone(new_keys)
     rows = np.arange(len(new_keys))
     is_equal = both.equal(at, rows)
     partners = np.where(is_named, at, -1)
@@ -33,14 +34,21 @@ def by_time(both: Comparison, *, series: bool) -> Overlap:
     unnamed = np.flatnonzero(is_near & ~is_named)
     partners[unnamed] = both.partners(np.flatnonzero(both.is_free(partners)), unnamed)
 
+    # Further rows at known times are copies, as when two exports are joined, unless many of them differ.
+    further = np.flatnonzero(is_known & (partners < 0))
+    copies = further[is_equal[further]]
+    if len(copies) >= (1 - RULE.misfits) * len(further):
+        partners[copies] = at[copies]
+    beside = int(np.count_nonzero(partners[further] < 0))
+
     changed = both.share_changed(partners[corrected], rows[corrected])
     conflicts = np.count_nonzero(changed)
     if conflicts <= RULE.misfits * np.count_nonzero(partners >= 0):
-        return Overlap(partners, corrected)
+        return Overlap(partners, corrected, beside=beside)
     if _counts_from_zero(both.new):
         return Overlap.none(len(rows))
     is_plain = conflicts <= RULE.few and (series or changed.max() <= 0.5)
-    return Overlap(partners, corrected, is_doubtful=not is_plain)
+    return Overlap(partners, corrected, is_doubtful=not is_plain, beside=beside)
 
 
 def _counts_from_zero(rows: StoredRows) -> bool:

@@ -27,13 +27,15 @@ class Overlap(NamedTuple):
     """For each row of a file: the model's row that it repeats or corrects (−1 if new), and which it does.
 
     If `is_doubtful`, the corrected rows stand in the places of old rows, but may as well be other
-    observations. `absent` counts old rows that a reordered copy of the log no longer has.
+    observations. `absent` counts old rows that a copy of the log no longer has, and `beside` new rows
+    that share their time with an old one.
     """
 
     partners: Ints
     corrected: Flags
     is_doubtful: bool = False
     absent: int = 0
+    beside: int = 0
 
     @property
     def corrections(self) -> int:
