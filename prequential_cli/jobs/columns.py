@@ -236,6 +236,8 @@ class Columns(NamedTuple):
         """The fitted file's time, since a few new rows may be too few to find it by."""
         same = self._time_columns(table) if self.time_columns else []
         if same and table.options.time in (None, self.time) and self.has_header == table.has_header:
+            if self.time_units == ["date"] and same[0].kind == "number" and _reads_as_dates(same[0]):
+                return {"date": same[0]}
             return clock_of(same) if any(column.kind != "empty" for column in same) else {}
         return find_clock(table, free, series=series)
 
@@ -269,6 +271,14 @@ class Columns(NamedTuple):
     def _needs(self) -> str:
         names = [own.name for own in self.inputs]
         return f"the model takes {listed(names)}, in that order" if names else "the model takes no inputs"
+
+
+def _reads_as_dates(column: Column) -> bool:
+    """A few rows cannot show by themselves that 2024.05 is a month."""
+    try:
+        return column.times.dated
+    except InputError:
+        return False
 
 
 def _is_in_days(own: Variable, column: Column) -> bool:

@@ -11,6 +11,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.reader import Table
+from prequential_cli.tables.spelling import MONTH
 from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, month_number, runs_one_way
 
 Clock = dict[str, Column]
@@ -36,6 +37,11 @@ _TIME_NAME = re.compile(
     r"([ _.]?(\(.*\)|\[.*\])|[ _./](m?s|sec|min|h|utc))?"
 )
 _TIME_WORD = re.compile(r"(?i)time|date|stamp|zeit|temps|tiempo|elapsed|epoch|clock|millis|^ts$|^t[ _.\[(]")
+# A clock; a year with more; FY2024; and 31/12 or 31 Dec, which have no year.
+_TIME_SIGN = (
+    r"\d:\d\d|\b(19|20)\d\d\W.*\d|\d\W.*\b(19|20)\d\d\b|^\D{1,3}(19|20)\d\d$|^\d\d?[-/.]\d\d?\.?$"
+    rf"|(?i:\d\W*{MONTH}|\b{MONTH}\W*\d)"
+)
 _PLANT_INPUT = re.compile(r"u\d*")  # it may be a ramp, and still no time
 ROW_NAME = re.compile(
     r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*"
@@ -62,13 +68,13 @@ def find_clock(table: Table, free: list[Column], *, series: bool, id: Column | N
     # With several series, a count runs one way only within each: the longest is looked at.
     rows = (
         id.written.is_in(id.written.mode().sort().tail(1).implode()).fill_null(False).to_numpy()
-        if id and numeric
+        if id
         else None
     )
     if found := next((column for column in numeric if _counts_time(column, free, rows, series=series)), None):
         return {"number": found}
     for column in free if series else []:
-        _refuse_unread(column)
+        _refuse_unread(column, rows)
     return {}
 
 
@@ -202,9 +208,7 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
     is_named = _TIME_NAME.fullmatch(name) is not None
     if not series and (name == "T" or not is_named):
         return False
-    values = known_numbers(column)
-    if rows is not None and len(values) == len(rows):
-        values = values[rows]
+    values = _numbers_in(column, rows)
     if "dat" in name.lower() and ((values > 1e5) & (values < 1e8)).any():
         return False  # digits such as 240131 are a date in an order that is not known, and no count
     steps = np.diff(values)
@@ -241,27 +245,30 @@ def _evenness(values: Floats) -> float:
     return float(np.mean(np.isclose(steps, np.quantile(steps, 0.5, method="lower"), rtol=0.05, atol=0)))
 
 
-def _refuse_unread(column: Column) -> None:
+def _refuse_unread(column: Column, rows: Flags | None) -> None:
     """A series must not go on in the file's order beside a time that was not understood."""
     is_named = column.heading != "T" and _TIME_NAME.fullmatch(column.heading) is not None
+    fields = column.fields if rows is None else column.fields.filter(rows)
     if column.kind == "text":
-        pattern = (
-            r"\d"
-            if is_named or _TIME_WORD.search(column.heading)
-            else r"\d:\d\d|\b(19|20)\d\d\W.*\d|^\D{1,3}(19|20)\d\d$"
-        )
-        sample = column.fields.cast(str).head(50)
-        is_time = 2 * sample.str.contains(pattern).sum() > len(sample)
+        fields = fields.cast(str).rle().struct.field("value")  # many rows in turn may share a date
+        sign = r"\d" if is_named or _TIME_WORD.search(column.heading) else _TIME_SIGN
+        sample = fields.head(50)
+        is_time = 2 * sample.str.contains(sign).sum() > len(sample)
+        values = fields.str.extract(r"^\D*([0-9]+)\D*$").cast(pl.Float64).drop_nulls().to_numpy()  # W12
     else:
-        # Numbers that fall in even steps may be a log's time, newest first, under any name.
-        values = known_numbers(column) if column.kind == "number" else np.empty(0)
-        is_falling = len(values) > 10 and bool((np.diff(values) < 0).all()) and _evenness(values) > 0.7
-        is_time = values.size > 0 and (
-            is_named or (is_falling and not _PLANT_INPUT.fullmatch(column.heading))
-        )
-    if is_time and 2 * column.fields.n_unique() > len(column.fields) > 2:
+        values = _numbers_in(column, rows) if column.kind == "number" else np.empty(0)
+        is_time = is_named and values.size > 0
+    # Numbers that fall in even steps may be a log's time, newest first, under any name.
+    is_falling = len(values) > 10 and bool((np.diff(values) < 0).all()) and _evenness(values) > 0.7
+    is_time = is_time or (is_falling and not _PLANT_INPUT.fullmatch(column.heading))
+    if is_time and 2 * fields.n_unique() > len(fields) > 2:
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
         column.refuse(column.fields.is_not_null(), f"seems to be a time, but is not understood. {advice}")
+
+
+def _numbers_in(column: Column, rows: Flags | None) -> Floats:
+    values = known_numbers(column)
+    return values[rows] if rows is not None and len(values) == len(rows) else values
 
 
 def _past_midnight(clock: Floats) -> Floats:

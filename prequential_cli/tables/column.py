@@ -13,7 +13,8 @@ import polars as pl
 
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
-from prequential_cli.tables.options import NO_CODES, Decimal, TableOptions
+from prequential_cli.tables.digits import DATE_NAME, are_dates, may_be_date, spelled_out
+from prequential_cli.tables.options import NO_CODES, DateOrder, Decimal, TableOptions
 from prequential_cli.tables.rows import Grid
 from prequential_cli.tables.spelling import MISSING, NUMBER, NUMBER_TRIMMINGS
 from prequential_cli.tables.times import Times, read_times
@@ -21,8 +22,6 @@ from prequential_cli.words import shortened
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
 _KIND_SAMPLE = 200
-_WHOLE = r"^(\d+)\.0$"
-_DATE_NAME = re.compile(r"(?i)dat[eu]|time|stamp|epoch|day|month|period|yy|ym")
 
 
 class Source(NamedTuple):
@@ -62,9 +61,11 @@ class Column:
         if self.fields.dtype in (pl.Categorical, pl.Enum):
             return "text"
         form = self._time_format
-        if self.fields.dtype.is_float() and (self.fields[0] or 1e9) < 1e5 and not form:
-            return "number"  # too small for a date such as 202401
-        present = (self.written if form else self.fields).drop_nulls()
+        first = self.fields.head(20 if self.fields.dtype.is_float() else 0).drop_nulls()
+        if not (form or all(map(may_be_date, first))):
+            return "number"
+        is_dotted = any(number % 1 for number in first)  # 5.2020 is a month only with its last zero
+        present = (self.written if form or is_dotted else self.fields).drop_nulls()
         sample = self.text(present.gather_every(len(present) // _KIND_SAMPLE + 1)).drop_nulls()
         sample = self.text(present).drop_nulls().head(_KIND_SAMPLE) if sample.is_empty() else sample
         if sample.is_empty():
@@ -73,12 +74,10 @@ class Column:
         is_number = _bare(sample).str.contains(f"^(?:{NUMBER['point']}|{NUMBER['comma']})$").sum() >= half
         if self.fields.dtype.is_temporal():
             return "date" if self.times.dated else "clock"
-        if is_number and not form:
-            more = r"(\d\d){2,6}" if _DATE_NAME.search(self.heading) else r"\d{6}(\d{4}|\d{6})?"  # 20240131
-            if not sample.str.contains(rf"^(19|20){more}(\.0)?$").all():
-                return "number"
+        if is_number and not (form or are_dates(sample, self.heading)):
+            return "number"
         if sample.str.contains(r"\d").sum() >= half:
-            times = read_times(sample.str.replace(_WHOLE, "${1}"), None, form)
+            times = self._read_times(sample, None)
             count = np.isfinite(next(iter(times.readings.values()))).sum()
             if count >= (len(sample) if is_number else half):
                 return "date" if times.dated else "clock"
@@ -121,8 +120,7 @@ class Column:
         if known and not (spelled and spelled[0].count()):
             return known[0]
         text = self.text(spelled[0] if known else self.written)
-        text = text.str.replace(_WHOLE, "${1}") if text.str.ends_with(".0").any() else text
-        readings, dated = read_times(text, options.dates, self._time_format)
+        readings, dated = self._read_times(text, options.dates)
         if options.habits.dates in readings:
             readings = {options.habits.dates: readings[options.habits.dates]}
         advice = "Correct it; or give its --time-format, or --time none to ignore the times."
@@ -151,12 +149,16 @@ class Column:
             field = self.written[row]
             raise InputError(f"{place}: '{'' if field is None else str(field).strip()[:60]}' {fault}")
 
+    def _read_times(self, text: pl.Series, order: DateOrder | None) -> Times:
+        form = self._time_format
+        return read_times(spelled_out(text, self.heading, form), order, form)
+
     @property
     def _time_format(self) -> str | None:
         """A format of digits alone, such as %s, could read any count, so it is only for a likely time."""
         options = self.source.options
         is_named = {self.heading.lower(), str(self.number)} & set((options.time or "").lower().split(","))
-        is_likely = is_named if options.time else not self.heading or _DATE_NAME.search(self.heading)
+        is_likely = is_named if options.time else not self.heading or DATE_NAME.search(self.heading)
         is_digits = re.fullmatch(r"(%[YymdjHMSs])*", options.time_format or "")
         return None if is_digits and not is_likely else options.time_format
 

@@ -25,13 +25,13 @@ NUMBER_TRIMMINGS = (
 
 # Enough to tell a row from a header. Times are read in `times`, which knows more spellings.
 CLOCK = r"\d{1,6}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
-    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?\.?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-    rf"|{_MONTH}[- ]\d{{4}}|\d{{4}}(?:[-/m]|[- ]?[qw])\d\d?|\d\d?/\d{{4}}|\d+ days?"
+    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?\.?[- /]?{MONTH}[- /,]*\d{{2,4}}|{MONTH} \d\d?,? \d{{4}}"
+    rf"|{MONTH}[- ]\d{{4}}|\d{{4}}(?:[-/m]|[- ]?[qw])\d\d?|\d\d?/\d{{4}}|\d+ days?"
 )
 _AT = rf"(?:t|,? +){CLOCK} ?[a-z]*(?:[-+]\d\d(?::?\d\d)?)?"
-_TIME = rf"(?i)(?:[a-z]{{3,6}}(?:day)?, )?(?:{_DATE})(?:{_AT})?|[a-z]{{3}} {_MONTH} \d+{_AT} \d+|{CLOCK}"
+_TIME = rf"(?i)(?:[a-z]{{3,6}}(?:day)?, )?(?:{_DATE})(?:{_AT})?|[a-z]{{3}} {MONTH} \d+{_AT} \d+|{CLOCK}"
 
 
 def tidy(text: str) -> str:

@@ -11,7 +11,7 @@ from prequential_cli.tables.clocks import Clock, compose, likely_id, periods_of
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import Habits
 from prequential_cli.tables.reader import Table
-from prequential_cli.tables.times import DAY, HOUR, runs_one_way
+from prequential_cli.tables.times import DAY, HOUR, omits_year, runs_one_way
 from prequential_cli.words import counted
 
 GAP = 1.5  # a step more than this many times the usual one is a gap
@@ -66,7 +66,10 @@ def find_timeline(
     if not repeats or 2 * len(repeating) > 1 + is_new.sum():
         _refuse_repeats(table, first, times, order, is_new)
     if not dated and not table.options.time:
-        _refuse_restarts(first, times, grouped, is_new)
+        advice = f"Give --time {quote(first.name)} to sort by it"
+        _refuse_restarts(first, times, grouped, is_new, advice)
+    elif dated and omits_year(table.options.time_format or ""):
+        _refuse_restarts(first, times, grouped, is_new, "Add the year to the dates")
     steps = np.where(is_new, np.nan, _steps_between(times[order], dated=dated))
     frame = pl.DataFrame({"step": steps, "id": ids[order][1:]}, nan_to_null=True)
     usual = (
@@ -135,14 +138,13 @@ def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_n
     time.refuse(np.arange(len(times)) == second, f"{fault} {advice}")
 
 
-def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags) -> None:
+def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags, advice: str) -> None:
     """A time that mostly runs one way but leaps back may be a counter that wraps, and must not be sorted."""
     steps = np.where(is_new, 0, np.nan_to_num(np.diff(times[grouped])))
     steps *= np.sign(np.sign(steps).sum())
     if np.sum(steps < 0) < 0.1 * np.sum(steps > 0):
         leaps = np.append(False, steps < (np.nanmin(times) - np.nanmax(times)) / 2)[np.argsort(grouped)]
-        advice = f"Give --time {quote(time.name)} to sort the rows by it, or --time none to keep their order."
-        time.refuse(leaps, f"leaps back in time. {advice}")
+        time.refuse(leaps, f"leaps back in time. {advice}, or give --time none to keep the rows' order.")
 
 
 def _steps_between(times: Floats, *, dated: bool) -> Floats:

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
-from itertools import repeat
+from datetime import date, datetime
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -81,6 +80,8 @@ def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> 
         is_clock = (has_clock & dates.is_null()) | days.is_not_null()
         seconds = clock + DAY * days.fill_null(0).to_numpy()
         return Times({None: np.where(is_clock, seconds, np.nan)}, dated=False)
+    if _may_lack_year(dates):
+        return Times({None: np.full(len(text), np.nan)}, dated=True)
     orders = [order] if order else get_args(DateOrder)
     readings: dict[Any, Floats] = {
         each: _per_distinct(dates, _dates, each, order is None) + clock for each in orders
@@ -108,7 +109,17 @@ def runs_one_way(times: Floats) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
+def omits_year(form: str) -> bool:
+    return bool(re.search("%-?[bBdejmUW]", form)) and not re.search("%-?[YyG]", form)
+
+
 def _formatted(text: pl.Series, form: str) -> pl.Series:
+    if omits_year(form):  # as in Python; polars takes the year 1, which cannot be plotted
+        text = "1900 " + text
+        form = "%Y " + form
+    if re.search("%-?[UVW]", form) and not re.search("%[aAuw]", form):  # a week stands for its Monday
+        text = text + " 1"
+        form += " %u"
     has_date = re.search("%[^HIMSTRpf.]", form)
     return text.str.strptime(pl.Datetime if has_date else pl.Time, form.replace(".%f", "%.f"), strict=False)
 
@@ -118,12 +129,29 @@ def _likely(readings: dict[Any, Floats]) -> dict[DateOrder | None, Floats]:
     fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
     likely = {order: seconds for order, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
     first = next(iter(likely.values()))
-    if len(likely) > 1 and (rival := likely.get("year-first")) is not None:
-        travel, rival_travel = (np.nansum(np.abs(np.diff(seconds))) for seconds in (first, rival))
-        if runs_one_way(first) or 10 * rival_travel >= travel:
-            del likely["year-first"]
+    rival = likely.get("year-first") if len(likely) > 1 else None
+    if rival is not None and (runs_one_way(first) or not _is_far_smoother(rival, first)):
+        del likely["year-first"]
     are_alike = all(np.array_equal(first, seconds, equal_nan=True) for seconds in likely.values())
     return {None: first} if are_alike and len(likely) > 1 else likely
+
+
+def _may_lack_year(dates: pl.Series) -> bool:
+    """Whether Jan 24 is more likely a day than a month, to judge by the order of the rows."""
+    if not all(part.str.contains(r"^\D*\d\d?\D*$").all() for part in (dates.head(10), dates)):
+        return False
+    months, days = (_per_distinct(dates + year, _dates, "day-first", False) for year in ("", " 2000"))
+    if np.isnan(days).sum() > np.isnan(months).sum() or not _is_far_smoother(days, months):
+        return False
+    # Spreadsheets show a month as Dec-24, and such months may be year ends, or in no order.
+    directions = np.sign(np.nan_to_num(np.diff(days)))
+    are_ordered_days = 2 * abs(directions.sum()) > np.abs(directions).sum() and not runs_one_way(months)
+    return are_ordered_days or not dates.str.contains(r"[-'/]\d\d$").all()
+
+
+def _is_far_smoother(times: Floats, others: Floats) -> bool:
+    travel, other_travel = (np.nansum(np.abs(np.diff(seconds))) for seconds in (times, others))
+    return bool(10 * travel < other_travel)
 
 
 def _per_distinct(text: pl.Series, convert: Callable[..., Any], *arguments: object) -> Floats:
@@ -135,9 +163,7 @@ def _per_distinct(text: pl.Series, convert: Callable[..., Any], *arguments: obje
 def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
     # No country writes month.day.year.
     orders = ["day-first" if is_guess and re.match(r"\d\d?\.", text) else order for text in texts]
-    year, month, day = (
-        np.array(list(map(_date_parts, texts, orders, repeat(is_guess))), float).reshape(-1, 3).T
-    )
+    year, month, day = np.array(list(map(_date_parts, texts, orders)), float).reshape(-1, 3).T
     if (short := np.unique(year[year < 100])).size:
         # Two-digit years are one run, which starts after the widest gap between them.
         last = short[np.argmax(np.diff(short, append=short[0] + 100))]
@@ -146,7 +172,7 @@ def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
     return calendar_seconds(year, month, day)
 
 
-def _date_parts(text: str, order: str, is_guess: bool) -> tuple[float, float, float]:
+def _date_parts(text: str, order: str) -> tuple[float, float, float]:
     """The year, month and day."""
     words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
     digits = re.findall(r"[0-9]+", text)
@@ -161,6 +187,9 @@ def _date_parts(text: str, order: str, is_guess: bool) -> tuple[float, float, fl
             return (
                 (year, second, first) if order == "day-first" and not is_year_first else (year, first, second)
             )
+        case [], [yearday] if is_year_first and len(digits[-1]) == 3:
+            with suppress(ValueError):
+                return datetime.strptime(f"{year:.0f} {yearday:.0f} Z", "%Y %j %z").timetuple()[:3]
         case [], [month] if has_long_year and "." not in text:
             return year, month, 1
         case [unit], [count] if unit in _MONTHS_IN and has_long_year:
@@ -170,12 +199,8 @@ def _date_parts(text: str, order: str, is_guess: bool) -> tuple[float, float, fl
                 return date.fromisocalendar(int(year), int(week), int([*weekday, 1][0])).timetuple()[:3]
         case [name], [day]:
             return year, month_number(name), day
-        case [name], []:  # Jan-24 is a month, but a day with no year is a rival reading
-            return (
-                (2000, month_number(name), year)
-                if is_guess and is_year_first and year < 32
-                else (year, month_number(name), 1)
-            )
+        case [name], []:
+            return year, month_number(name), 1
     return np.nan, np.nan, np.nan
 
 

@@ -13,6 +13,8 @@ from tests.tables.test_files import later
 HOURS = [datetime(2024, 1, 30, 20, tzinfo=UTC) + timedelta(hours=hour) for hour in range(60)]
 DAYS = [datetime(2024, 1, 25, tzinfo=UTC) + timedelta(days=day) for day in range(20)]
 MONTHS = [datetime(2023 + month // 12, month % 12 + 1, 1, tzinfo=UTC) for month in range(20)]
+WEEKS = [datetime(2020, 11, 30, tzinfo=UTC) + timedelta(weeks=week) for week in range(20)]
+DAYS_WITH_NO_YEAR = ["%d-%b", "%b %d", "%b-%d", "%d.%m.", "%m/%d"]
 
 
 def log(times, name="when"):
@@ -128,6 +130,8 @@ def unbroken(record, count, *, backward=False):
         *((HOURS, form) for form in ("%d %B %Y at %H:%M", "%H:%M %d/%m/%Y", "[%F %R]", "%F %R - %F %H:59")),
         *((DAYS, form) for form in ("%A, %B %d, %Y", "%dth %B %Y", "%Y.%m.%d", "%G-W%V-%u", "%Y %b %d")),
         *((MONTHS, form) for form in ("%Y%m", "%b-%y", "%Y %b", "%B %Y", "%Ym%m")),
+        *((MONTHS, form) for form in ("%m.%Y", "%Y.%m")),
+        (DAYS, "%Y-%j"),
     ],
 )
 def test_more_spellings(read, times, spelling):
@@ -240,6 +244,12 @@ def test_later_files_keep_the_habits_of_the_first(tmp_path):
         ("taken", [f"{hour:%Y:%m:%d %T}" for hour in HOURS], "--time-format"),
         ("when", range(45100, 45000, -1), "--time"),
         ("fy", [f"FY{year}" for year in range(2020, 1990, -1)], "--time"),
+        ("label", [f"W{week}" for week in range(40, 0, -1)], "--time"),
+        *(("seen", [f"{day:{form}}" for day in DAYS], "--time-format") for form in DAYS_WITH_NO_YEAR),
+        ("date", [f"{day:%b %d}" for day in DAYS[:6]], "--time-format"),
+        ("logged", [f"{hour:%b %d %T}" for hour in HOURS], "--time-format"),
+        ("seen", [f"{month:%m/%y}" for month in MONTHS], "--time-format"),
+        ("seen", [f"{day:%d %Y~%m}" for day in DAYS for _ in range(4)], "--time-format"),
         ("time", np.random.default_rng(0).uniform(size=30), "--time"),
     ],
 )
@@ -359,3 +369,69 @@ def test_a_counter_that_wraps_is_not_sorted(read, step):
     counts = [*range(60, 100), *range(30)]
     with pytest.raises(InputError, match="leaps back"):
         read(log(counts[::step], "time"), series=True)
+
+
+def seconds(times):
+    return [time.timestamp() for time in times]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "spell"),
+    [
+        ("when", MONTHS, lambda month: f"{month.month}.{month.year}"),
+        ("when", MONTHS, lambda month: f"{month:%Y.%m}".rstrip("0")),
+        ("quarter", MONTHS[::3], lambda month: f"{month.year}.{month.month // 3 + 1}"),
+        ("Week", WEEKS, lambda week: f"{week:%G%V}"),
+    ],
+)
+def test_periods_written_as_numbers(read, name, times, spell):
+    assert read(log(map(spell, times[::-1]), name), series=True).times.tolist() == seconds(times)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("day_close", [f"1.{1950 + 7 * n}" for n in range(20)]),
+        ("hertz", [f"2000.{n % 12 + 1:02}" for n in range(20)]),
+        ("dose", [f"{n % 9 + 1}.2000" for n in range(20)]),
+    ],
+)
+def test_measurements_that_look_like_months_stay_numbers(read, name, values):
+    assert read(log(values, name)).x[:, 0].tolist() == list(map(float, values))
+
+
+def test_one_later_row_is_a_month_if_the_first_file_showed_it(tmp_path):
+    (first := tmp_path / "first").write_text(log(f"{month:%Y.%m}" for month in MONTHS[:-1]))
+    (second := tmp_path / "second").write_text(log([f"{MONTHS[-1]:%Y.%m}"]))
+    assert later(first, second, "y", series=True).times.tolist() == seconds(MONTHS[-1:])
+    second.write_text(log(["2024.1"]))  # October, or a quarter
+    assert not later(first, second, "y", series=True).dated
+
+
+@pytest.mark.parametrize("form", DAYS_WITH_NO_YEAR)
+def test_days_with_no_year_are_read_by_their_format_but_never_over_new_year(read, form):
+    record = read(log(f"{day:{form}}" for day in DAYS[::-1]), series=True, time_format=form)
+    assert record.times.tolist() == seconds(day.replace(year=1900) for day in DAYS)
+    winter = log(f"{day - timedelta(days=35):{form}}" for day in DAYS)
+    with pytest.raises(InputError, match=r"line 13.*Add the year"):
+        read(winter, series=True, time="when", time_format=form)
+
+
+def test_year_ends_and_shuffled_months_of_a_spreadsheet_are_months(read):
+    ends = [datetime(year, 12, 1, tzinfo=UTC) for year in range(2005, 2025)]
+    assert read(log(f"{end:%b-%y}" for end in ends), series=True).times.tolist() == seconds(ends)
+    months = [end.replace(month=month) for end in ends for month in range(1, 13)]
+    shuffled = np.random.default_rng(0).permutation([f"{month:%b-%y}" for month in months])
+    assert read(log(shuffled), series=True).times.tolist() == seconds(months)
+
+
+@pytest.mark.parametrize("form", ["%G-%V", "Week %V of %G", "%Y%W"])
+def test_a_format_may_give_a_week_and_no_day(read, form):
+    record = read(log((f"{week:{form}}" for week in WEEKS), "date"), series=True, time_format=form)
+    assert record.times.tolist() == seconds(WEEKS)
+
+
+def test_many_series_stop_at_a_time_that_is_not_understood(read):
+    rows = "".join(f"\n{day:%d %Y~%m},{shop},1.5" for shop in "ABCDE" for day in DAYS[::-1])
+    with pytest.raises(InputError, match="--time-format"):
+        read("date,shop,y" + rows, series=True, id="shop")
