@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self, cast
 import polars as pl
 
 from prequential_cli.errors import InputError
-from prequential_cli.tables.clocks import Clock, clock_of, find_clock, known_numbers
+from prequential_cli.tables.clocks import clock_of, find_clock
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import NO_TIME, DateOrder, Habits, TableOptions
+from prequential_cli.tables.parts import UNITS, Clock, holds, known_numbers
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.records import Record, Roles, extract, given_columns
 from prequential_cli.words import counted, listed
@@ -236,8 +237,9 @@ class Columns(NamedTuple):
         """The fitted file's time, since a few new rows may be too few to find it by."""
         same = self._time_columns(table) if self.time_columns else []
         if same and table.options.time in (None, self.time) and self.has_header == table.has_header:
-            if self.time_units == ["date"] and same[0].kind == "number" and _reads_as_dates(same[0]):
-                return {"date": same[0]}
+            known = dict(zip(self.time_units or [], same, strict=False))
+            if known and all(_can_be(unit, column) for unit, column in known.items()):
+                return known
             return clock_of(same) if any(column.kind != "empty" for column in same) else {}
         return find_clock(table, free, series=series)
 
@@ -273,10 +275,12 @@ class Columns(NamedTuple):
         return f"the model takes {listed(names)}, in that order" if names else "the model takes no inputs"
 
 
-def _reads_as_dates(column: Column) -> bool:
-    """A few rows cannot show by themselves that 2024.05 is a month."""
+def _can_be(unit: str, column: Column) -> bool:
+    """A few rows cannot show by themselves that 2024.05 is a month, or that 5 beside 2024 is one."""
+    if unit in UNITS:
+        return holds(column, unit)
     try:
-        return column.times.dated
+        return unit == "date" and column.kind == "number" and column.times.dated
     except InputError:
         return False
 

@@ -55,6 +55,11 @@ class Column:
             self.name
         )
 
+    @property
+    def sample(self) -> pl.Series:
+        """Up to 10,000 of its fields, evenly spread."""
+        return self.fields.gather_every(len(self.fields) // 10_000 + 1)
+
     @cached_property
     def kind(self) -> Kind:
         """By majority, so that a stray word among numbers is a fault, and does not turn them into labels."""

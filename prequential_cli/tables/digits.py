@@ -1,4 +1,4 @@
-"""Dates that look like numbers: 20240131, the week 202405, the months 05.2024 and 2024.05, and 2024.3."""
+"""Times in digits and points alone, such as 20240131, the month 05.2024 and the clock's 18.30.00."""
 
 import re
 
@@ -13,6 +13,8 @@ _DOTTED = {
     rf"^{_YEAR}\.(0[1-9]|1[0-2]?)$": "${1}m${2}",
     rf"^{_YEAR}\.([1-4])$": "${1}q${2}",
 }
+_CLOCK = r"^([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)$"
+_DAY_AND_MONTH = r"^(0?[1-9]|[12]\d)\.(0[1-9]|1[0-2])\."
 _MONTHS = 12
 
 
@@ -38,6 +40,8 @@ def spelled_out(text: pl.Series, heading: str, time_format: str | None) -> pl.Se
     if not text.drop_nulls().head(1).str.contains(r"^[\d.]+$").any():
         return text
     text = text.str.strip_suffix(".0")
+    if not time_format and text.str.contains(_CLOCK).all() and not text.str.contains(_DAY_AND_MONTH).all():
+        return text.str.replace_all(".", ":", literal=True)
     forms = _DOTTED | (_WEEK if _WEEK_NAME.search(heading) else {})
     fitting = [form for form in forms if text.str.contains(form).all()]
     if len(fitting) != 1 or time_format:

@@ -11,11 +11,12 @@ import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
-from prequential_cli.tables.clocks import Clock, compose, find_clock
+from prequential_cli.tables.clocks import find_clock
 from prequential_cli.tables.codes import suspect_code
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.labels import Levels, class_codes, level_codes
 from prequential_cli.tables.options import NO_CODES, Habits
+from prequential_cli.tables.parts import Clock, compose
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.roles import default_inputs
 from prequential_cli.tables.timeline import find_timeline

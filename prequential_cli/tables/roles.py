@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from prequential_cli.core.inputs import MAX_LEVELS
-from prequential_cli.tables.clocks import ROW_NAME, UNITS, Clock, known_numbers
+from prequential_cli.tables.clocks import ROW_NAME
 from prequential_cli.tables.column import Column
+from prequential_cli.tables.parts import UNITS, Clock, known_numbers
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.spelling import MISSING_LABEL
 

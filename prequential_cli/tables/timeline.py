@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.tables.clocks import Clock, compose, likely_id, periods_of
+from prequential_cli.tables.clocks import likely_id
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import Habits
+from prequential_cli.tables.parts import Clock, compose, periods_of
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.times import DAY, HOUR, omits_year, runs_one_way
 from prequential_cli.words import counted
@@ -62,6 +63,8 @@ def find_timeline(
     remarks += [] if np.array_equal(order, grouped) else ["rows put in time order"]
     if not series:
         return Timeline(order, times[order], ids, remarks, habits, dated)
+    if len(clock) > 1 and 2 * np.isnan(times).sum() > len(times):
+        first.refuse(np.isnan(times), "gives no whole time, like most rows. Fill it in, or give --time none.")
     repeating = np.unique(ids[order][1:][(np.diff(times[order]) == 0) & ~is_new])
     if not repeats or 2 * len(repeating) > 1 + is_new.sum():
         _refuse_repeats(table, first, times, order, is_new)
@@ -130,6 +133,7 @@ def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_n
         column := likely_id([each for each in table.columns if each is not time], times)
     ):
         advice = f"The file seems to hold a series for each {column.name}: give --id {quote(column.name)}."
+        advice += " If that is a part of the time instead, give all the time's columns with --time."
     elif not is_new.any():
         advice += " Or give --time none to take the rows as they come."
     first, second = np.sort(order[repeats[0] : repeats[0] + 2])

@@ -96,6 +96,15 @@ def month_number(name: str) -> float:
     return next((n for n, names in months if len(plain) > 2 and f" {plain}" in f" {names}"), np.nan)
 
 
+def full_years(year: Floats) -> Floats:
+    """Two-digit years are one run, which starts after the widest gap between them."""
+    if not (short := np.unique(year[year < 100])).size:
+        return year
+    last = short[np.argmax(np.diff(short, append=short[0] + 100))]
+    latest = LAST_SHORT_YEAR - (LAST_SHORT_YEAR - last) % 100
+    return np.where(year < 100, latest - (last - year) % 100, year)
+
+
 def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
     """Seconds since 1970; NaN for what is no date."""
     is_valid = (year >= 1000) & (year < 3000) & (month >= 1) & (month <= 12) & (day >= 1)
@@ -164,12 +173,7 @@ def _dates(texts: list[str], order: DateOrder, is_guess: bool) -> Floats:
     # No country writes month.day.year.
     orders = ["day-first" if is_guess and re.match(r"\d\d?\.", text) else order for text in texts]
     year, month, day = np.array(list(map(_date_parts, texts, orders)), float).reshape(-1, 3).T
-    if (short := np.unique(year[year < 100])).size:
-        # Two-digit years are one run, which starts after the widest gap between them.
-        last = short[np.argmax(np.diff(short, append=short[0] + 100))]
-        latest = LAST_SHORT_YEAR - (LAST_SHORT_YEAR - last) % 100
-        year = np.where(year < 100, latest - (last - year) % 100, year)
-    return calendar_seconds(year, month, day)
+    return calendar_seconds(full_years(year), month, day)
 
 
 def _date_parts(text: str, order: str) -> tuple[float, float, float]:

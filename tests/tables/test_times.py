@@ -173,6 +173,13 @@ QUARTER_HOURS = [datetime(2023, 12, 30, tzinfo=UTC) + timedelta(minutes=15 * n) 
         (QUARTER_HOURS, "date,time", "%Y%m%d,%H%M"),
         (QUARTER_HOURS, "YY,MM,DD,hh,mm", "%Y,%m,%d,%H,%M"),
         (MONTHS, "Month,Year", "%B,%Y"),
+        (MONTHS, "Year,month_num", "%Y,%m"),
+        (DAYS, "rok,miesiac,dzien", "%Y,%m,%d"),
+        (DAYS, "d,m,Year", "%d,%m,%Y"),
+        (DAYS, "Year,Month_Name,Day", "%Y,%b,%d"),
+        (HOURS, "yy,mm,dd,hh", "%y,%m,%d,%H"),
+        (QUARTER_HOURS, "Date,Time", "%d/%m/%Y,%H.%M.%S"),
+        (QUARTER_HOURS, "date,time", "%F,1899-12-31 %T"),
         ([DAYS[4] + timedelta(weeks=n) for n in range(70)], "year,week", "%G,%V"),
     ],
 )
@@ -435,3 +442,45 @@ def test_many_series_stop_at_a_time_that_is_not_understood(read):
     rows = "".join(f"\n{day:%d %Y~%m},{shop},1.5" for shop in "ABCDE" for day in DAYS[::-1])
     with pytest.raises(InputError, match="--time-format"):
         read("date,shop,y" + rows, series=True, id="shop")
+
+
+def test_half_hours_and_milliseconds_in_a_column_of_their_own(read):
+    rows = "".join(f"\n{time:%Y,%j},{time.hour + time.minute / 60},1.5" for time in QUARTER_HOURS[::2])
+    assert read("Year,DoY,Hour,y" + rows, series=True).times.tolist() == seconds(QUARTER_HOURS[::2])
+    ticks = [HOURS[0] + timedelta(milliseconds=250 * n) for n in range(30)]
+    for header, form in {"stamp": "%F %T", "date,time": "%F,%T"}.items():
+        rows = "".join(f"\n{tick:{form}},{tick.microsecond // 1000},1.5" for tick in ticks)
+        assert read(f"{header},ms,y" + rows, series=True).times.tolist() == seconds(ticks)
+
+
+def test_a_year_that_is_written_only_where_it_changes(read):
+    rows = [f"\n{month.year if month.month == 1 else ''},{month:%b},1.5" for month in MONTHS]
+    assert read("year,month,y" + "".join(rows), series=True).times.tolist() == seconds(MONTHS)
+    with pytest.raises(InputError, match="no whole time"):
+        read("year,month,y" + "".join(rows[::-1]), series=True)
+
+
+@pytest.mark.parametrize("shops", [4, 12, 20, 200])
+@pytest.mark.parametrize(("header", "form"), [("year", "%Y"), ("year,month", "%Y,%m")])
+def test_numbered_shops_are_not_taken_for_a_part_of_the_time(read, header, form, shops):
+    times = dict.fromkeys(f"{month:{form}}" for month in [*MONTHS, datetime(2025, 1, 1, tzinfo=UTC)])
+    rows = "".join(f"\n{time},{shop + 1},1.5" for time in times for shop in range(shops))
+    with pytest.raises(InputError, match="--id shop"):
+        read(f"{header},shop,y" + rows, series=True)
+
+
+def test_parts_with_unknown_names_can_be_given_and_are_remembered(read, tmp_path):
+    content = "rok,mies,y" + "".join(f"\n{month:%Y,%m},1.5" for month in MONTHS[::-1])
+    with pytest.raises(InputError, match="--time"):
+        read(content, series=True)
+    assert read(content, series=True, time="rok,mies").times.tolist() == seconds(MONTHS)
+    rows = [f"{day:%Y,%m,%d},1.5\n" for day in DAYS]
+    (first := tmp_path / "first").write_text("a,b,c,y\n" + "".join(rows[:-1]))
+    (second := tmp_path / "second").write_text("a,b,c,y\n" + rows[-1])
+    assert later(first, second, "y", series=True).times.tolist() == seconds(DAYS[-1:])
+
+
+def test_of_two_stamps_the_time_is_the_one_that_steps_evenly(read):
+    edited = np.random.default_rng(0).permutation([f"{hour + timedelta(days=90):%F %R}" for hour in HOURS])
+    rows = "".join(f"\n{stamp},{hour:%F %R},1.5" for stamp, hour in zip(edited, HOURS, strict=True))
+    assert read("edited,observed,y" + rows, series=True).time == "observed"

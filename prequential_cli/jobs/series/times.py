@@ -7,7 +7,7 @@ import polars as pl
 
 from prequential_cli.arrays import Floats
 from prequential_cli.tables.options import Habits
-from prequential_cli.tables.times import DAY
+from prequential_cli.tables.times import DAY, HOUR
 
 STEP = "step"
 _PARTS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -41,7 +41,8 @@ def time_columns(
     instants = pl.Series(microseconds, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
     if habits.zone:
         instants = instants.dt.convert_time_zone(habits.zone).dt.replace_time_zone(None)
-    if list(units) != ["date"] and set(units) <= _PARTS.keys():
+    lacks_minutes = "hour" in units and "minute" not in units and (np.nan_to_num(times) % HOUR).any()
+    if list(units) != ["date"] and set(units) <= _PARTS.keys() and not lacks_minutes:
         parts = _WEEK_PARTS if "week" in units else _PARTS
         if "day" in units and not {"month", "week"} & set(units):
             parts = parts | {"day": parts["yearday"]}
