@@ -16,7 +16,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.digits import DATE_NAME, are_dates, may_be_date, spelled_out
 from prequential_cli.tables.options import NO_CODES, DateOrder, Decimal, TableOptions
 from prequential_cli.tables.rows import Grid
-from prequential_cli.tables.spelling import MISSING, NUMBER, NUMBER_TRIMMINGS
+from prequential_cli.tables.spelling import INVISIBLE, MISSING, NUMBER, NUMBER_TRIMMINGS
 from prequential_cli.tables.times import Times, read_times
 from prequential_cli.words import shortened
 
@@ -91,7 +91,9 @@ class Column:
     def text(self, fields: pl.Series, missing: str = MISSING) -> pl.Series:
         """Its `fields` without padding, and null where they match `missing` or are the user's code."""
         text = fields.cast(pl.Int64 if fields.dtype == pl.Duration else str).cast(str)
-        text = (text if _is_ascii(text) else text.str.normalize("NFKC")).str.strip_chars()
+        if not _is_ascii(text):
+            text = text.str.normalize("NFKC").str.replace_all(INVISIBLE, "")
+        text = text.str.strip_chars()
         codes = [code.strip().lower() for code in self.source.missing if code != NO_CODES]
         is_missing = text.str.contains(f"^(?:{missing})$")
         if codes:

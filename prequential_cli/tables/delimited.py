@@ -13,14 +13,16 @@ import polars as pl
 from prequential_cli.arrays import Flags, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.form import BLANKS, Form, find_form
+from prequential_cli.tables.header import SAMPLE_LINES
 from prequential_cli.tables.options import Decimal, TableOptions
 from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size, most_rows, only_rows
 from prequential_cli.tables.shape import ONE_COLUMN, SEPARATORS, SPACES
-from prequential_cli.tables.spelling import is_missing
+from prequential_cli.tables.spelling import is_missing, is_value
 
 MAX_LINE_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 15
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
+_WRAPPED = re.compile(r'\ufeff?"((?=.*[,;\t])(?:[^"\n]|"")*+)"\r?')
 _LINE = re.compile(r'((?:(?<![^,;|\s\ufeff])"(?:[^"]|"")*+"(?![^,;|\s])|[^\n"]++|")*+)\n')
 
 
@@ -32,7 +34,11 @@ def read(text: bytes, options: TableOptions, *, open_ended: bool) -> tuple[Form,
         if len(mark.encode()) != 1 or mark in '"\r\n':
             raise InputError(f"--separator must be one ASCII character, or {', '.join(SEPARATORS.values())}.")
         options = options._replace(separator=mark)
-    form = find_form(*_ends(text), options, open_ended=open_ended)
+    head, tail = _ends(text)
+    if not options.separator and _are_wrapped(head):
+        text = re.sub(rb'(?m)^(?:\xef\xbb\xbf)?"(.*)"(?=\r?$)', rb"\1", text).replace(b'""', b'"')
+        head, tail = _ends(text)
+    form = find_form(head, tail, options, open_ended=open_ended)
     if (mark := form.shape.separator) != ONE_COLUMN:
         form = form._replace(origin=f"{SEPARATORS.get(mark, repr(mark))}-separated")
     return form, only_rows(_parse(text, form, options.decimal or form.decimal), form)
@@ -51,6 +57,13 @@ def _ends(text: bytes) -> tuple[list[str], list[str]]:
         raise InputError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit.")
     check_size(1, max(len(longest.split()), *map(longest.count, ",;\t|")))
     return first[:MAX_LINES_ABOVE], final
+
+
+def _are_wrapped(lines: list[str]) -> bool:
+    """Whether each row is one quoted field, as a spreadsheet saves a table that it opened as one column."""
+    rows = [_WRAPPED.fullmatch(line) for line in lines[:SAMPLE_LINES] if line.strip()]
+    fields = [row[1] for row in rows if row]
+    return len(fields) == len(rows) and 2 * sum(map(is_value, fields)) < len(rows)
 
 
 def _parse(text: bytes, form: Form, decimal: Decimal | None) -> Grid:

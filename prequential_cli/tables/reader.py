@@ -101,6 +101,8 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
     advice = ""
     if remarks[header]:
         advice += f" The reader found {'the ' * bool(form.names)}{header}; see --header and --header-line."
+    if is_text and form.width == 1:
+        advice += " If it has more columns than one, give --separator."
     if encoding:
         advice += f" The file was read as {encoding}; if its names look garbled, give --encoding."
     source = Source(path, grid, options, (*options.missing, *codes), form.decimal)

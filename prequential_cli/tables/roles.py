@@ -29,6 +29,8 @@ def default_inputs(
 def _objection(column: Column, table: Table, series: bool) -> str | None:
     if column.kind in ("empty", "date", "clock"):
         return "empty" if column.kind == "empty" else "dates or times"
+    if table.has_header and not column.heading and 2 * column.fields.count() < len(table):
+        return "notes beside the table"
     if column.kind == "text":
         return "text" if series else "names or free text" if _is_free_text(column) else None
     if _ID_NAME.fullmatch(column.heading):

@@ -1,7 +1,7 @@
 """What a parser gives, and which of its lines are rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.tables.form import Form
 from prequential_cli.tables.shape import split
 from prequential_cli.tables.spelling import is_missing, is_value, tidy
+from prequential_cli.tables.summaries import summary_rows
 from prequential_cli.words import counted
 
 MAX_LINES_ABOVE = 10_000
@@ -45,7 +46,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def only_rows(grid: Grid, form: Form) -> Grid:
-    """The grid less its empty lines, comments and repeats of the header."""
+    """The grid less its empty lines, comments, repeats of the header and summaries."""
     above = {tuple(filter(None, split(line.strip("\r\ufeff"), form.shape.separator))) for line in form.above}
     odd = _odd_lines(grid, form)
     widths = np.broadcast_to(form.width, len(grid.lines)) if grid.widths is None else grid.widths
@@ -65,10 +66,16 @@ def only_rows(grid: Grid, form: Form) -> Grid:
             size = f"{counted(count, 'field')} where the other rows have {form.shape.width}"
             raise InputError(f"line {grid.lines[row]} has {size}: column {fault}.")
     dropped = {row: kind for row, kind in kinds.items() if kind not in ("row", "title")}
+    rows = _without(grid, dropped, form.width)
+    summaries = summary_rows(rows.fields, form.shape.valued)
+    return _without(rows, dict.fromkeys(summaries, "summary row"), form.width)
+
+
+def _without(grid: Grid, dropped: Mapping[int, str], width: int) -> Grid:
     kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
     typed = None if grid.typed is None else grid.typed[kept]
-    fields = grid.fields[kept][:, : form.width]
-    skipped = [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
+    fields = grid.fields[kept][:, :width]
+    skipped = [*grid.skipped, *(counted(count, kind) for kind, count in Counter(dropped.values()).items())]
     return Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed, skipped=skipped)
 
 

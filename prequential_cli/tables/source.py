@@ -61,6 +61,7 @@ def as_utf8(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, str |
         data = data if found == "utf_8" else text.encode()
         guess = None if found.startswith("utf") else found
     data = data.replace(b"\0", b"") if b"\0" in data else data
+    data = data.removesuffix(b"\x1a")  # how DOS programs end a file
     if re.search(rb"\r[^\n]", data[: 1 << 16] + b"\n" + data[-1 << 16 :]):
         data = re.sub(rb"\r\r?\n|\r", b"\n", data)
     return (data if data.endswith(b"\n") else data + b"\n"), guess

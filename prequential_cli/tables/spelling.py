@@ -8,6 +8,8 @@ from prequential_cli.tables.options import Decimal
 
 MISSING_LABEL = r"|N/A|n/a|#N/A|\?|NaN|nan|NULL|null|<NA>|NaT|\\N"
 MISSING = rf"(?i:{MISSING_LABEL}|NA|None|missing|n\.a\.|-nan|-|--|–|—|\.|\*+)"  # could be labels elsewhere
+# Marks of width and direction, and the byte-order marks of files that were joined.
+INVISIBLE = "[\u200b\u200e\u200f\u202a-\u202e\ufeff]"
 
 _EXPONENT = r"(?:[eEdD][-+]?[0-9]+)?"
 NUMBER: dict[Decimal, str] = {
@@ -36,7 +38,8 @@ _TIME = rf"(?i)(?:[a-z]{{3,6}}(?:day)?, )?(?:{_DATE})(?:{_AT})?|[a-z]{{3}} {MONT
 
 def tidy(text: str) -> str:
     """Without padding, and otherwise as it looks: m² stays m²."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    visible = text if text.isascii() else re.sub(INVISIBLE, "", unicodedata.normalize("NFC", text))
+    return " ".join(visible.split())
 
 
 def plain(text: str) -> str:

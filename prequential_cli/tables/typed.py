@@ -31,6 +31,7 @@ _UNREAD = {
     rb"SQLite format": "an SQLite",
     rb"\x93NUMPY": "a NumPy",
     rb"%PDF": "a PDF",
+    rb"(?s).{257}ustar[\0 ]": "a tar",
 }
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import tarfile
 import zipfile
 from datetime import datetime
 
@@ -95,6 +96,10 @@ FORMS = {
     "empty first row": with_line(text(), 1, ""),
     "totals": text() + "Total,1,2\n",
     "footer": text() + "\nSource: the night shift\n",
+    "whole rows quoted": "".join(f'"{line}"\r\n' for line in text(";", number='""{}""'.format).splitlines()),
+    "joined, each with a BOM": "\ufeff" + with_line(text(), 150, "\ufeffvalue,load,y"),
+    "marks of direction": text(number="\u200e{}".format, header=["\u200bvalue", "load", "y\u200f"]),
+    "DOS end of file": text().rstrip() + "\x1a",
     "code fence": "```csv\n" + text() + "```\n",
     "header over two lines": text(header=['"value\n"', "load", "y"]),
     "header case and padding": text(header=[" Value ", "LOAD", "Y "]),
@@ -437,3 +442,70 @@ def test_a_row_of_numbers_of_another_width_above_the_table_is_skipped(read):
     content = "# 1 2 3\n" + text(" ", header=None)
     assert len(read(content, "3").y) == 300
     assert len(read("1 2 3 4 5 6 7 8\n" + text(" ", header=None), "3").y) == 300
+
+
+SALES = np.random.default_rng(1).uniform(5, 50, (40, 2)).round(2)
+
+
+def shops(above=(), below=()):
+    rows = [*above, *([f"shop {n}", *row] for n, row in enumerate(SALES.tolist())), *below]
+    return [["name", "x", "y"], *rows]
+
+
+def summary(label, statistic):
+    return [label, *statistic(SALES, axis=0).round(2).tolist()]
+
+
+@pytest.mark.parametrize("is_workbook", [False, True])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        shops(below=[summary("", np.sum)]),
+        shops(below=[["All 40 shops", round(SALES[:, 0].mean(), 1), round(SALES[:, 1].sum())]]),
+        shops(above=[summary("World", np.sum)]),
+        shops(below=[summary("Mean", np.mean), summary("Std Dev", np.std), summary("Max", np.max)]),
+        shops(below=[["", "", ""], summary("Average", np.mean)]),
+    ],
+)
+def test_rows_that_sum_up_the_others_are_skipped(read, rows, is_workbook):
+    record = read(workbook(rows) if is_workbook else "".join(",".join(map(str, row)) + "\n" for row in rows))
+    np.testing.assert_array_equal(np.column_stack([record.x, record.y]), SALES)
+    assert "summary row" in record.account[0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[1, *(2**n for n in range(20))], [0, 1] * 5 + [5], [*range(1, 20), 500]],
+    ids=["doubling", "rare events", "a large value"],
+)
+def test_a_last_row_that_is_merely_large_is_a_row(read, values):
+    assert read("y\n" + "".join(f"{value}\n" for value in values), series=True).y.tolist() == values
+
+
+def test_rows_that_are_named_like_statistics_or_have_a_date_are_rows(read):
+    rows = shops(below=[["min", 1, 2], ["mean", 20, 3], ["max", 60, 70]])
+    assert len(read("".join(",".join(map(str, row)) + "\n" for row in rows)).y) == 43
+    days = "".join(f"2024-01-{day + 10},{value}\n" for day, value in enumerate([1] * 12 + [12]))
+    assert len(read("date,y\n" + days, series=True).y) == 13
+
+
+def test_sums_worked_out_beside_a_table_are_no_input(read):
+    beside = ["mean", 27.1, "sd", 12.5] + [""] * 36
+    rows = "".join(f"{x},{y},,{note}\n" for (x, y), note in zip(SALES, beside, strict=True))
+    assert read("x,y,,\n" + rows).inputs == ("x",)
+
+
+def test_one_quoted_column_with_commas_is_not_split(read):
+    assert read('"y, in kg"\n"1,5"\n"2,25"\n', "1", series=True).y.tolist() == [1.5, 2.25]
+
+
+def test_an_unusual_separator_is_asked_for(read):
+    with pytest.raises(InputError, match="--separator"):
+        read(text("^"))
+
+
+def test_a_tar_file_is_named(read):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("table.csv"))
+    with pytest.raises(InputError, match="a tar file"):
+        read(packed.getvalue())
