@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.arrays import Flags, Floats, Ints
+from prequential_cli.dynamics.dated import index_seconds
 from prequential_cli.errors import InputError
 
 MAX_LAG = 100
@@ -169,6 +170,10 @@ class Series(NamedTuple):
         signals = np.column_stack([outputs, inputs])
         if np.isinf(signals).any():
             raise InputError("y and u must be finite. Mark a missing value with NaN.")
+        for name, dates in {"y": index_seconds(y), "u": index_seconds(u)}.items():
+            # A clock goes back now and then, but a log that is newest first, or shuffled, does so often.
+            if dates is not None and 4 * np.count_nonzero(np.diff(dates) < 0) > rows:
+                raise InputError(f"The rows of {name} are not in the order of their dates. Sort them.")
         return cls(signals, np.arange(rows) == 0, count)
 
     @classmethod

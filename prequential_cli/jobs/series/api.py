@@ -1,12 +1,12 @@
 """`forecast`, from Python."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from prequential_cli.core.forecast import Forecast
+from prequential_cli.dynamics.dated import index_seconds
 from prequential_cli.dynamics.forecasts import checked_horizon
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.series.batch import MAX_HORIZON, Request, forecast_batch
@@ -61,7 +61,9 @@ def forecast(
             f"inputs needs {len(values) + horizon} rows: those of y, then the {horizon} to come."
         )
 
-    dates = _seconds(y)
+    dates = index_seconds(y)
+    if dates is not None and not (np.diff(dates) > 0).all():
+        raise InputError("the dates of y must rise from each row to the next. Sort them, and remove repeats.")
     unknown = np.full(horizon, np.nan)
     times = None if dates is None else np.append(dates, unknown)
     rows = SeriesRows(np.append(values, unknown), x.reshape(len(x), -1), times, dated=dates is not None)
@@ -71,18 +73,3 @@ def forecast(
     if batch.failures:
         raise InputError(f"y cannot be forecast: {batch.failures[0]}")
     return batch.forecast.pick(slice(empty_at_end, None))
-
-
-def _seconds(y: ArrayLike) -> np.ndarray | None:
-    """Since 1970, if `y` has an index of dates or periods."""
-    index: Any = getattr(y, "index", None)
-    if hasattr(index, "to_timestamp"):
-        index = index.to_timestamp()
-    if not hasattr(index, "tz_localize"):
-        return None
-    if not (index.is_monotonic_increasing and index.is_unique):
-        raise InputError("the dates of y must rise from each row to the next. Sort them, and remove repeats.")
-    # Days keep to the local clock, and hours to the unbroken one.
-    local = index.tz_localize(None)
-    instants = local if index.tz is None or (local == local.normalize()).all() else index.tz_convert(None)
-    return (instants.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
