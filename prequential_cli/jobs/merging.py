@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Flags, Ints
+from prequential_cli.errors import InputError
 from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.tables.timeline import GAP
@@ -24,6 +25,12 @@ class Merged(NamedTuple):
 
 def merged(old: StoredRows, file: StoredRows, overlap: Overlap, name: str, *, series: bool) -> Merged:
     """Corrected rows replace the old ones. New rows go last or, in a dated table, by their dates."""
+    if overlap.is_shifted and series:
+        raise InputError(
+            f"{name} repeats {counted(overlap.repeats, 'row')} that came before, but at other times, as in "
+            "another zone. Save its times as they were, or give --time none to know the rows by their "
+            "values, or --all-new if they are new observations."
+        )
     is_fresh = overlap.partners < 0
     numbers = len(old) + 1 + np.argsort(np.argsort(file.numbers[is_fresh]))
     rows = old.followed_by(replace(file[is_fresh], numbers=numbers))
@@ -73,6 +80,10 @@ def _notes(file: StoredRows, overlap: Overlap, name: str) -> list[str]:
         notes.append(
             f"{name} repeats the rows learned, but lacks {overlap.absent:,} of them, "
             "which stay in the model. If they were corrected or removed, that needs a new `fit`."
+        )
+    if overlap.is_shifted:
+        notes.append(
+            f"{name} gives other times to rows that came before, so they were known by their values."
         )
     if overlap.beside:
         notes.append(

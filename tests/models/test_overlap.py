@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from prequential_cli.errors import InputError
 from prequential_cli.jobs.merging import merged
 from prequential_cli.jobs.overlap.find import find_overlap
 from prequential_cli.jobs.rows import StoredRows
@@ -167,3 +168,23 @@ def test_a_second_row_at_a_known_time_is_learned_and_reported():
     result = merged(old, file, find_overlap(old, file, [False], series=False), "log.csv", series=False)
     assert len(result.rows) == 101
     assert "1 new row of log.csv came at the time of an old one" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "saved", [lambda t: t + 2, lambda t: t + 1.5, lambda t: t // 24 * 24], ids=["zone", "mid-step", "dates"]
+)
+@pytest.mark.parametrize("first", [0, 180])
+def test_a_log_saved_again_with_other_times(saved, first):
+    clock = np.arange(400.0) + 1000
+    old = stored(SMOOTH[:200], 0, clock[:200])
+    file = stored(SMOOTH[first:], 1, saved(clock[first:]))
+    found = find_overlap(old, file, [False], series=False)
+    assert (found.repeats, found.corrections) == (200 - first, 0)
+    assert "known by their values" in merged(old, file, found, "log.csv", series=False).notes[0]
+    with pytest.raises(InputError, match="at other times"):
+        merged(old, file, found, "log.csv", series=True)
+
+
+def test_a_pattern_that_comes_round_again_at_later_times_is_new():
+    weeks, clock = np.tile(SMOOTH[:7], (8, 1)), np.arange(56.0) + 1000
+    assert len(fresh(weeks[:28], weeks[28:], times=[clock[:28], clock[28:]])) == 28

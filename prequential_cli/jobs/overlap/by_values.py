@@ -15,10 +15,10 @@ _MOST_COMPARISONS = 2e8
 
 
 def by_values(both: Comparison) -> Overlap:
-    return _in_any_order(both, _in_order(both))
+    return _in_any_order(both, in_order(both))
 
 
-def _in_order(both: Comparison) -> Overlap:
+def in_order(both: Comparison) -> Overlap:
     """The file's first rows, as far as they repeat stretches of old rows."""
     overlap = Overlap.none(len(both.new))
     edges = np.flatnonzero(np.diff(both.old.files, prepend=-1, append=-1))  # of the earlier files

@@ -28,7 +28,7 @@ class Overlap(NamedTuple):
 
     If `is_doubtful`, the corrected rows stand in the places of old rows, but may as well be other
     observations. `absent` counts old rows that a copy of the log no longer has, and `beside` new rows
-    that share their time with an old one.
+    that share their time with an old one. If `is_shifted`, the file gives the old rows other times.
     """
 
     partners: Ints
@@ -36,6 +36,7 @@ class Overlap(NamedTuple):
     is_doubtful: bool = False
     absent: int = 0
     beside: int = 0
+    is_shifted: bool = False
 
     @property
     def corrections(self) -> int:
