@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 _CUSTOMARY = re.compile(
-    r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-?3276[78]|65535|-?214748364[78]|-?[\d.]+e\+[23]\d"
+    r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-[67]999|-999\.25|-273\.15"
+    r"|-?3276\.?[78]|6553\.?5|-?214748364[78]|-?[\d.]+e\+[23]\d"
 )
-_ROUND = re.compile(r"-?[1-9]\d?0*")
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
 
 
 def suspect_code(column: pl.Series) -> float | None:
-    """An extreme value that stands apart from the rest, and is a customary code, or round and repeated.
+    """An extreme value that stands apart from the rest, and is a customary code, or is repeated exactly.
 
     Examples
     --------
@@ -21,9 +21,8 @@ def suspect_code(column: pl.Series) -> float | None:
     (-999.0, None)
     """
     for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
-        text = f"{code:.12g}"
-        is_customary = _CUSTOMARY.fullmatch(text) is not None
-        count = (column == float(text)).sum() if is_customary or _ROUND.fullmatch(text) else 0
+        is_customary = _CUSTOMARY.fullmatch(f"{code:.12g}") is not None
+        count = (column == code).sum()
         if count < (1 if is_customary else 2):
             continue
         values = column.drop_nulls().to_numpy()

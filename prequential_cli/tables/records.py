@@ -253,7 +253,8 @@ def _identities(column: Column) -> tuple[Ints, Levels]:
 
 def _without_codes(column: Column) -> pl.Series:
     if NO_CODES not in column.source.missing and (code := suspect_code(column.values)) is not None:
-        advice = f"Give --missing={code:.12g} if it is, or --missing none if it is a true value."
+        written = repr(code).removesuffix(".0")
+        advice = f"Give --missing={written} if it is, or --missing none if it is a true value."
         column.refuse(column.values == code, f"stands far apart. Is it a code for a missing value? {advice}")
     return column.values
 

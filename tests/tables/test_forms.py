@@ -509,3 +509,14 @@ def test_a_tar_file_is_named(read):
         archive.addfile(tarfile.TarInfo("table.csv"))
     with pytest.raises(InputError, match="a tar file"):
         read(packed.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("code", "count"),
+    [("-999.25", 1), ("-6999", 1), ("6553.5", 1), ("-127", 4), ("-23.025850929940457", 4)],
+)
+def test_codes_that_are_not_round_are_asked_about_too(read, code, count):
+    content = "x,y\n" + "".join(f"{x},{y}\n" for x, y in SALES) + f"{code},7.5\n" * count
+    with pytest.raises(InputError, match=f"--missing={code} "):
+        read(content)
+    assert np.isnan(read(content, missing=(code,)).x).sum() == count
