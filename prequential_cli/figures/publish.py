@@ -12,7 +12,7 @@ from prequential_cli.numerics.cores import core_count
 from prequential_cli.progress import Progress
 from prequential_cli.reports.html import Image, html_page
 from prequential_cli.storage.drawn import FIGURES, PAGE, check_figures, results_digest, write_figures
-from prequential_cli.storage.folders import KINDS, MANIFEST, read_manifest
+from prequential_cli.storage.folders import KINDS, MANIFEST, MODEL, read_manifest
 
 Axes = tuple[str | None, str | None, str | None]
 """The settings of a study to put along x, in colour and in panels."""
@@ -54,7 +54,8 @@ def publish(
         if results_digest(folder) != source:
             raise RunError(f"{folder} changed while it was being drawn. Run `plot` again.")
         text = html_page(page.title, page.summary, images, page.settings)
-        write_figures(place, files | {PAGE: text.encode()}, source)
+        # A model's figures show its rows, so they are as private as it is.
+        write_figures(place, files | {PAGE: text.encode()}, source, like=folder / MODEL)
         written.figures.extend(place / name for name in files)
         written.pages.append(place / PAGE)
     return written

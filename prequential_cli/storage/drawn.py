@@ -51,8 +51,11 @@ def check_figures(folder: Path, names: Iterable[str]) -> None:
             )
 
 
-def write_figures(folder: Path, files: Mapping[str, bytes], source: str) -> None:
-    """Write `files`, and remove what was drawn here from other results than those of the digest `source`."""
+def write_figures(folder: Path, files: Mapping[str, bytes], source: str, *, like: Path | None = None) -> None:
+    """Write `files`, and remove what was drawn here from other results than those of the digest `source`.
+
+    New files get the permissions of `like`, if it exists.
+    """
     check_figures(folder, files)
     earlier = _drawn(folder)
     others = earlier.files.keys() - files.keys()
@@ -63,7 +66,8 @@ def write_figures(folder: Path, files: Mapping[str, bytes], source: str) -> None
     digests = [*earlier.files.items(), *((name, _digest(data)) for name, data in files.items())]
     write_text(folder / _RECORD, json.dumps({"source": source, "files": sorted(set(digests))}))
     for name, data in files.items():
-        with atomic_file(folder / name) as file:
+        path = folder / name
+        with atomic_file(path, like=path if path.exists() else like) as file:
             file.write(data)
 
 

@@ -12,6 +12,7 @@ from prequential_cli.errors import InputError
 from prequential_cli.files import UNFINISHED, check_output, write_text
 
 MANIFEST = "manifest.json"
+MODEL = "model.npz"
 FORMAT_VERSIONS = {"study": 2, "lags": 1, "fit": 2}
 """The version in which each kind of folder is written. Every earlier one is read."""
 KINDS = tuple(FORMAT_VERSIONS)

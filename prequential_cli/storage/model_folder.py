@@ -18,10 +18,16 @@ from prequential_cli.errors import InputError
 from prequential_cli.files import atomic_file, sync_folder
 from prequential_cli.storage.columns import write_columns
 from prequential_cli.storage.drawn import clear_figures
-from prequential_cli.storage.folders import MANIFEST, locked, own_manifest, read_manifest, write_manifest
+from prequential_cli.storage.folders import (
+    MANIFEST,
+    MODEL,
+    locked,
+    own_manifest,
+    read_manifest,
+    write_manifest,
+)
 
 KIND = "fit"
-MODEL = "model.npz"
 TRACK = "prequential.csv"
 BEFORE_UPDATE = ".undo.npz"
 OWN_FILES = (MANIFEST, MODEL, TRACK, BEFORE_UPDATE)

@@ -92,6 +92,13 @@ def test_the_figures_of_the_first_release_are_known_without_a_record(tmp_path):
     assert listing(tmp_path) == {"figures/mine.png"}
 
 
+def test_the_figures_of_a_private_model_are_private(jobs, tmp_path):
+    jobs.fit(FRAME[:40], **QUICK)
+    (tmp_path / "model/model.npz").chmod(0o600)
+    written = plot(tmp_path / "model")
+    assert {mode(path) for path in (*written.figures, *written.pages)} == {0o600}
+
+
 def test_replaced_files_keep_their_permissions(jobs, tmp_path, monkeypatch):
     model = tmp_path / "model"
     jobs.fit(FRAME[:40], **QUICK)
