@@ -17,7 +17,7 @@ from prequential_cli.tables.digits import DATE_NAME, are_dates, may_be_date, spe
 from prequential_cli.tables.options import NO_CODES, DateOrder, Decimal, TableOptions
 from prequential_cli.tables.rows import Grid
 from prequential_cli.tables.spelling import INVISIBLE, MISSING, NUMBER, NUMBER_TRIMMINGS
-from prequential_cli.tables.times import Times, read_times
+from prequential_cli.tables.times import Times, are_swapped, read_times
 from prequential_cli.words import shortened
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
@@ -134,6 +134,11 @@ class Column:
         unread = np.isnan(next(iter(readings.values()))) & text.is_not_null().to_numpy()
         self.refuse(unread, f"is not a date or time like the others. {advice}")
         for times in known:
+            if are_swapped(times.readings[None], next(iter(readings.values()))):
+                fault = (
+                    "stayed text, and the spreadsheet seems to have swapped day and month in the other dates."
+                )
+                self.refuse(text.is_not_null(), f"{fault} Import the file again, or give --time none.")
             readings = {order: np.fmax(seconds, times.readings[None]) for order, seconds in readings.items()}
         return Times(readings, dated)
 

@@ -40,7 +40,9 @@ def header_at(lines: list[str], position: int, options: TableOptions) -> Header 
     if not shape:
         return None
     names = split(lines[position], shape.separator)
-    is_named_with_mark = names and names[0].startswith(("#", "%")) and folded(names[0]) in _wanted(options)
+    is_named_with_mark = (
+        names and names[0].startswith(("#", "%")) and folded(names[0]) in wanted_names(options)
+    )
     if not is_named_with_mark:  # as #cars may be
         names = next(iter(_readings(lines[position], shape)), [])
     return Header(position, names, shape) if names else None
@@ -48,7 +50,7 @@ def header_at(lines: list[str], position: int, options: TableOptions) -> Header 
 
 def named_header(lines: list[str], options: TableOptions) -> Header | None:
     """The line that holds most of the names that are wanted; of equals, the first with rows of its own."""
-    if not (wanted := _wanted(options)):
+    if not (wanted := wanted_names(options)):
         return None
     pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, wanted))})(?![\w.])")
     texts = pl.Series([line.lower() if line.isascii() else folded(line) for line in lines])
@@ -122,7 +124,7 @@ def is_units(fields: list[str], shape: Shape) -> bool:
     )
 
 
-def _wanted(options: TableOptions) -> set[str]:
+def wanted_names(options: TableOptions) -> set[str]:
     names = {folded(part) for name in options.names for part in (name, *name.split(","))} - {""}
     return {name for name in names if not name.isdecimal() or len(name) > 2}  # or else a column's number
 

@@ -118,6 +118,18 @@ def runs_one_way(times: Floats) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
+def are_swapped(typed: Floats, spelled: Floats) -> bool:
+    """Whether a spreadsheet made dates of just the text that it could read with day and month swapped."""
+    stamps = pl.Series(np.fmax(typed, spelled) * 1e3, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+    parts = stamps.dt.year(), stamps.dt.month(), stamps.dt.day()
+    year, month, day = (part.cast(pl.Float64).to_numpy() for part in parts)
+    if ((day > 12) != np.isfinite(spelled)).any():
+        return False
+    straight = calendar_seconds(year, month, day)
+    swapped = np.where(day > 12, straight, calendar_seconds(year, day, month))
+    return 2 * _travel(swapped) < _travel(straight)
+
+
 def omits_year(form: str) -> bool:
     return bool(re.search("%-?[bBdejmUW]", form)) and not re.search("%-?[YyG]", form)
 
@@ -159,8 +171,11 @@ def _may_lack_year(dates: pl.Series) -> bool:
 
 
 def _is_far_smoother(times: Floats, others: Floats) -> bool:
-    travel, other_travel = (np.nansum(np.abs(np.diff(seconds))) for seconds in (times, others))
-    return bool(10 * travel < other_travel)
+    return 10 * _travel(times) < _travel(others)
+
+
+def _travel(times: Floats) -> float:
+    return float(np.nansum(np.abs(np.diff(times))))
 
 
 def _per_distinct(text: pl.Series, convert: Callable[..., Any], *arguments: object) -> Floats:

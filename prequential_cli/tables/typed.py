@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from datetime import date, datetime, time, timedelta
+from enum import IntEnum
 from functools import reduce
 from typing import Any
 
@@ -13,11 +14,11 @@ import polars as pl
 
 from prequential_cli.errors import InputError, suggestion
 from prequential_cli.tables.form import Form, find_form
-from prequential_cli.tables.header import SAMPLE_LINES
+from prequential_cli.tables.header import SAMPLE_LINES, wanted_names
 from prequential_cli.tables.options import TableOptions
 from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size, only_rows
 from prequential_cli.tables.shape import ONE_COLUMN, Shape
-from prequential_cli.tables.spelling import is_value, tidy
+from prequential_cli.tables.spelling import folded, is_value, tidy
 
 MAX_SHEET_CELLS = 50_000_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -44,12 +45,16 @@ def read(data: bytes, options: TableOptions, *, open_ended: bool) -> tuple[Form,
         if re.match(signature, data):
             raise InputError(f"this is {name} file, which cannot be read. Save it as CSV or Parquet.")
     if data.startswith(_WORKBOOKS):
-        return _sheet_table(*_read_sheet(data, options.sheet), options, open_ended=open_ended)
+        return _sheet_table(*_read_sheet(data, options), options, open_ended=open_ended)
     if data.startswith(b"MATLAB"):
         frame = _read_matlab(data)
     else:
         scan = pl.scan_parquet(data) if data.startswith(b"PAR1") else pl.scan_ipc(data)
-        check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        schema = scan.collect_schema()
+        check_size(scan.select(pl.len()).collect().item(), len(schema))
+        # A type of another library's own, such as a period of pandas, counts as what it is stored as.
+        foreign = [n for n, dtype in enumerate(schema.dtypes()) if hasattr(dtype, "ext_storage")]
+        scan = scan.with_columns(pl.nth(n).ext.storage() for n in foreign)
         frame = scan.select(~pl.selectors.nested() & ~pl.selectors.binary()).collect()
     form = Form(Shape(ONE_COLUMN, frame.width, (), []), list(map(tidy, frame.columns)))
     return form, Grid(frame, np.arange(frame.height) + 1, lambda columns: frame[:, columns])
@@ -78,29 +83,51 @@ def _read_matlab(data: bytes) -> pl.DataFrame:
     return pl.DataFrame({name: v.astype(str if v.dtype.kind in "UO" else float) for name, v in kept.items()})
 
 
-def _read_sheet(data: bytes, wanted: str | None) -> tuple[list[list[Any]], str]:
-    """The sheet of that name or number, or else the first that holds a number; and a remark."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+def _read_sheet(data: bytes, options: TableOptions) -> tuple[list[list[Any]], str]:
+    """The sheet that was asked for; or else the first with numbers and a wanted name. And a remark."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         if data.startswith(b"PK"):
             _check_span(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        known = {str(n): name for n, name in enumerate(names, 1)} | {n.strip().casefold(): n for n in names}
-        if wanted and wanted.strip().casefold() not in known:
-            raise InputError(f"it has no sheet '{wanted}'. {suggestion(wanted, names)}")
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in sheets]
+        tried = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        if wanted := options.sheet:
+            known = {str(n): name for n, name in enumerate(names, 1)} | {folded(name): name for name in names}
+            if folded(wanted) not in known:
+                raise InputError(f"it has no sheet '{wanted}'. {suggestion(wanted, names)}")
+            tried = [known[folded(wanted)]]
         found: tuple[list[list[Any]], str] = [], ""
-        for name in [known[wanted.strip().casefold()]] if wanted else names:
+        best = _Promise.NOTHING
+        for name in tried:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows: list[Any] = list(sheet.iter_rows(preserve_errors=True)) if sheet.start else []
-            has_numbers = any(is_value(_shown(cell)) for row in rows for cell in row)
-            found = (rows, f"sheet '{name}'" * (len(names) > 1)) if has_numbers or not found[0] else found
-            if has_numbers:
+            if (promise := _promise(rows, wanted_names(options))) > best:
+                found = rows, f"sheet '{name}'" * (len(names) > 1)
+                best = promise
+            if best == _Promise.NAMES:
                 break
         return found
     except (CalamineError, zipfile.BadZipFile, EOFError, RuntimeError):
         raise InputError("it cannot be read as a workbook: it is damaged, or locked by a password.") from None
+
+
+class _Promise(IntEnum):
+    """What a sheet holds, at best."""
+
+    NOTHING = 0
+    WORDS = 1
+    NUMBERS = 2
+    NAMES = 3
+
+
+def _promise(rows: list[list[Any]], wanted: set[str]) -> _Promise:
+    if not any(is_value(_shown(cell)) for row in rows for cell in row):
+        return _Promise.WORDS if rows else _Promise.NOTHING
+    cells = (folded(_shown(cell)) for row in rows[:SAMPLE_LINES] for cell in row)
+    return _Promise.NAMES if not wanted or not wanted.isdisjoint(cells) else _Promise.NUMBERS
 
 
 def _check_span(archive: zipfile.ZipFile) -> None:

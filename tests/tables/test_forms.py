@@ -4,7 +4,7 @@ import gzip
 import io
 import tarfile
 import zipfile
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import openpyxl
@@ -520,3 +520,27 @@ def test_codes_that_are_not_round_are_asked_about_too(read, code, count):
     with pytest.raises(InputError, match=f"--missing={code} "):
         read(content)
     assert np.isnan(read(content, missing=(code,)).x).sum() == count
+
+
+def test_the_sheet_is_the_first_visible_one_with_the_wanted_names(read):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook([["Report", 2024]], [NAMES, [1, 2, 3]], [NAMES, *VALUES.tolist()]))
+    )
+    book.worksheets[1].sheet_state = "hidden"
+    book.save(file := io.BytesIO())
+    record = read(file.getvalue())
+    assert len(record.y) == 300
+    assert "sheet 'Sheet 3'" in record.account[0]
+    assert read(file.getvalue(), sheet="2").y.tolist() == [3]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_dates_that_a_spreadsheet_half_converted(read, form):
+    days = [datetime(2024, 11, 1) + timedelta(days=n) for n in range(60)]
+
+    def book(convert):
+        return workbook([["date", "y"], *([f"{d:{form}}" if d.day > 12 else convert(d), 1.5] for d in days)])
+
+    assert not read(book(lambda day: day), series=True).segments.any()
+    with pytest.raises(InputError, match=r"line 14.*swapped day and month"):
+        read(book(lambda day: day.replace(day=day.month, month=day.day)), series=True)

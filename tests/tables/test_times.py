@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -484,3 +485,9 @@ def test_of_two_stamps_the_time_is_the_one_that_steps_evenly(read):
     edited = np.random.default_rng(0).permutation([f"{hour + timedelta(days=90):%F %R}" for hour in HOURS])
     rows = "".join(f"\n{stamp},{hour:%F %R},1.5" for stamp, hour in zip(edited, HOURS, strict=True))
     assert read("edited,observed,y" + rows, series=True).time == "observed"
+
+
+def test_periods_that_pandas_saved_are_a_count(read, tmp_path):
+    months = pd.period_range("2020-01", periods=24, freq="M")
+    pd.DataFrame({"month": months, "y": np.arange(24.0)})[::-1].to_parquet(path := tmp_path / "log.parquet")
+    assert read(path, series=True).y.tolist() == list(range(24))
