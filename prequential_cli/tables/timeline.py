@@ -152,10 +152,13 @@ def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags, 
 
 
 def _steps_between(times: Floats, *, dated: bool) -> Floats:
-    """A daily record that has no weekends steps over them."""
-    days = times / DAY
-    if dated and len(times) > 10 and np.array_equal(days, np.round(days)):
-        dates = days.astype(np.int64).astype("datetime64[D]")
-        if np.is_busday(dates).all() and np.median(np.diff(days)) == 1:
-            return np.busday_count(dates[:-1], dates[1:]).astype(np.float64)
-    return np.diff(times)
+    """A daily record that has no weekends steps over them, whichever days they are in UTC."""
+    steps = np.diff(times)
+    if not (dated and len(times) > 10 and np.median(steps) == DAY):
+        return steps
+    days = np.round((times - times[0] % DAY) / DAY).astype(np.int64)
+    is_open = np.bincount((days + 3) % 7, minlength=7) > 0  # 1 January 1970 was a Thursday
+    if not 5 <= is_open.sum() < 7 or np.ptp(days) < 14:  # in a short record, a day may just be missing
+        return steps
+    dates = days.astype("datetime64[D]")
+    return np.busday_count(dates[:-1], dates[1:], weekmask=is_open.tolist()).astype(np.float64)

@@ -85,3 +85,8 @@ def test_irregular_times_are_not_made_up(tmp_path):
     future, history = forecast_of(tmp_path, {"time": pd.to_datetime(seconds, unit="s")})
     assert future["time"] == [None] * 3
     assert len(history.y) == 30
+
+
+def test_rows_twice_a_month_are_steps_and_not_sparse_days(tmp_path):
+    times, history = forecast_of(tmp_path, {"date": pd.date_range("2020-01-01", periods=72, freq="SMS")})
+    assert (len(history.y), times["date"]) == (72, [None] * 3)

@@ -97,6 +97,13 @@ def test_weekends_are_no_gaps_in_a_record_of_working_days(read):
     assert not read(log(day.date() for day in DAYS if day.weekday() < 5), series=True).segments.any()
 
 
+@pytest.mark.parametrize(("closed", "form"), [((5, 6), "%F 16:00"), ((5, 6), "%F 00:00+09:00"), ((6,), "%F")])
+def test_nor_are_they_with_a_time_of_day_or_another_weekend(read, closed, form):
+    days = [day for day in DAYS if day.weekday() not in closed]
+    assert not read(log(f"{day:{form}}" for day in days), series=True).segments.any()
+    assert read(log(f"{day:{form}}" for day in days[:5] + days[6:]), series=True).segments[-1] == 1
+
+
 def test_a_wrong_date_is_pointed_at(read):
     for wrong in ("2024-02-30", "soon"):
         with pytest.raises(InputError, match="line 3, column 1"):

@@ -85,7 +85,11 @@ def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
     gaps = np.diff(_counts(times, unit))
     if not gaps.size:
         return Calendar(unit, last=times[0]), np.zeros(1, int)
-    for step in (usual_step(gaps), gaps.min(), *([DAY] if unit == "second" else [1.0])):
+    usual = usual_step(gaps)
+    misses = np.abs(gaps / usual - 1)
+    if np.mean(misses < 0.25) >= _REGULAR_SHARE > np.mean(np.abs(misses - np.rint(misses)) < 0.1):
+        return None  # rows twice a month are not days with most of them missing
+    for step in (usual, gaps.min(), DAY if unit == "second" else 1.0):
         steps = np.rint(gaps / step)
         if steps.min() >= 1 and np.mean(np.abs(gaps / step - steps) < 0.1) >= _REGULAR_SHARE:
             positions = np.append(0, np.cumsum(steps)).astype(np.int64)
