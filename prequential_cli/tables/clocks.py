@@ -1,8 +1,7 @@
 """Which of a table's columns give its time."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,13 +9,18 @@ import polars as pl
 from prequential_cli.arrays import Flags, Floats
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
+from prequential_cli.tables.neighbours import (
+    EVEN,
+    are_regular,
+    calendar_among,
+    calendar_of_all,
+    distinct_times,
+)
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.parts import (
     UNITS,
     Clock,
-    compose,
     find_part,
-    holds,
     known_numbers,
     part_values,
     stamp_kind,
@@ -26,15 +30,6 @@ from prequential_cli.tables.spelling import MONTH
 from prequential_cli.tables.times import DAY, runs_one_way
 
 _CALENDARS = (("month", "day"), ("yearday",), ("week", "day"), ("quarter",), ("period",))
-# The parts that may stand in turn on either side of the year.
-_NEIGHBOURS = (
-    ("month", "day", "hour", "minute", "second"),
-    ("day", "month"),
-    ("yearday", "hour", "minute", "second"),
-    ("week",),
-    ("quarter",),
-)
-_EVEN = 0.7  # the least share of a time's steps that are the usual one
 _TIME_NAME = re.compile(
     r"(?i)(t|(elapsed|decimal|unix|epoch)?[ _.]?(time|date|datetime|time[ _]?stamp|y(ea)?r)|zeit|datum|jahr"
     r"|ann[eé]e|año|day|week|month|hour|minute|sec|second|period)s?"
@@ -84,11 +79,9 @@ def clock_of(columns: Sequence[Column]) -> Clock:
             units = [kind]
         clock[[*units, "period" if clock else "date" if column.kind == "text" else "number"][0]] = column
     is_understood = len(clock) == len(columns) and not ("number" in clock and columns[1:])
-    if not is_understood or ("period" in clock and columns[2:]):  # some of the names say nothing
-        whole = (own for own in _neighbouring_parts(list(columns)) if len(own) == len(columns))
-        unnamed = max(whole, key=lambda own: _are_regular(np.unique(compose(own)[0])).mean(), default=None)
-        if unnamed:
-            return unnamed
+    lacks_names = not is_understood or ("period" in clock and len(columns) > 2)
+    if lacks_names and (unnamed := calendar_of_all(list(columns))):
+        return unnamed
     if not is_understood:
         raise InputError("--time takes one column, or parts of a time such as date,hour or year,month,day.")
     return clock
@@ -97,9 +90,9 @@ def clock_of(columns: Sequence[Column]) -> Clock:
 def likely_id(columns: list[Column], times: Floats) -> Column | None:
     """A column of few values that parts nearly all the repeats among `times`, if they are many."""
     repeats = len(times) - len(np.unique(times))
-    for column in (
-        sorted(columns, key=lambda column: column.kind != "text") if 10 * repeats > len(times) else []
-    ):
+    if 10 * repeats <= len(times):
+        return None
+    for column in sorted(columns, key=lambda column: column.kind != "text"):
         if 2 * column.fields.n_unique() <= len(times):
             rows = pl.DataFrame({"id": column.written, "time": times})
             if 10 * (len(times) - rows.n_unique()) <= repeats:
@@ -115,7 +108,7 @@ def _completed(clock: Clock, free: list[Column], *, series: bool) -> Clock:
         for unit in units:
             if part := find_part([column for column in free if column not in finer.values()], unit):
                 finer.setdefault(unit, part)
-        return finer if finer != clock and _distinct(finer) > _distinct(clock) else clock
+        return finer if finer != clock and distinct_times(finer) > distinct_times(clock) else clock
 
     unit, first = next(iter(clock.items()))
     if unit == "number" and series and find_part([first], "year"):
@@ -131,7 +124,7 @@ def _completed(clock: Clock, free: list[Column], *, series: bool) -> Clock:
     if "clock" in clock:
         return extended(clock, ["millisecond"] * ("date" in clock))
     if unit in ("year", "month"):
-        clock = max((extended(clock, units) for units in _CALENDARS), key=_distinct)
+        clock = max((extended(clock, units) for units in _CALENDARS), key=distinct_times)
     clock = extended(clock, ["clock"])
     clock = clock if "clock" in clock else extended(clock, ["hour", "minute", "second"])
     clock = extended(clock, ["period"]) if list(clock) == ["date"] else clock
@@ -145,8 +138,10 @@ def _stamped(table: Table, free: list[Column], *, series: bool) -> Clock:
         if not stamps:
             continue
         most = max(stamps.values())
-        tied = [column for column in stamps if stamps[column] >= (most if series else min(most, 2))]
-        best = next(filter(_steps_evenly, tied if series and tied[1:] and most > 1 else []), tied[0])
+        enough = most if series else min(most, 2)  # a plain table takes the first that is not constant
+        best, *others = [column for column, count in stamps.items() if count >= enough]
+        if series and others and most > 1:
+            best = next(filter(_steps_evenly, [best, *others]), best)
         clock = _completed({kind: best}, free, series=series)
         if len(clock) > 1 or most > 1 or len(table) == 1:  # a constant stamp is no time
             return clock
@@ -155,7 +150,7 @@ def _stamped(table: Table, free: list[Column], *, series: bool) -> Clock:
 
 def _steps_evenly(column: Column) -> bool:
     try:
-        return bool(_are_regular(next(iter(column.times.readings.values()))).mean() > _EVEN)
+        return bool(are_regular(next(iter(column.times.readings.values()))).mean() > EVEN)
     except InputError:
         return False
 
@@ -165,50 +160,7 @@ def _in_parts(free: list[Column], rows: Flags | None) -> Clock:
     starts = ((unit, find_part(free, unit)) for unit in ("year", "month", "yearday", "day", "hour"))
     clocks = (_completed({unit: start}, free, series=True) for unit, start in starts if start)
     named = next((clock for clock in clocks if len(clock) > 1), {})
-    longer = (clock for clock in _neighbouring_parts(free) if len(clock) > len(named))
-    return next((clock for clock in longer if _is_calendar(clock, rows)), named)
-
-
-def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
-    """Whether the time goes on by its usual step where the finest part starts again."""
-    *_, coarser, finest = clock.values()
-    unit = list(clock)[-1]
-    if len(clock) == 2 and unit not in finest.heading.lower() and not find_part([finest], unit):
-        return False  # four regions in each year count just as its quarters do
-    own = slice(None) if rows is None else rows
-    restarts = np.diff(part_values(coarser)[own]) != 0
-    if len(restarts) < 10 or not restarts.any():
-        return False
-    return bool(_are_regular(compose(clock)[0][own])[restarts].mean() > _EVEN)
-
-
-def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
-    """Each way to take a column for years and those beside it for finer parts, the last of them needed."""
-    for place, column in enumerate(free):
-        years = known_numbers(column) if column.kind == "number" else np.zeros(1)
-        is_recent = ((years >= 1800) & (years <= 2100)).all()
-        if not (holds(column, "year") if is_recent else find_part([column], "year")):
-            continue
-        for units, beside in product(_NEIGHBOURS, (free[place + 1 :], free[:place][::-1])):
-            clock = {"year": column}
-            for unit, part in zip(units, beside, strict=False):
-                if not holds(part, unit):
-                    break
-                coarser = _distinct(clock)
-                clock = clock | {unit: part}
-                if 1 < coarser < _distinct(clock):  # beside constants, it would be a plain count
-                    yield clock
-
-
-def _are_regular(times: Floats) -> Flags:
-    """Whether each step is about the usual one, as months are. None is, unless all go one way."""
-    steps = np.diff(times)
-    is_strict = (steps > 0).all() or (steps < 0).all()
-    return is_strict & np.isclose(steps, np.median(steps), rtol=0.25, atol=0)
-
-
-def _distinct(clock: Clock) -> int:
-    return pl.DataFrame({unit: column.fields for unit, column in clock.items()}).n_unique()
+    return calendar_among(free, rows, more_than=len(named)) or named
 
 
 def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, series: bool) -> bool:
@@ -234,12 +186,12 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
         )
         is_cycle = is_cycle and not runs_one_way(values) and not likely_id(others, column.numbers)
         return not is_cycle and (
-            is_ordered or (2 * len(distinct) > len(values) and _evenness(distinct) > _EVEN)
+            is_ordered or (2 * len(distinct) > len(values) and _evenness(distinct) > EVEN)
         )
     if _TIME_WORD.search(name):
         return is_strict or (is_ordered and turns >= 10)
     if ROW_NAME.fullmatch(name) or re.fullmatch(r"(?i)[ikn]|step|tick|frame", name):
-        return is_strict and _evenness(values) > _EVEN
+        return is_strict and _evenness(values) > EVEN
     is_input = _PLANT_INPUT.fullmatch(name)
     return is_strict and steps[0] > 0 and len(steps) >= 10 and _evenness(values) > 0.9 and not is_input
 
@@ -266,7 +218,7 @@ def _refuse_unread(column: Column, rows: Flags | None) -> None:
         is_time = is_named and values.size > 0
     is_time = is_time and 2 * fields.n_unique() > len(fields) > 2
     # Values that fall in even steps may be a log's time or a part of it, newest first, under any name.
-    is_falling = len(values) > 10 and np.median(np.diff(values)) < 0 and _evenness(values) > _EVEN
+    is_falling = len(values) > 10 and np.median(np.diff(values)) < 0 and _evenness(values) > EVEN
     if is_time or (is_falling and not _PLANT_INPUT.fullmatch(column.heading)):
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
         column.refuse(column.fields.is_not_null(), f"seems to be a time, but is not understood. {advice}")

@@ -32,6 +32,7 @@ class Source(NamedTuple):
     options: TableOptions
     missing: tuple[str, ...]
     decimal: Decimal | None
+    has_doubtful_points: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,12 @@ class Column:
     @cached_property
     def values(self) -> pl.Series:
         """Its numbers, null where missing. Anything else that is not a finite number is an error."""
+        if self.source.has_doubtful_points and not self.source.options.decimal:
+            self.refuse(
+                self.written.str.contains(r"^\D*\d{1,3}\.\d{3}\D*$").fill_null(False),
+                "is ambiguous: its point may be a decimal mark or may separate thousands. "
+                "Give --decimal point for the first, or --decimal comma for the second.",
+            )
         typed, spelled = self._cells(lambda dtype: dtype.is_numeric())
         parsed = [*typed, *map(self._parse_numbers, spelled)]
         values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64)

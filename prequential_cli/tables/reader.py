@@ -105,7 +105,9 @@ def read_table(path: Path, options: TableOptions | None = None, *, open_ended: b
         advice += " If it has more columns than one, give --separator."
     if encoding:
         advice += f" The file was read as {encoding}; if its names look garbled, give --encoding."
-    source = Source(path, grid, options, (*options.missing, *codes), form.decimal)
+    source = Source(
+        path, grid, options, (*options.missing, *codes), form.decimal, form.shape.has_doubtful_points
+    )
     return Table(path, _columns(form.names, source), options, list(filter(remarks.get, remarks)), advice)
 
 

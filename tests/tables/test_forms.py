@@ -155,6 +155,16 @@ def test_an_ambiguous_comma_is_not_guessed(read, content, point, comma):
     assert read(content, decimal="comma").y.tolist() == comma
 
 
+def test_a_point_between_semicolons_and_whole_numbers_is_not_guessed(read):
+    content = "year;y\n2021;950\n2022;1.250\n2023;12.000\n"
+    with pytest.raises(InputError, match=r"line 3.*1\.250.*--decimal"):
+        read(content)
+    assert read(content, decimal="comma").y.tolist() == [950, 1250, 12_000]
+    assert read(content, decimal="point").y.tolist() == [950, 1.25, 12]
+    assert read(content + "2024;0.125\n").y.tolist() == [950, 1.25, 12, 0.125]
+    assert read("x;y\n1.500;2.250\n3.125;4.000\n").y.tolist() == [2.25, 4]
+
+
 def test_a_comma_that_could_part_two_fields_is_not_guessed(read):
     with pytest.raises(InputError, match="--decimal"):
         read("7,5\n2,25\n4,1\n", "1")
