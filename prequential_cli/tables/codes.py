@@ -5,10 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
+from prequential_cli.arrays import Floats
+
 _CUSTOMARY = re.compile(
     r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-[67]999|-999\.25|-273\.15"
     r"|-?3276\.?[78]|6553\.?5|-?214748364[78]|-?[\d.]+e\+[23]\d"
 )
+_GLANCE = 1000
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
 
 
@@ -20,23 +23,34 @@ def suspect_code(column: pl.Series) -> float | None:
     >>> suspect_code(pl.Series([3.1, -999, 2.7, 4.4])), suspect_code(pl.Series([31.5, 0, 0, 32.7, 30.4]))
     (-999.0, None)
     """
+    first = column.head(_GLANCE).drop_nulls().to_numpy()
     for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
         is_customary = _CUSTOMARY.fullmatch(f"{code:.12g}") is not None
-        count = (column == code).sum()
-        if count < (1 if is_customary else 2):
-            continue
-        values = column.drop_nulls().to_numpy()
         # Codes come in families, such as -999 and -998, which must not hide each other.
         family = min(0.12 * abs(code), 112) if is_customary and abs(code) > 900 else 0
+        glanced = first[np.abs(first - code) > family]
+        if glanced.size and not _is_apart(code, glanced):
+            continue  # more values can only close the gap, so a long column need not be gone through
+        values = column.drop_nulls().to_numpy()
+        count = np.count_nonzero(values == code)
         rest = values[np.abs(values - code) > family]
-        if rest.size < 3 or np.ptp(rest) == 0:
+        if count < (1 if is_customary else 2) or rest.size < 3 or np.ptp(rest) == 0:
             continue
-        gap = np.abs(rest - code).min() / max(np.ptp(rest), abs(code) / 5)
-        is_apart = gap > 1 or (code <= -9 and rest.min() >= 0 and np.sum(values < 0) == count)
-        if is_customary and is_apart:
+        if not _is_apart(code, rest):
+            continue
+        if is_customary:
             return code
-        if is_apart and (code < 0 or gap > 4.5):
+        if code < 0 or _gap(code, rest) > 4.5:
             distinct = len(np.unique(rest))
             if distinct >= _MIN_DISTINCT and (code < 0 or count > rest.size / distinct):
                 return code
     return None
+
+
+def _is_apart(code: float, rest: Floats) -> bool:
+    return _gap(code, rest) > 1 or bool(code <= -9 and rest.min() >= 0)
+
+
+def _gap(code: float, rest: Floats) -> float:
+    """How far the code is from the other values, in units of their range."""
+    return float(np.abs(rest - code).min() / max(np.ptp(rest), abs(code) / 5))

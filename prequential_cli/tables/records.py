@@ -208,10 +208,8 @@ def extract(
             used[column] = _without_codes(column) if ask else column.values
 
     def matrix(columns: Sequence[Column]) -> Floats:
-        values = np.empty((len(table), len(columns)), order="F")
-        for n, column in enumerate(columns):
-            values[:, n] = used[column].fill_null(np.nan).to_numpy()[rows]
-        return values
+        frame = pl.DataFrame({str(n): used[column] for n, column in enumerate(columns)})
+        return frame[rows].to_numpy(order="fortran", writable=True) if columns else np.empty((len(table), 0))
 
     if roles.weight:
         roles.weight.refuse(~(roles.weight.numbers >= 0), "is not a weight, which is a number from 0 up.")
