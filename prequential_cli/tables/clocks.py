@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.neighbours import (
@@ -41,6 +41,7 @@ _TIME_SIGN = (
     r"\d:\d\d|\b(19|20)\d\d\W.*\d|\d\W.*\b(19|20)\d\d\b|^\D{1,3}(19|20)\d\d$|^\d\d?[-/.]\d\d?\.?$"
     rf"|(?i:\d\W*{MONTH}|\b{MONTH}\W*\d)"
 )
+_GLANCE = 1000  # rows: most columns need no closer look
 _PLANT_INPUT = re.compile(r"u\d*")  # it may be a ramp, and still no time
 ROW_NAME = re.compile(
     r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*"
@@ -169,7 +170,9 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
     is_named = _TIME_NAME.fullmatch(name) is not None
     if not series and (name == "T" or not is_named):
         return False
-    values = _numbers_in(column, rows)
+    values = known_numbers(column)
+    if rows is not None and len(values) == len(rows):
+        values = values[rows]
     if "dat" in name.lower() and ((values > 1e5) & (values < 1e8)).any():
         return False  # digits such as 240131 are a date in an order that is not known, and no count
     steps = np.diff(values)
@@ -204,26 +207,34 @@ def _evenness(values: Floats) -> float:
 
 def _refuse_unread(column: Column, rows: Flags | None) -> None:
     """A series must not go on in the file's order beside a time that was not understood."""
-    is_named = column.heading != "T" and _TIME_NAME.fullmatch(column.heading) is not None
-    own = slice(None) if rows is None else np.flatnonzero(rows)
-    fields = column.fields[own]
-    if column.kind == "text":
-        fields = fields.cast(str).rle().struct.field("value")  # many rows in turn may share a date
-        sign = r"\d" if is_named or _TIME_WORD.search(column.heading) else _TIME_SIGN
-        sample = fields.head(50)
-        is_time = 2 * sample.str.contains(sign).sum() > len(sample)
-        values = part_values(column)[own]
-    else:
-        values = _numbers_in(column, rows) if column.kind == "number" else np.empty(0)
-        is_time = is_named and values.size > 0
-    is_time = is_time and 2 * fields.n_unique() > len(fields) > 2
-    # Values that fall in even steps may be a log's time or a part of it, newest first, under any name.
-    is_falling = len(values) > 10 and np.median(np.diff(values)) < 0 and _evenness(values) > EVEN
-    if is_time or (is_falling and not _PLANT_INPUT.fullmatch(column.heading)):
+    if column.kind != "text" and not (column.kind == "number" and known_numbers(column).size):
+        return
+    own = np.arange(len(column.fields)) if rows is None else np.flatnonzero(rows)
+    if _looks_like_time(column, own) or (_falls_evenly(column, own[:_GLANCE]) and _falls_evenly(column, own)):
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
         column.refuse(column.fields.is_not_null(), f"seems to be a time, but is not understood. {advice}")
 
 
-def _numbers_in(column: Column, rows: Flags | None) -> Floats:
-    values = known_numbers(column)
-    return values[rows] if rows is not None and len(values) == len(rows) else values
+def _looks_like_time(column: Column, rows: Ints) -> bool:
+    """By its name or its spelling, if few of its values come back."""
+    is_named = column.heading != "T" and _TIME_NAME.fullmatch(column.heading) is not None
+    if column.kind == "text":
+        sign = r"\d" if is_named or _TIME_WORD.search(column.heading) else _TIME_SIGN
+        sample = column.fields[rows[:50]].cast(str)
+        if 2 * sample.str.contains(sign).sum() <= len(sample):
+            return False
+        fields = column.fields[rows].rle().struct.field("value")  # many rows in turn may share a date
+    elif is_named:
+        fields = column.fields[rows]
+    else:
+        return False
+    return 2 * fields.n_unique() > len(fields) > 2
+
+
+def _falls_evenly(column: Column, rows: Ints) -> bool:
+    """As a log's time or a part of it does, newest first, under any name."""
+    values = part_values(column, rows)
+    values = values[~np.isnan(values)]
+    if len(values) <= 10 or _PLANT_INPUT.fullmatch(column.heading):
+        return False
+    return bool(np.median(np.diff(values)) < 0 and _evenness(values) > EVEN)

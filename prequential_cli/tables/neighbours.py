@@ -42,12 +42,14 @@ def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
     own = slice(None) if rows is None else rows
     restarts = np.diff(part_values(coarser)[own]) != 0
     if len(restarts) < 10 or not restarts.any():
+        return False  # beside constants, the finest part is a plain count
+    if distinct_times(clock) == distinct_times(dict(list(clock.items())[:-1])):
         return False
     return bool(are_regular(compose(clock)[0][own])[restarts].mean() > EVEN)
 
 
 def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
-    """Each way to take a column for years and those beside it for finer parts, the last of them needed."""
+    """Each way to take a column for years and those beside it for finer parts."""
     for place, column in enumerate(free):
         years = known_numbers(column) if column.kind == "number" else np.zeros(1)
         is_recent = ((years >= 1800) & (years <= 2100)).all()
@@ -58,10 +60,8 @@ def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
             for unit, part in zip(units, beside, strict=False):
                 if not holds(part, unit):
                     break
-                coarser = distinct_times(clock)
                 clock = clock | {unit: part}
-                if 1 < coarser < distinct_times(clock):  # beside constants, it would be a plain count
-                    yield clock
+                yield clock
 
 
 def are_regular(times: Floats) -> Flags:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Floats
+from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column, Kind
 from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, full_years, month_number, runs_one_way
@@ -66,11 +66,11 @@ def known_numbers(column: Column) -> Floats:
         return np.empty(0)
 
 
-def part_values(column: Column) -> Floats:
+def part_values(column: Column, rows: Ints | slice = slice(None)) -> Floats:
     """A part of a time, which may be written as March, Q1 or W09."""
     if column.kind != "text":
-        return column.numbers
-    text = column.text(column.fields)
+        return column.values[rows].to_numpy()
+    text = column.text(column.fields[rows])
     months = {name: float(month_number(name)) for name in text.drop_nulls().unique().head(100)}
     counts = text.str.extract(r"^\pL{1,6}[ _]?([0-9]+)$").cast(pl.Float64)
     return counts.fill_null(text.replace_strict(months, default=None, return_dtype=pl.Float64)).to_numpy()
