@@ -30,7 +30,7 @@ def calendar_among(columns: list[Column], rows: Flags | None, *, more_than: int)
 def calendar_of_all(columns: list[Column]) -> Clock:
     """The most regular way to take all these columns for the parts of a time, if there is any."""
     whole = [clock for clock in _neighbouring_parts(columns) if len(clock) == len(columns)]
-    return max(whole, key=lambda clock: are_regular(np.unique(compose(clock)[0])).mean()) if whole else {}
+    return max(whole, key=lambda clock: are_regular(np.unique(compose(clock)[0])).sum()) if whole else {}
 
 
 def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
@@ -67,8 +67,9 @@ def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
 def are_regular(times: Floats) -> Flags:
     """Whether each step is about the usual one, as months are. None is, unless all go one way."""
     steps = np.diff(times)
-    is_strict = (steps > 0).all() or (steps < 0).all()
-    return is_strict & np.isclose(steps, np.median(steps), rtol=0.25, atol=0)
+    if not steps.size or not ((steps > 0).all() or (steps < 0).all()):
+        return np.zeros(len(steps), bool)
+    return np.isclose(steps, np.median(steps), rtol=0.25, atol=0)
 
 
 def distinct_times(clock: Clock) -> int:
