@@ -188,3 +188,24 @@ def test_a_log_saved_again_with_other_times(saved, first):
 def test_a_pattern_that_comes_round_again_at_later_times_is_new():
     weeks, clock = np.tile(SMOOTH[:7], (8, 1)), np.arange(56.0) + 1000
     assert len(fresh(weeks[:28], weeks[28:], times=[clock[:28], clock[28:]])) == 28
+
+
+def shops(months, labels):
+    """A label, and a target that is different in every row."""
+    return stored(np.column_stack([SMOOTH[: len(months), 0], labels]), 0, months + 1000.0)
+
+
+def test_a_month_and_a_shop_name_a_row():
+    whole = shops(np.repeat(np.arange(40), 3), np.tile(np.arange(3), 40))
+    window = whole[np.arange(81, 120)]
+    window.y[6:9] += 1
+    found = find_overlap(whole[:90], window, [True], series=False)
+    assert (found.repeats, found.partners[found.corrected].tolist()) == (6, [87, 88, 89])
+    assert not found.is_doubtful
+
+
+def test_sales_that_happen_not_to_share_a_day_and_a_shop_are_no_panel():
+    whole = shops(np.repeat(np.arange(20), 2), np.arange(40) % 7)
+    another = whole[np.array([39])]
+    another.y[0] += 1
+    assert find_overlap(whole, another, [True], series=False).partners.tolist() == [-1]

@@ -7,12 +7,14 @@ import numpy as np
 from prequential_cli.jobs.overlap.by_time import by_time, times_name_rows
 from prequential_cli.jobs.overlap.by_values import by_values, in_order
 from prequential_cli.jobs.overlap.comparison import Comparison
+from prequential_cli.jobs.overlap.panel import as_panel
 from prequential_cli.jobs.overlap.rule import RULE, Overlap
 from prequential_cli.jobs.rows import StoredRows
 
 
 def find_overlap(old: StoredRows, new: StoredRows, labelled: list[bool], *, series: bool) -> Overlap:
     """`labelled` says which inputs hold labels."""
+    old, new = as_panel(old, new, labelled)
     both = Comparison(old, new, labelled)
     is_timed = times_name_rows(old) and new.times is not None and not np.isnan(new.times).all()
     overlap = by_time(both, series=series) if is_timed else by_values(both)
