@@ -56,7 +56,7 @@ class Column:
             self.name
         )
 
-    @property
+    @cached_property
     def sample(self) -> pl.Series:
         """Up to 10,000 of its fields, evenly spread."""
         return self.fields.gather_every(len(self.fields) // 10_000 + 1)

@@ -40,10 +40,12 @@ def spelled_out(text: pl.Series, heading: str, time_format: str | None) -> pl.Se
     if not text.drop_nulls().head(1).str.contains(r"^[\d.]+$").any():
         return text
     text = text.str.strip_suffix(".0")
-    if not time_format and text.str.contains(_CLOCK).all() and not text.str.contains(_DAY_AND_MONTH).all():
+    if time_format:
+        return text
+    if text.str.contains(_CLOCK).all() and not text.str.contains(_DAY_AND_MONTH).all():
         return text.str.replace_all(".", ":", literal=True)
     forms = _DOTTED | (_WEEK if _WEEK_NAME.search(heading) else {})
     fitting = [form for form in forms if text.str.contains(form).all()]
-    if len(fitting) != 1 or time_format:
+    if len(fitting) != 1:
         return text
     return text.str.replace(fitting[0], forms[fitting[0]]).str.replace("m1$", "m10")  # 2024.10 lost its 0

@@ -35,15 +35,15 @@ def calendar_of_all(columns: list[Column]) -> Clock:
 
 def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
     """Whether the time goes on by its usual step where the finest part starts again."""
-    *_, coarser, finest = clock.values()
-    unit = list(clock)[-1]
+    coarser = dict(clock)
+    unit, finest = coarser.popitem()
     if len(clock) == 2 and unit not in finest.heading.lower() and not find_part([finest], unit):
         return False  # four regions in each year count just as its quarters do
     own = slice(None) if rows is None else rows
-    restarts = np.diff(part_values(coarser)[own]) != 0
+    restarts = np.diff(part_values(list(coarser.values())[-1])[own]) != 0
     if len(restarts) < 10 or not restarts.any():
         return False  # beside constants, the finest part is a plain count
-    if distinct_times(clock) == distinct_times(dict(list(clock.items())[:-1])):
+    if distinct_times(clock) == distinct_times(coarser):
         return False
     return bool(are_regular(compose(clock)[0][own])[restarts].mean() > EVEN)
 

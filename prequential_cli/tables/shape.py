@@ -47,10 +47,12 @@ class Shape(NamedTuple):
     @property
     def has_doubtful_points(self) -> bool:
         """Whether 1.234 may be whole: among semicolons and whole numbers, if no number shows a mark."""
+        if self.separator != ";":
+            return False
         numbers = [row[column] for row in self.rows for column in self.valued if marks_that_fit(row[column])]
         is_shown = any(len(marks_that_fit(number)) == 1 for number in numbers)
         is_mixed = any(map(str.isdecimal, numbers)) and any("." in number for number in numbers)
-        return self.separator == ";" and is_mixed and not is_shown
+        return is_mixed and not is_shown
 
     def spans(self, fields: list[str]) -> bool:
         """Whether a line has a field for each column of values, and none beyond the last column."""

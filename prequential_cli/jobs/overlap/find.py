@@ -32,5 +32,5 @@ def find_overlap(old: StoredRows, new: StoredRows, labelled: list[bool], *, seri
 def _at_other_times(untimed: Comparison, timed: Overlap) -> Overlap:
     """A log may be saved again in another zone, or with dates alone. Rows that often recur cannot show it."""
     found = in_order(untimed)
-    is_shifted = found.repeats >= max(RULE.few, 2 * timed.repeats) and untimed.recurrence <= 0.5
+    is_shifted = found.repeats >= max(RULE.few, 2 * timed.repeats) and untimed.recurrence <= RULE.recurring
     return found._replace(is_shifted=True) if is_shifted else timed

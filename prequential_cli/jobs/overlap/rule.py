@@ -18,6 +18,12 @@ class OverlapRule:
     """So many rows show an earlier file however common they are, and no more are corrected on time alone."""
     repeated_times: float = 0.001
     """Times still name rows if this share of them repeat, as in the hour when clocks go back."""
+    recurring: float = 0.5
+    """If more of the rows than this recur, equal values at other times do not show a log saved again."""
+    panel_rows: int = 30
+    """A panel has at least so many rows. Fewer might each have a time and label of their own by chance."""
+    panel_filled: float = 0.7
+    """A panel has a row for at least this share of its times and labels, which chance would not give."""
 
 
 RULE = OverlapRule()

@@ -86,16 +86,21 @@ def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
     if not gaps.size:
         return Calendar(unit, last=times[0]), np.zeros(1, int)
     usual = usual_step(gaps)
-    misses = np.abs(gaps / usual - 1)
-    if np.mean(misses < 0.25) >= _REGULAR_SHARE > np.mean(np.abs(misses - np.rint(misses)) < 0.1):
+    is_about_even = np.mean(np.abs(gaps / usual - 1) < 0.25) >= _REGULAR_SHARE
+    if is_about_even and not _keep_to(gaps, usual):
         return None  # rows twice a month are not days with most of them missing
     for step in (usual, gaps.min(), DAY if unit == "second" else 1.0):
         steps = np.rint(gaps / step)
-        if steps.min() >= 1 and np.mean(np.abs(gaps / step - steps) < 0.1) >= _REGULAR_SHARE:
+        if steps.min() >= 1 and _keep_to(gaps, step):
             positions = np.append(0, np.cumsum(steps)).astype(np.int64)
             is_month_end = unit == "month" and bool((_day_of_month(_days(times[-3:]) + 1) == 0).all())
             return Calendar(unit, float(step), float(times[-1]), int(positions[-1]), is_month_end), positions
     return None
+
+
+def _keep_to(gaps: Floats, step: float) -> bool:
+    steps = gaps / step
+    return bool(np.mean(np.abs(steps - np.rint(steps)) < 0.1) >= _REGULAR_SHARE)
 
 
 def _unit(times: Floats) -> Unit:
