@@ -12,7 +12,7 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, path: Path, *, advice: str = "Save it as UTF-8.") -> Decoded:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252. `advice` ends the message if it is in none.
+    """The text of a file in Unicode or Windows-1252. `advice` ends the message if it is in neither.
 
     Examples
     --------
@@ -24,12 +24,12 @@ def decode(data: bytes, path: Path, *, advice: str = "Save it as UTF-8.") -> Dec
     # Tables and configs are not prose, so the text is not judged by how much it looks like a language.
     match = from_bytes(
         data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
         steps=1,
         chunk_size=1,
         threshold=10,
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
+        raise InputError(f"{path} is not text in UTF-8, UTF-16, UTF-32 or Windows-1252. {advice}")
     return Decoded(str(match), match.encoding)

@@ -41,14 +41,22 @@ def suspect_code(column: pl.Series) -> float | None:
         if is_customary:
             return code
         if code < 0 or _gap(code, rest) > 4.5:
-            distinct = len(np.unique(rest))
-            if distinct >= _MIN_DISTINCT and (code < 0 or count > rest.size / distinct):
+            distinct = np.unique(rest)
+            is_common = code < 0 or count > rest.size / len(distinct)
+            if len(distinct) >= _MIN_DISTINCT and is_common and not _leads_into(code, distinct):
                 return code
     return None
 
 
 def _is_apart(code: float, rest: Floats) -> bool:
-    return _gap(code, rest) > 1 or bool(code <= -9 and rest.min() >= 0)
+    is_lone_negative = rest.min() >= 0 and (code <= -9 or (code < 0 and code.is_integer()))
+    return _gap(code, rest) > 1 or bool(is_lone_negative)
+
+
+def _leads_into(code: float, distinct: Floats) -> bool:
+    """Whether the values count on from it, as in -1, 0, 2, 5 or in -10, 0, 10, 20."""
+    step = distinct[0] - code
+    return bool(step == distinct[1] - distinct[0] or (step == 1 and not (distinct % 1).any()))
 
 
 def _gap(code: float, rest: Floats) -> float:

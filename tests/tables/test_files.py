@@ -148,7 +148,10 @@ LARGE = [round(900 * value) for value in SMALL]
             ([*SMALL, code], code)
             for code in (-999, -9999, -99.9, -99, 999, 9999.9, -32768, 65535, -777, 1e30)
         ),
-        *(([*SMALL, code, code, code], code) for code in (-200, -100, -50, -9, 10_000)),
+        *(([*SMALL, code, code, code], code) for code in (-200, -100, -50, -9, -2, -1, 10_000)),
+        ([*SMALL, 0, 0, -1, -1], -1),
+        ([*range(18, 90), -1, -1], -1),
+        ([*range(0, 90_000, 1000), -2, -2], -2),
         ([*LARGE, -999], -999),
         ([*LARGE, -200, -200], -200),
         ([*SMALL, -999, -998], -999),
@@ -174,6 +177,10 @@ def test_other_codes(read, values, code):
         list(range(100)),
         list(range(-99, 50)),
         [-1, 0, 1, 2, 3, 4, 5, 6, 7, 8] * 5,
+        [-1, *range(0, 30, 2)] * 5,
+        list(range(-10, 100, 10)) * 3,
+        [-1, 1] * 20,
+        np.log([0.5, *range(1, 20)] * 3).tolist(),
     ],
 )
 def test_honest_values_get_none(read, values):

@@ -75,6 +75,8 @@ FORMS = {
     "no last line end": text().rstrip(),
     "BOM": text().encode("utf-8-sig"),
     "UTF-16": text("\t").encode("utf-16"),
+    "UTF-32": text().encode("utf-32"),
+    "UTF-32, big-endian": ("\ufeff" + text()).encode("utf-32-be"),
     "Windows-1252": ("Größe in µm\n" + text()).encode("cp1252"),
     "gzip": gzip.compress(text().encode()),
     "xlsx": workbook([["Notes only"]], [["Trial 3"], [], NAMES, *VALUES.tolist()]),
@@ -338,7 +340,6 @@ def test_files_made_to_exhaust_memory_are_refused(read, monkeypatch):
         ("dryer.dat", "2", 1000, 1, 4.7660989, 4.6830789),
         ("dataBenchmark.csv", "yEst", 1024, 3, 5.205, 3.6831),
         ("sunspots.csv", "sunactivity", 309, 1, 5, 2.9),
-        ("SN_y_tot_V2.0.csv", "2", 321, 4, 8.3, 8.6),
         ("co2_mm_mlo.txt", "4", 719, 6, 315.71, 407.98),
         ("mcycle.csv", "accel", 133, 1, 0, 10.7),
         ("Concrete_Data.csv", "9", 1030, 8, 79.99, 32.4),
@@ -354,6 +355,14 @@ def test_real_files_open_as_they_are(real_data, name, target, rows, inputs, firs
     assert record.x.shape == (rows, inputs)
     assert record.y[[0, -1]] == pytest.approx([first, last])
     assert np.nanmin(record.y) != -99.99
+
+
+def test_the_code_of_a_real_file_gets_a_question_only_if_its_column_is_used(read, real_data):
+    sunspots = real_data / "SN_y_tot_V2.0.csv"
+    with pytest.raises(InputError, match=r"column 3.*--missing=-1 "):
+        read(sunspots, "2")
+    assert np.isnan(read(sunspots, "2", missing=("-1",)).x).sum(axis=0).tolist() == [0, 118, 118, 0]
+    assert read(sunspots, "2", "1").y[[0, -1]].tolist() == [8.3, 8.6]
 
 
 def test_a_fault_in_the_first_row_is_not_taken_for_a_header(read):
