@@ -77,6 +77,9 @@ _OPTIONS = {
         str | None,
         Option("--time-format", metavar="FORMAT", help="How times are written, such as %d.%m.%Y %H:%M."),
     ],
+    "keep_totals": Annotated[
+        bool, Option("--keep-totals", help="Rows that look like totals or means are data.")
+    ],
 }
 
 
@@ -98,7 +101,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=False if name == "header" else None,
+            default=False if getattr(TableOptions(), name) is False else None,
             annotation=annotation,
         )
         for name, annotation in _OPTIONS.items()

@@ -34,6 +34,7 @@ class TableSection(Section):
     separator: Text | None = Field(None, description="A character, or tab, space or none.")
     encoding: Text | None = Field(None, description="The encoding of a text file, such as cp1251.")
     time_format: Text | None = Field(None, description="How times are written, such as %d.%m.%Y %H:%M.")
+    keep_totals: Flag = Field(False, description="Rows that look like totals or means are data.")
 
     def options(self) -> TableOptions:
         given: dict[str, Any] = {name: getattr(self, name) for name in TableSection.model_fields}

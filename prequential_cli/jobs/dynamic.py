@@ -25,7 +25,7 @@ from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import FitSettings, PredictSettings
 from prequential_cli.progress import Progress
 from prequential_cli.tables.records import Record
-from prequential_cli.tables.timeline import usual_step
+from prequential_cli.tables.steps import usual_step
 from prequential_cli.words import amount, counted
 
 _SURPRISE = 5.0  # SDs: an error this large across a join shows that there is none

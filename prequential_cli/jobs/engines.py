@@ -7,7 +7,7 @@ from prequential_cli.jobs.columns import Columns
 from prequential_cli.jobs.engine import Engine
 from prequential_cli.jobs.rows import StoredRows
 from prequential_cli.jobs.settings import SMOOTHING, FitSettings
-from prequential_cli.tables.timeline import usual_step
+from prequential_cli.tables.steps import usual_step
 from prequential_cli.tables.times import HOUR
 
 

@@ -9,13 +9,7 @@ import polars as pl
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column
-from prequential_cli.tables.neighbours import (
-    EVEN,
-    are_regular,
-    calendar_among,
-    calendar_of_all,
-    distinct_times,
-)
+from prequential_cli.tables.neighbours import calendar_among, calendar_of_all, distinct_times
 from prequential_cli.tables.options import NO_TIME
 from prequential_cli.tables.parts import (
     UNITS,
@@ -27,6 +21,7 @@ from prequential_cli.tables.parts import (
 )
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.spelling import MONTH
+from prequential_cli.tables.steps import EVEN, are_regular, are_usual
 from prequential_cli.tables.times import DAY, runs_one_way
 
 _CALENDARS = (("month", "day"), ("yearday",), ("week", "day"), ("quarter",), ("period",))
@@ -151,7 +146,7 @@ def _stamped(table: Table, free: list[Column], *, series: bool) -> Clock:
 
 def _steps_evenly(column: Column) -> bool:
     try:
-        return bool(are_regular(next(iter(column.times.readings.values()))).mean() > EVEN)
+        return bool(are_regular(np.diff(next(iter(column.times.readings.values())))).mean() > EVEN)
     except InputError:
         return False
 
@@ -188,21 +183,14 @@ def _counts_time(column: Column, others: list[Column], rows: Flags | None, *, se
             rf"{_TIME_WORD.pattern}|^t$|y(ea)?r|jahr", name
         )
         is_cycle = is_cycle and not runs_one_way(values) and not likely_id(others, column.numbers)
-        return not is_cycle and (
-            is_ordered or (2 * len(distinct) > len(values) and _evenness(distinct) > EVEN)
-        )
+        is_shuffled = 2 * len(distinct) > len(values) and are_usual(np.diff(distinct)).mean() > EVEN
+        return not is_cycle and (is_ordered or is_shuffled)
     if _TIME_WORD.search(name):
         return is_strict or (is_ordered and turns >= 10)
     if ROW_NAME.fullmatch(name) or re.fullmatch(r"(?i)[ikn]|step|tick|frame", name):
-        return is_strict and _evenness(values) > EVEN
+        return is_strict and are_usual(steps).mean() > EVEN
     is_input = _PLANT_INPUT.fullmatch(name)
-    return is_strict and steps[0] > 0 and len(steps) >= 10 and _evenness(values) > 0.9 and not is_input
-
-
-def _evenness(values: Floats) -> float:
-    """The share of the steps that are the usual one."""
-    steps = np.diff(values)
-    return float(np.mean(np.isclose(steps, np.quantile(steps, 0.5, method="lower"), rtol=0.05, atol=0)))
+    return is_strict and steps[0] > 0 and len(steps) >= 10 and are_usual(steps).mean() > 0.9 and not is_input
 
 
 def _refuse_unread(column: Column, rows: Flags | None) -> None:
@@ -233,8 +221,10 @@ def _looks_like_time(column: Column, rows: Ints) -> bool:
 
 def _falls_evenly(column: Column, rows: Ints) -> bool:
     """As a log's time or a part of it does, newest first, under any name."""
-    values = part_values(column, rows)
-    values = values[~np.isnan(values)]
-    if len(values) <= 10 or _PLANT_INPUT.fullmatch(column.heading):
+    values = part_values(column, rows, any_cycle=True)
+    steps = np.diff(values[~np.isnan(values)])
+    if column.kind == "text":
+        steps = steps[steps != 0]  # many rows in turn may share a month's name
+    if len(steps) < 10 or _PLANT_INPUT.fullmatch(column.heading):
         return False
-    return bool(np.median(np.diff(values)) < 0 and _evenness(values) > EVEN)
+    return bool(np.median(steps) < 0 and are_usual(steps).mean() > EVEN)

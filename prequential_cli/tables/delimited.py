@@ -41,7 +41,8 @@ def read(text: bytes, options: TableOptions, *, open_ended: bool) -> tuple[Form,
     form = find_form(head, tail, options, open_ended=open_ended)
     if (mark := form.shape.separator) != ONE_COLUMN:
         form = form._replace(origin=f"{SEPARATORS.get(mark, repr(mark))}-separated")
-    return form, only_rows(_parse(text, form, options.decimal or form.decimal), form)
+    grid = _parse(text, form, options.decimal or form.decimal)
+    return form, only_rows(grid, form, keep_totals=options.keep_totals)
 
 
 def _ends(text: bytes) -> tuple[list[str], list[str]]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from prequential_cli.errors import InputError
@@ -20,7 +19,8 @@ _AVERAGE = re.compile(r"(?i)(averages?|avg|mean):?")
 class Form(NamedTuple):
     """`names` and `header_line` are empty and 0 with no header. `above` and `below` surround the rows.
 
-    `decimal` is the mark that the file's numbers show, and `origin` its separator or sheet, in words.
+    `totals` counts the lines below that are labelled so. `decimal` is the mark that the file's numbers show,
+    and `origin` its separator or sheet, in words.
     """
 
     shape: Shape
@@ -28,6 +28,7 @@ class Form(NamedTuple):
     header_line: int = 1
     above: Sequence[str] = ()
     below: Sequence[str] = ()
+    totals: int = 0
     decimal: Decimal | None = None
     origin: str = ""
 
@@ -38,9 +39,9 @@ class Form(NamedTuple):
 
     @property
     def skipped(self) -> dict[str, int]:
-        """How many lines round the table hold anything, its header aside."""
+        """How many lines round the table hold anything, its header and totals aside."""
         above, below = (sum(bool(line.strip(BLANKS)) for line in part) for part in (self.above, self.below))
-        return {"above": max(above - bool(self.names), 0), "below": below}
+        return {"above": max(above - bool(self.names), 0), "below": below - self.totals}
 
     @property
     def codes(self) -> list[str]:
@@ -64,11 +65,16 @@ def find_form(head: list[str], tail: list[str], options: TableOptions, *, open_e
             first = n + 1
         elif any(fields):
             break
-    footer = takewhile(lambda n: _is_footer(tail, n, shape, open_ended=open_ended), range(len(tail))[::-1])
+    below = []
+    totals = 0
+    for n in reversed(range(len(tail))):
+        if not options.keep_totals and _is_total(tail, n, shape):
+            totals += 1
+        elif not _is_footer(tail, n, shape, open_ended=open_ended):
+            break
+        below.append(last_lines[n])
     header_line = position + 1 + "".join(head[:position]).count("\n") if names else 0
-    return Form(
-        shape, names, header_line, first_lines[:first], [last_lines[n] for n in footer], shape.decimal
-    )
+    return Form(shape, names, header_line, first_lines[:first], below, totals, shape.decimal)
 
 
 def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Header:
@@ -95,18 +101,24 @@ def _find_header(head: list[str], tail: list[str], options: TableOptions) -> Hea
     return Header(position, names, Shape(separator, len(names), (), []))
 
 
+def _is_total(lines: list[str], position: int, shape: Shape) -> bool:
+    """Whether one of the last lines is labelled Total, as no other is."""
+    fields = split(lines[position], shape.separator)
+    for n, field in enumerate(fields[: shape.width] if shape.width > 1 and shape.valued else []):
+        if _TOTAL.fullmatch(field) or (n in shape.valued and _AVERAGE.fullmatch(field)):
+            is_alone = sum(split(other, shape.separator)[n:][:1] == [field] for other in lines) == 1
+            return is_alone and not shape.has_label(fields)
+    return False
+
+
 def _is_footer(lines: list[str], position: int, shape: Shape, *, open_ended: bool) -> bool:
-    """Whether one of the last lines is empty, a comment, a total, or words with no data beside them."""
+    """Whether one of the last lines is empty, a comment, or words with no data beside them."""
     line = lines[position]
     if not line.strip(BLANKS):
         return shape.width > 1 or not ('"' in line or open_ended)
     fields = split(line, shape.separator)
     if shape.is_comment(fields) or RULE.fullmatch(line):
         return True
-    for n, field in enumerate(fields[: shape.width] if shape.width > 1 and shape.valued else []):
-        if _TOTAL.fullmatch(field) or (n in shape.valued and _AVERAGE.fullmatch(field)):
-            is_alone = sum(split(other, shape.separator)[n:][:1] == [field] for other in lines) == 1
-            return is_alone and not shape.has_label(fields)
     if shape.fits(fields, least=0) and 0 in shape.valued:
         return False
     if not shape.valued or shape.fits(fields) or is_value(fields[0]) or shape.has_label(fields):

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.parts import Clock, compose, find_part, holds, known_numbers, part_values
+from prequential_cli.tables.steps import EVEN, are_regular
 
 # The parts that may stand in turn on either side of the year.
 _NEIGHBOURS = (
@@ -18,7 +19,6 @@ _NEIGHBOURS = (
     ("week",),
     ("quarter",),
 )
-EVEN = 0.7  # the least share of a time's steps that are the usual one
 
 
 def calendar_among(columns: list[Column], rows: Flags | None, *, more_than: int) -> Clock:
@@ -29,8 +29,12 @@ def calendar_among(columns: list[Column], rows: Flags | None, *, more_than: int)
 
 def calendar_of_all(columns: list[Column]) -> Clock:
     """The most regular way to take all these columns for the parts of a time, if there is any."""
+
+    def regular_steps(clock: Clock) -> int:
+        return int(are_regular(np.diff(np.unique(compose(clock)[0]))).sum())
+
     whole = [clock for clock in _neighbouring_parts(columns) if len(clock) == len(columns)]
-    return max(whole, key=lambda clock: are_regular(np.unique(compose(clock)[0])).sum()) if whole else {}
+    return max(whole, key=regular_steps, default={})
 
 
 def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
@@ -45,7 +49,7 @@ def _is_calendar(clock: Clock, rows: Flags | None) -> bool:
         return False  # beside constants, the finest part is a plain count
     if distinct_times(clock) == distinct_times(coarser):
         return False
-    return bool(are_regular(compose(clock)[0][own])[restarts].mean() > EVEN)
+    return bool(are_regular(np.diff(compose(clock)[0][own]))[restarts].mean() > EVEN)
 
 
 def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
@@ -62,14 +66,6 @@ def _neighbouring_parts(free: list[Column]) -> Iterator[Clock]:
                     break
                 clock = clock | {unit: part}
                 yield clock
-
-
-def are_regular(times: Floats) -> Flags:
-    """Whether each step is about the usual one, as months are. None is, unless all go one way."""
-    steps = np.diff(times)
-    if not steps.size or not ((steps > 0).all() or (steps < 0).all()):
-        return np.zeros(len(steps), bool)
-    return np.isclose(steps, np.median(steps), rtol=0.25, atol=0)
 
 
 def distinct_times(clock: Clock) -> int:

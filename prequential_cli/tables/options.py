@@ -36,6 +36,7 @@ class TableOptions(NamedTuple):
     separator: str | None = None
     encoding: str | None = None
     time_format: str | None = None
+    keep_totals: bool = False
     names: tuple[str, ...] = ()
     habits: Habits = Habits()
 

@@ -8,7 +8,8 @@ import polars as pl
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column, Kind
-from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, full_years, month_number, runs_one_way
+from prequential_cli.tables.cycles import month_number, places_in_cycle
+from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, full_years, runs_one_way
 
 Clock = dict[str, Column]
 """By unit: "date", "clock", a key of `UNITS`, or "number" for a time that is only counted."""
@@ -66,14 +67,16 @@ def known_numbers(column: Column) -> Floats:
         return np.empty(0)
 
 
-def part_values(column: Column, rows: Ints | slice = slice(None)) -> Floats:
-    """A part of a time, which may be written as March, Q1 or W09."""
+def part_values(column: Column, rows: Ints | slice = slice(None), *, any_cycle: bool = False) -> Floats:
+    """A part of a time, which may be written as March, Q1 or W09; with `any_cycle`, as Monday or Spring."""
     if column.kind != "text":
         return column.values[rows].to_numpy()
     text = column.text(column.fields[rows])
-    months = {name: float(month_number(name)) for name in text.drop_nulls().unique().head(100)}
+    names = text.drop_nulls().unique().head(100)
+    places = places_in_cycle(names.to_list()) if any_cycle else list(map(month_number, names))
+    named = text.replace_strict(names, pl.Series(places, dtype=pl.Float64), default=None)
     counts = text.str.extract(r"^\pL{1,6}[ _]?([0-9]+)$").cast(pl.Float64)
-    return counts.fill_null(text.replace_strict(months, default=None, return_dtype=pl.Float64)).to_numpy()
+    return counts.fill_null(named).to_numpy()
 
 
 def periods_of(clock: Clock) -> tuple[float, float] | None:

@@ -1,7 +1,7 @@
 """What a parser gives, and which of its lines are rows."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(f"it has {columns:,} columns and {rows:,} rows or more; the limits are {limits}.")
 
 
-def only_rows(grid: Grid, form: Form) -> Grid:
+def only_rows(grid: Grid, form: Form, *, keep_totals: bool) -> Grid:
     """The grid less its empty lines, comments, repeats of the header and summaries."""
     above = {tuple(filter(None, split(line.strip("\r\ufeff"), form.shape.separator))) for line in form.above}
     odd = _odd_lines(grid, form)
@@ -67,16 +67,18 @@ def only_rows(grid: Grid, form: Form) -> Grid:
             raise InputError(f"line {grid.lines[row]} has {size}: column {fault}.")
     dropped = {row: kind for row, kind in kinds.items() if kind not in ("row", "title")}
     rows = _without(grid, dropped, form.width)
-    summaries = summary_rows(rows.fields, form.shape.valued)
-    return _without(rows, dict.fromkeys(summaries, "summary row"), form.width)
+    summaries = [] if keep_totals else summary_rows(rows.fields, form.shape.valued)
+    skipped = [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
+    if totals := form.totals + len(summaries):
+        skipped.append(f"{counted(totals, 'summary row')} (or give --keep-totals)")
+    return _without(rows, summaries, form.width)._replace(skipped=skipped)
 
 
-def _without(grid: Grid, dropped: Mapping[int, str], width: int) -> Grid:
+def _without(grid: Grid, dropped: Collection[int], width: int) -> Grid:
     kept = np.delete(np.arange(len(grid.lines)), list(dropped)) if dropped else slice(None)
     typed = None if grid.typed is None else grid.typed[kept]
     fields = grid.fields[kept][:, :width]
-    skipped = [*grid.skipped, *(counted(count, kind) for kind, count in Counter(dropped.values()).items())]
-    return Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed, skipped=skipped)
+    return Grid(fields, grid.lines[kept], lambda columns: grid.written(columns)[kept], typed)
 
 
 def _kind(fields: list[str], form: Form, above: set[tuple[str, ...]]) -> LineKind:

@@ -12,6 +12,7 @@ from prequential_cli.tables.column import Column
 from prequential_cli.tables.options import Habits
 from prequential_cli.tables.parts import Clock, compose, periods_of
 from prequential_cli.tables.reader import Table
+from prequential_cli.tables.steps import usual_step, working_week
 from prequential_cli.tables.times import DAY, HOUR, omits_year, runs_one_way
 from prequential_cli.words import counted
 
@@ -86,11 +87,6 @@ def find_timeline(
     return Timeline(order, times[order], segments, remarks, habits, dated)
 
 
-def usual_step(steps: Floats) -> float:
-    """The median of those above 0, or the lower of two; NaN if there is none."""
-    return float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else np.nan
-
-
 def _order_of(times: Floats) -> Ints:
     """Rows of one time, and rows of none, keep their places among their neighbours."""
     filled = pl.Series(times, nan_to_null=True).forward_fill().backward_fill().to_numpy()
@@ -154,11 +150,8 @@ def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags, 
 def _steps_between(times: Floats, *, dated: bool) -> Floats:
     """A daily record that has no weekends steps over them, whichever days they are in UTC."""
     steps = np.diff(times)
-    if not (dated and len(times) > 10 and np.median(steps) == DAY):
+    if not (dated and steps.size and np.median(steps) == DAY):
         return steps
-    days = np.round((times - times[0] % DAY) / DAY).astype(np.int64)
-    is_open = np.bincount((days + 3) % 7, minlength=7) > 0  # 1 January 1970 was a Thursday
-    if not 5 <= is_open.sum() < 7 or np.ptp(days) < 14:  # in a short record, a day may just be missing
-        return steps
-    dates = days.astype("datetime64[D]")
-    return np.busday_count(dates[:-1], dates[1:], weekmask=is_open.tolist()).astype(np.float64)
+    days = np.round((times - times[0] % DAY) / DAY).astype(np.int64).astype("datetime64[D]")
+    week = working_week(days)
+    return np.busday_count(days[:-1], days[1:], weekmask=week).astype(np.float64) if week else steps

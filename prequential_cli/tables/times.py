@@ -1,7 +1,6 @@
 """Dates and times of day, however they are spelled, as seconds."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats
+from prequential_cli.tables.cycles import month_number
 from prequential_cli.tables.frames import in_seconds
 from prequential_cli.tables.options import DateOrder
 
@@ -18,13 +18,6 @@ HOUR = 3600.0
 DAY = 86_400.0
 LAST_SHORT_YEAR = 2049  # the latest that two digits can mean
 
-_MONTHS = (
-    "january januar janvier enero gennaio janeiro januari janner|february februar fevrier febrero febbraio "
-    "fevereiro februari|march marz mrz mars marzo marco maart mrt|april avril abril aprile|may mai mayo mei "
-    "maggio maio|june juni juin junio giugno junho|july juli juillet julio luglio julho|august aout agosto "
-    "augustus|september septembre septiembre settembre setembro|october oktober octobre octubre ottobre "
-    "outubro|november novembre noviembre novembro|december dezember decembre diciembre dicembre dezembro"
-)
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|at?|[年月日]")
 _MONTHS_IN = {"m": 1, "q": 3, "t": 3, "h": 6, "s": 6}  # as in 2024M01, 2024Q1 and 2024H1
 _ZONES = (
@@ -87,13 +80,6 @@ def read_times(values: pl.Series, order: DateOrder | None, form: str | None) -> 
         each: _per_distinct(dates, _dates, each, order is None) + clock for each in orders
     }
     return Times(_likely(readings), dated=True)
-
-
-def month_number(name: str) -> float:
-    """From a month's name, or its beginning, in a language of western Europe; NaN if it is none."""
-    plain = unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode().rstrip(".")
-    months = enumerate(_MONTHS.split("|"), 1)
-    return next((n for n, names in months if len(plain) > 2 and f" {plain}" in f" {names}"), np.nan)
 
 
 def full_years(year: Floats) -> Floats:

@@ -159,7 +159,7 @@ def _sheet_table(
     # Only cells of text show how numbers are spelled.
     spelled = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows[:SAMPLE_LINES]]
     form = form._replace(decimal=form.shape._replace(rows=spelled).decimal, origin=origin)
-    return form, only_rows(_sheet_grid(rows, len(form.above) + 1), form)
+    return form, only_rows(_sheet_grid(rows, len(form.above) + 1), form, keep_totals=options.keep_totals)
 
 
 def _sheet_grid(rows: list[list[Any]], first_line: int) -> Grid:

@@ -31,6 +31,8 @@ def forecast_of(tmp_path, times, horizon=3):
         ("D", 60, (7,)),
         ("D", 600, (7, 365.25)),
         ("B", 43, (5,)),
+        (pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu"), 43, (5,)),
+        (pd.offsets.CustomBusinessDay(weekmask="Mon Tue Wed Thu Fri Sat"), 43, (6,)),
         ("h", 100, (24,)),
         ("h", 300, (24, 168)),
         ("30min", 100, (48,)),
@@ -45,6 +47,12 @@ def test_dates_go_on_and_give_the_seasons(tmp_path, frequency, rows, periods, ga
     assert list(pd.to_datetime(future["when"], format="ISO8601")) == list(dates[rows:])
     assert history.periods == periods
     assert len(history.y) == rows
+
+
+def test_a_weekday_that_happens_to_be_missing_twice_is_still_forecast(tmp_path):
+    dates = pd.date_range("2019-01-01", periods=25)
+    future, _ = forecast_of(tmp_path, {"when": dates[:18].delete([5, 8, 12])}, horizon=7)
+    assert list(pd.to_datetime(future["when"])) == list(dates[18:])
 
 
 def test_a_day_of_the_month_is_kept(tmp_path):

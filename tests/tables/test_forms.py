@@ -480,6 +480,7 @@ def summary(label, statistic):
     "rows",
     [
         shops(below=[summary("", np.sum)]),
+        shops(below=[["Total", 20.5, 30.5]]),
         shops(below=[["All 40 shops", round(SALES[:, 0].mean(), 1), round(SALES[:, 1].sum())]]),
         shops(above=[summary("World", np.sum)]),
         shops(below=[summary("Mean", np.mean), summary("Std Dev", np.std), summary("Max", np.max)]),
@@ -487,9 +488,11 @@ def summary(label, statistic):
     ],
 )
 def test_rows_that_sum_up_the_others_are_skipped(read, rows, is_workbook):
-    record = read(workbook(rows) if is_workbook else "".join(",".join(map(str, row)) + "\n" for row in rows))
+    content = workbook(rows) if is_workbook else "".join(",".join(map(str, row)) + "\n" for row in rows)
+    record = read(content)
     np.testing.assert_array_equal(np.column_stack([record.x, record.y]), SALES)
-    assert "summary row" in record.account[0]
+    assert "summary row" in record.account[0] and "--keep-totals" in record.account[0]
+    assert read(content, keep_totals=True).y.tolist() == [row[-1] for row in rows[1:] if any(row)]
 
 
 @pytest.mark.parametrize(

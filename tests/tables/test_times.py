@@ -10,6 +10,7 @@ import pytest
 
 from prequential_cli.errors import InputError
 from tests.tables.test_files import later
+from tests.tables.test_forms import workbook
 
 HOURS = [datetime(2024, 1, 30, 20, tzinfo=UTC) + timedelta(hours=hour) for hour in range(60)]
 DAYS = [datetime(2024, 1, 25, tzinfo=UTC) + timedelta(days=day) for day in range(20)]
@@ -498,3 +499,38 @@ def test_periods_that_pandas_saved_are_a_count(read, tmp_path):
     months = pd.period_range("2020-01", periods=24, freq="M")
     pd.DataFrame({"month": months, "y": np.arange(24.0)})[::-1].to_parquet(path := tmp_path / "log.parquet")
     assert read(path, series=True).y.tolist() == list(range(24))
+
+
+@pytest.mark.parametrize("first_year", [1999, 2019, 2020])
+@pytest.mark.parametrize("kind", ["csv", "workbook", "parquet"])
+def test_months_that_a_spreadsheet_kept_as_numbers(read, tmp_path, first_year, kind):
+    months = [datetime(first_year + n // 12, n % 12 + 1, 1, tzinfo=UTC) for n in range(26)]
+    numbers = [float(f"{month:%m.%Y}") for month in months[::-1]]
+    pl.DataFrame({"when": numbers, "y": 1.5}).write_parquet(path := tmp_path / "log.parquet")
+    cells = workbook([["when", "y"], *([number, 1.5] for number in numbers)])
+    content = {"csv": log(numbers), "workbook": cells, "parquet": path}[kind]
+    assert read(content, series=True).times.tolist() == seconds(months)
+
+
+def test_a_few_times_that_end_alike_are_no_months(read):
+    assert read(log([1.2, 2.2, 3.2, 4.2], "time"), series=True).times.tolist() == [1.2, 2.2, 3.2, 4.2]
+
+
+@pytest.mark.parametrize("rows_each", [1, 8])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
+        "MON TUE WED THU FRI",
+        "Mo Di Mi Do Fr Sa So",
+        "lun. mar. mer. jeu. ven. sam. dim.",
+        "Spring Summer Autumn Winter",
+        "I II III IV",
+        "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
+    ],
+)
+def test_names_that_run_backwards_stop_a_series(read, names, rows_each):
+    labels = np.repeat(names.split() * 5, rows_each)
+    assert read(log(labels), series=True).rows.tolist() == list(range(len(labels)))
+    with pytest.raises(InputError, match="--time"):
+        read(log(labels[::-1]), series=True)

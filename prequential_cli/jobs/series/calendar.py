@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
-from prequential_cli.tables.timeline import usual_step
+from prequential_cli.tables.steps import are_usual, usual_step, working_week
 from prequential_cli.tables.times import DAY
 
 Unit = Literal["month", "working day", "second", "number"]
@@ -13,7 +13,7 @@ Unit = Literal["month", "working day", "second", "number"]
 _YEAR = 365.25 * DAY
 _CYCLES: dict[Unit, dict[str, float]] = {
     "month": {"year": 12},
-    "working day": {"week": 5, "year": 365.25 * 5 / 7},
+    "working day": {"week": 1, "year": 365.25 / 7},  # in weeks, which differ in length
     "second": {"day": DAY, "week": 7 * DAY, "year": _YEAR},
     "number": {},
 }
@@ -28,17 +28,20 @@ _NAMED_STEPS = {
 }
 _REGULAR_SHARE = 0.8  # of the gaps between rows, which must be near a whole number of steps
 _LATER_CYCLES = 1.5  # that a series must span, to get any season but its shortest
-_FEWEST_WORKING_DAYS = 11
 
 
 class Calendar(NamedTuple):
-    """Rows are `step` units apart. The step numbered `last_position`, from 0, is at the time `last`."""
+    """Rows are `step` units apart. The step numbered `last_position`, from 0, is at the time `last`.
+
+    `week` is the mask, from Monday, of the working days.
+    """
 
     unit: Unit = "number"
     step: float = 1.0
     last: float = 0.0
     last_position: int = 0
     is_month_end: bool = False
+    week: str | None = None
 
     @property
     def step_name(self) -> str:
@@ -51,7 +54,8 @@ class Calendar(NamedTuple):
 
     def cycles(self) -> dict[float, str]:
         """The calendar's cycles, by their periods in steps."""
-        periods = {length / self.step: name for name, length in _CYCLES[self.unit].items()}
+        per_week = self.week.count("1") if self.week else 1
+        periods = {length * per_week / self.step: name for name, length in _CYCLES[self.unit].items()}
         return {period: name for period, name in periods.items() if period >= 2}
 
     def periods(self, steps: int) -> tuple[float, ...]:
@@ -61,7 +65,7 @@ class Calendar(NamedTuple):
 
     def positions(self, times: Floats) -> Floats:
         """The steps at `times`, which are whole numbers for times on this calendar."""
-        counts = _counts(np.append(times, self.last), self.unit)
+        counts = _counts(np.append(times, self.last), self.unit, self.week)
         return self.last_position + (counts[:-1] - counts[-1]) / self.step
 
     def times(self, positions: Ints) -> Floats:
@@ -69,8 +73,8 @@ class Calendar(NamedTuple):
         if self.unit in ("second", "number"):
             return self.last + ahead
         day = _days(np.array(self.last))
-        if self.unit == "working day":
-            days = np.busday_offset(day, ahead.astype(int))
+        if self.week:
+            days = np.busday_offset(day, ahead.astype(int), weekmask=self.week)
         else:
             month = day.astype("datetime64[M]")
             months = month + ahead.astype(int)
@@ -82,11 +86,12 @@ class Calendar(NamedTuple):
 def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
     """The calendar of rising `times`, and the position of each on it. None if they keep to no step."""
     unit = _unit(times) if dated else "number"
-    gaps = np.diff(_counts(times, unit))
+    week = working_week(_days(times)) if unit == "working day" else None
+    gaps = np.diff(_counts(times, unit, week))
     if not gaps.size:
         return Calendar(unit, last=times[0]), np.zeros(1, int)
     usual = usual_step(gaps)
-    is_about_even = np.mean(np.abs(gaps / usual - 1) < 0.25) >= _REGULAR_SHARE
+    is_about_even = are_usual(gaps, within=0.25).mean() >= _REGULAR_SHARE
     if is_about_even and not _keep_to(gaps, usual):
         return None  # rows twice a month are not days with most of them missing
     for step in (usual, gaps.min(), DAY if unit == "second" else 1.0):
@@ -94,7 +99,8 @@ def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
         if steps.min() >= 1 and _keep_to(gaps, step):
             positions = np.append(0, np.cumsum(steps)).astype(np.int64)
             is_month_end = unit == "month" and bool((_day_of_month(_days(times[-3:]) + 1) == 0).all())
-            return Calendar(unit, float(step), float(times[-1]), int(positions[-1]), is_month_end), positions
+            calendar = Calendar(unit, float(step), float(times[-1]), int(positions[-1]), is_month_end, week)
+            return calendar, positions
     return None
 
 
@@ -112,16 +118,14 @@ def _unit(times: Floats) -> Unit:
         is_fixed_span = np.ptp(gaps) == 0 or not (gaps % 7).any()
         if not is_fixed_span or np.ptp(_day_of_month(days)) == 0 or not _day_of_month(days + 1).any():
             return "month"
-    if len(days) >= _FEWEST_WORKING_DAYS and np.median(gaps) == 1 and np.is_busday(days).all():
-        return "working day"
-    return "second"
+    return "working day" if working_week(days) else "second"
 
 
-def _counts(times: Floats, unit: Unit) -> Floats:
+def _counts(times: Floats, unit: Unit, week: str | None) -> Floats:
     if unit == "month":
         return _days(times).astype("datetime64[M]").astype(np.int64).astype(float)
-    if unit == "working day":
-        return np.busday_count("1970-01-01", _days(times)).astype(float)
+    if week:
+        return np.busday_count("1970-01-01", _days(times), weekmask=week).astype(float)
     return times
 
 
