@@ -85,6 +85,11 @@ def _notes(file: StoredRows, overlap: Overlap, name: str) -> list[str]:
         notes.append(
             f"{name} gives other times to rows that came before, so they were known by their values."
         )
+    if overlap.alike:
+        notes.append(
+            f"{name} has {counted(overlap.alike, 'row')} equal to old ones, too few to show an overlap, "
+            "and so taken as new. If they are copies, learn the file without them instead."
+        )
     if overlap.beside:
         notes.append(
             f"{counted(overlap.beside, 'new row')} of {name} came at the time of an old one, which stays in "

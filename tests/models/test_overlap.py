@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.merging import merged
@@ -48,9 +49,44 @@ def test_a_file_of_new_rows_is_all_new_however_its_rows_repeat_old_ones(rows):
             assert len(fresh(rows[:start], rows[start : start + length])) == length
 
 
-def test_new_rows_that_copy_a_few_old_ones():
-    new = np.vstack([SMOOTH[[99]], SMOOTH[100:110], SMOOTH[[3, 4, 50]]])
-    assert len(fresh(SMOOTH[:100], new)) == len(new)
+def test_new_rows_that_copy_a_few_old_ones_are_learned_and_reported():
+    old = stored(SMOOTH[:100], 0)
+    file = stored(np.vstack([SMOOTH[100:110], SMOOTH[[3, 4, 50]]]), 1)
+    result = merged(old, file, find_overlap(old, file, [False], series=False), "log.csv", series=False)
+    assert len(result.rows) == 113
+    assert "log.csv has 3 rows equal to old ones" in result.notes[0]
+
+
+@pytest.mark.parametrize("shared", [1, 2, 4])
+@pytest.mark.parametrize("learned", [25, 100])
+@pytest.mark.parametrize("rows", [SMOOTH.round(3), SMOOTH[:, :1].round(7)], ids=["two columns", "one"])
+def test_exports_that_share_a_few_rows_where_they_meet(rows, learned, shared):
+    old, new = rows[:learned], rows[learned - shared : learned + 30]
+    assert fresh(old, new) == list(range(shared, shared + 30))
+    assert fresh(old[::-1], new[::-1]) == list(range(30))
+
+
+@pytest.mark.parametrize("shared", [1, 2, 4])
+def test_rows_of_a_day_that_two_exports_give_in_other_orders(shared):
+    days = np.arange(400) // 10 + 1000.0
+    new = np.r_[200 + shared : 210, 199 + shared : 199 : -1, 210:300]
+    old = slice(200 + shared)
+    found = fresh(SMOOTH[old].round(4), SMOOTH[new].round(4), times=[days[old], days[new]])
+    assert sorted(new[found]) == list(range(200 + shared, 300))
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 3])
+@pytest.mark.parametrize("per_day", [None, 10])
+def test_no_row_of_a_coarse_or_slow_log_is_lost_to_chance(decimals, per_day):
+    random = np.random.default_rng(decimals)
+    days = np.arange(200) // (per_day or 1) + 1000.0
+    for memory in (0, 0.99) * 15:
+        rows = lfilter([1], [1, -memory], random.normal(0, 1 - 0.8 * memory, (200, 2)), axis=0).round(
+            decimals
+        )
+        cut = random.integers(20, 190)
+        times = [days[:cut], days[cut:]] if per_day else None
+        assert len(fresh(rows[:cut], rows[cut:], times=times)) == 200 - cut
 
 
 @ROWS

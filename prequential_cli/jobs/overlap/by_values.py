@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import bdtr, betainc
+from scipy.special import bdtr, betainc, gammainc
 
 from prequential_cli.arrays import Flags, Ints
 from prequential_cli.jobs.overlap.comparison import Comparison
@@ -89,15 +89,16 @@ def _in_any_order(both: Comparison, ordered: Overlap) -> Overlap:
     found = both.partners(free, rest)
     paired = int(np.count_nonzero(found >= 0))
     unpaired = len(rest) - paired
-    if paired < RULE.few or both.recurrence * unpaired > RULE.misfits * (1 - both.recurrence) * paired:
-        return ordered
-    # By chance, a pair of equal rows is as likely to be any pair, within the files or across them.
-    within = both.recurrence * len(both.old) / 2 + len(rest) - len(np.unique(both.new_digests[rest]))
-    share_across = len(free) * len(rest) / math.comb(len(both.old) + len(rest), 2)
-    if betainc(paired, within + 1, share_across) > RULE.chance:
+    if not paired or both.recurrence * unpaired > RULE.misfits * (1 - both.recurrence) * paired:
         return ordered
     partners = ordered.partners.copy()
     partners[rest] = found
+    # By chance, a pair of equal rows is as likely to be any pair, within the files or across them.
+    within = both.recurrence * len(both.old) / 2 + len(rest) - len(np.unique(both.new_digests[rest]))
+    share_across = len(free) * len(rest) / math.comb(len(both.old) + len(rest), 2)
+    if paired < RULE.few or betainc(paired, within + 1, share_across) > RULE.chance:
+        is_sure = gammainc(paired, _expected_in_place(both, rest, found)) < RULE.chance
+        return ordered._replace(partners=partners) if is_sure else ordered._replace(alike=paired)
     places = _places_between(partners)
     is_changed = (partners < 0) & (places >= 0) & both.is_free(partners)[places]
     changed = int(np.count_nonzero(is_changed))
@@ -108,6 +109,25 @@ def _in_any_order(both: Comparison, ordered: Overlap) -> Overlap:
         is_doubtful=changed > RULE.misfits * (paired + changed),
         absent=absent if absent <= paired else 0,
     )
+
+
+def _expected_in_place(both: Comparison, rows: Ints, partners: Ints) -> float:
+    """How many of the `rows` chance would pair, if those with `partners` stand where an overlap would.
+
+    That is at the old rows' own times; or, in a log saved newest first, at the end of the file.
+    """
+    paired = rows[partners >= 0]
+    old = partners[partners >= 0]
+    if both.old.times is not None and both.new.times is not None:
+        if not np.isfinite(both.old.times[old] + both.new.times[paired]).all():
+            return math.inf
+        times = np.sort(both.old.times)
+        after, before = (np.searchsorted(times, both.new.times[rows], side) for side in ("right", "left"))
+        rivals = np.maximum(after - before, partners >= 0)
+        return max(both.coincidence * rivals.sum(), both.recurrence * np.count_nonzero(rivals))
+    starts = np.flatnonzero(np.diff(both.old.files, prepend=-1))
+    is_tail = paired[0] == len(both.new) - len(paired) and old[0] in starts and (np.diff(old) == 1).all()
+    return both.coincidence * len(starts) if is_tail else math.inf
 
 
 def _places_between(partners: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """Whether two rows are the same observation, though one may have been saved with fewer digits."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from prequential_cli.jobs.overlap.rounding import Paired, PairedLabels, PairedTi
 from prequential_cli.jobs.rows import StoredRows
 
 _FEWEST_TO_TELL = 20  # old rows: with fewer, a longer new file shows better how often rows recur
+_RECENT = 2000  # old rows that show how often a column repeats a value
 _NEIGHBOURS = 8  # equal rows that can be told apart by their number
 
 
@@ -54,12 +56,15 @@ class Comparison:
     @cached_property
     def coincidence(self) -> float:
         """The probability that a new observation is `equal` to a given old one."""
-        codes = self._codes([*self.targets, *self.places, *(self.inputs if self.is_held.all() else [])])
+        values = [*self.targets, *(self.inputs if self.is_held.all() else [])]
+        codes = self._codes([*values, *self.places])
         if len(codes) < min(_FEWEST_TO_TELL, len(self.new)):
             codes = self.new_digests
-        counts = np.unique(codes, return_counts=True)[1].astype(float)
-        anywhere = (counts @ (counts - 1) + 2) / (len(codes) * (len(codes) - 1) + 2)
-        return max(float(anywhere), np.count_nonzero(codes[1:] == codes[:-1]) / len(codes))
+        counted, has_ties = _agreement(codes)
+        if has_ties:
+            return counted
+        # With no equal rows to count, the columns' own chances multiply (Fellegi and Sunter, 1969).
+        return min(counted, math.prod(map(_column_agreement, values)))
 
     @cached_property
     def recurrence(self) -> float:
@@ -127,6 +132,26 @@ class Comparison:
         alike = np.flatnonzero(counts[which] > 1)
         codes[alike] = row_digests([own.rounded(alike) for own in columns])
         return codes
+
+
+def _agreement(codes: NDArray[np.uint64]) -> tuple[float, bool]:
+    """The probability that two codes are equal, at least that of neighbours; and whether any are."""
+    counts = np.unique(codes, return_counts=True)[1].astype(float)
+    anywhere = (counts @ (counts - 1) + 2) / (len(codes) * (len(codes) - 1) + 2)
+    in_turn = np.count_nonzero(codes[1:] == codes[:-1]) / len(codes)
+    return max(float(anywhere), in_turn), len(counts) < len(codes)
+
+
+def _column_agreement(column: Paired) -> float:
+    """If no two values are equal, the nearest two show how much rarer that is than it can be counted."""
+    values = column.rounded(slice(-_RECENT, None))
+    counted, has_ties = _agreement(row_digests([values]))
+    gaps = np.diff(np.sort(values[np.isfinite(values)]))
+    return (
+        counted
+        if has_ties or not (gaps.size and column.widest)
+        else counted * min(2 * column.widest / gaps.min(), 1)
+    )
 
 
 def row_digests(columns: list[Floats]) -> NDArray[np.uint64]:

@@ -10,7 +10,7 @@ from prequential_cli.arrays import Flags, Ints
 
 @dataclass(frozen=True)
 class OverlapRule:
-    chance: float = 1e-5
+    chance: float = 1e-4
     """Matches are no accident if new observations would give as many with less than this probability."""
     misfits: float = 0.15
     """The share of an overlap that may be corrections, or matches by chance."""
@@ -34,7 +34,8 @@ class Overlap(NamedTuple):
 
     If `is_doubtful`, the corrected rows stand in the places of old rows, but may as well be other
     observations. `absent` counts old rows that a copy of the log no longer has, and `beside` new rows
-    that share their time with an old one. If `is_shifted`, the file gives the old rows other times.
+    that share their time with an old one. `alike` new rows equal old ones, as is rare but may be chance.
+    If `is_shifted`, the file gives the old rows other times.
     """
 
     partners: Ints
@@ -42,6 +43,7 @@ class Overlap(NamedTuple):
     is_doubtful: bool = False
     absent: int = 0
     beside: int = 0
+    alike: int = 0
     is_shifted: bool = False
 
     @property
