@@ -9,6 +9,7 @@ from prequential_cli.arrays import Flags, Floats, Ints
 
 _GOLDEN = (5**0.5 - 1) / 2
 _HALF_LIVES_KEPT = 8
+_SAMPLER_SEED = int.from_bytes(b"prequential")
 
 
 class Rows(NamedTuple):
@@ -55,6 +56,11 @@ def evenly_spread(rows: int, most: int) -> Ints:
     if rows <= most:
         return np.arange(rows)
     return np.unique((np.arange(most) * _GOLDEN % 1 * rows).astype(int))
+
+
+def row_sampler() -> np.random.Generator:
+    """A fixed stream for choosing rows. With a small seed, its draws could be a simulated input's own."""
+    return np.random.default_rng(_SAMPLER_SEED)
 
 
 def forgetting(rows: Rows, half_life: float) -> Rows:

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Predictor
+from prequential_cli.core.rows import row_sampler
 from prequential_cli.explanation.links import LINKS, Link
 from prequential_cli.explanation.settings import SETTINGS
 
@@ -31,7 +32,7 @@ class Sample:
 
     @classmethod
     def of(cls, predictor: Predictor, inputs: list[Input], x: Floats, weights: Floats | None) -> "Sample":
-        random = np.random.default_rng(0)
+        random = row_sampler()
         weights = np.ones(len(x)) if weights is None else weights
         chances = _chances(x, inputs, weights)
         chosen = random.random(len(x)) < chances

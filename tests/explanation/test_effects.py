@@ -30,6 +30,13 @@ def test_additive_effects_are_recovered_however_inputs_are_correlated(rng, corre
     assert not found.interactions
 
 
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_an_input_simulated_from_a_usual_seed_is_explained_over_its_whole_range(seed):
+    x = np.random.default_rng(seed).random((20_000, 1))
+    (effect,) = explained(lambda a: a**2, x).effects
+    assert (effect.slope.value, effect.importance) == approx((1, np.std(x**2)), rel=0.1)
+
+
 def test_what_the_model_does_far_from_the_data_hardly_counts(rng):
     x = correlated(rng, 1000, 2, 0.95)
     found = by_input(explained(lambda a, b: a + 10 * np.maximum(np.abs(a - b) - 2.5, 0), x))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.jobs.overlap.rounding import Paired, PairedLabels, PairedTimes
+from prequential_cli.jobs.overlap.rounding import Files, Paired, PairedLabels, PairedTimes
 from prequential_cli.jobs.rows import StoredRows
 
 _FEWEST_TO_TELL = 20  # old rows: with fewer, a longer new file shows better how often rows recur
@@ -22,16 +22,17 @@ class Comparison:
         self.old = old
         self.new = new
         self.is_held = old.is_held
-        self.targets = [Paired(a, old.files, b) for a, b in zip(old.ys.T, new.ys.T, strict=True)]
+        files = Files.of(old.files), Files.of(np.zeros(len(new), int))
+        self.targets = [Paired(a, b, files) for a, b in zip(old.ys.T, new.ys.T, strict=True)]
         kinds = [PairedLabels if is_labelled else Paired for is_labelled in labelled]
-        self.inputs = [kind(a, old.files, b) for kind, a, b in zip(kinds, old.x.T, new.x.T, strict=True)]
+        self.inputs = [kind(a, b, files) for kind, a, b in zip(kinds, old.x.T, new.x.T, strict=True)]
         if old.weights is not None and new.weights is not None:
-            self.inputs.append(Paired(old.weights, old.files, new.weights))
+            self.inputs.append(Paired(old.weights, new.weights, files))
         self.places: list[Paired] = []  # the columns that say where and when a row was observed
         if old.ids is not None and new.ids is not None:
-            self.places.append(PairedLabels(old.ids.astype(float), old.files, new.ids.astype(float)))
+            self.places.append(PairedLabels(old.ids.astype(float), new.ids.astype(float), files))
         if old.times is not None and new.times is not None:
-            self.places.append(PairedTimes(old.times, old.files, new.times, dated=old.dated))
+            self.places.append(PairedTimes(old.times, new.times, files, dated=old.dated))
 
     def equal(self, old_rows: Ints, new_rows: Ints) -> Flags:
         """Pair by pair. What is not known of an old row, its time or its inputs, cannot tell against it."""

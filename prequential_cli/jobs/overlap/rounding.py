@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.core.rows import evenly_spread
+from prequential_cli.core.rows import evenly_spread, row_sampler
 
 _MOST_DECIMALS = 30
 _MINUTE = 60.0
@@ -30,6 +30,20 @@ class Rounding:
 ROUNDING = Rounding()
 
 
+class Files(NamedTuple):
+    """The file of each row, how many files there are, and a sample of the rows of each."""
+
+    numbers: Ints
+    total: int
+    sampled: Ints
+
+    @classmethod
+    def of(cls, numbers: Ints) -> Self:
+        sizes = np.bincount(numbers)
+        is_sampled = row_sampler().random(len(numbers)) * sizes[numbers] < ROUNDING.sample
+        return cls(numbers, len(sizes), np.flatnonzero(is_sampled))
+
+
 class Digits(NamedTuple):
     """How finely each of some files wrote a column: with at most so many decimals and significant digits."""
 
@@ -37,15 +51,13 @@ class Digits(NamedTuple):
     significant: Ints
 
     @classmethod
-    def of(cls, values: Floats, files: Ints) -> Self:
-        counts = np.bincount(files)
-        is_sampled = np.random.default_rng(0).random(len(values)) * counts[files] < ROUNDING.sample
-        rows = np.flatnonzero(is_sampled & np.isfinite(values) & (values != 0))
+    def of(cls, values: Floats, files: Files) -> Self:
+        rows = files.sampled[np.isfinite(values[files.sampled]) & (values[files.sampled] != 0)]
         values = values[rows]
 
         def most(each: Ints) -> Ints:
-            found = np.full(len(counts), -1)
-            np.maximum.at(found, files[rows], each)
+            found = np.full(files.total, -1)
+            np.maximum.at(found, files.numbers[rows], each)
             return np.where(found < 0, 10 * _MOST_DECIMALS, found)
 
         significant = np.minimum(most(1 + _decimals(values / _power_of_ten(values))), 14)
@@ -69,14 +81,15 @@ def _power_of_ten(values: Floats) -> Floats:
 
 
 class Paired:
-    """One column of numbers, in a model's rows (which came from `files`) and in a new file's."""
+    """One column of numbers, in a model's rows and in a new file's. `files` are those of each."""
 
-    def __init__(self, old: Floats, files: Ints, new: Floats) -> None:
+    def __init__(self, old: Floats, new: Floats, files: tuple[Files, Files]) -> None:
+        old_files, new_file = files
         self.old = old
-        self.files = files
+        self.files = old_files.numbers
         self.new = new
-        self.old_digits = Digits.of(old, files)
-        self.new_digits = Digits.of(new, np.zeros(len(new), int))
+        self.old_digits = Digits.of(old, old_files)
+        self.new_digits = Digits.of(new, new_file)
         sample = old[evenly_spread(len(old), ROUNDING.sample)]
         sample = sample[np.isfinite(sample)]
         self.most = ROUNDING.coarsest * np.abs(sample - sample.mean()).mean() if sample.size else 0.0
@@ -121,8 +134,8 @@ class PairedLabels(Paired):
 class PairedTimes(Paired):
     """A time may lose its last digits, and a date its seconds, but is never taken to move a whole step."""
 
-    def __init__(self, old: Floats, files: Ints, new: Floats, *, dated: bool) -> None:
-        super().__init__(old, files, new)
+    def __init__(self, old: Floats, new: Floats, files: tuple[Files, Files], *, dated: bool) -> None:
+        super().__init__(old, new, files)
         steps = np.diff(np.unique(old[np.isfinite(old)]))
         self.most = float(np.median(steps)) if steps.size else 0.0
         in_minutes = dated and any(not (times[np.isfinite(times)] % _MINUTE).any() for times in (old, new))
