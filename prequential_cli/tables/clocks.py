@@ -34,10 +34,12 @@ _TIME_WORD = re.compile(r"(?i)time|date|stamp|zeit|temps|tiempo|elapsed|epoch|cl
 # A clock; a year with more; FY2024; and 31/12 or 31 Dec, which have no year.
 _TIME_SIGN = (
     r"\d:\d\d|\b(19|20)\d\d\W.*\d|\d\W.*\b(19|20)\d\d\b|^\D{1,3}(19|20)\d\d$|^\d\d?[-/.]\d\d?\.?$"
-    rf"|(?i:\d\W*{MONTH}|\b{MONTH}\W*\d)"
+    rf"|(?i:\d\W*{MONTH}|\b{MONTH}\W*\d|\d.* ago$)"
 )
+_BACKWARDS = re.compile(r"(?i)(?<![a-z])(ago|before|bp|b2k|remaining)(?![a-z])")
 _GLANCE = 1000  # rows: most columns need no closer look
 _PLANT_INPUT = re.compile(r"u\d*")  # it may be a ramp, and still no time
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](ID|Id)")
 ROW_NAME = re.compile(
     r"(?i)(row|obs|observation|record|case|sample|serial|sl|s)?[ _.]*"
     r"(no|nr|num|number|names?|index|idx|#)?\.?|unnamed: 0|\.\.\.1|__index_level_0__"
@@ -60,6 +62,9 @@ def find_clock(table: Table, free: list[Column], *, series: bool, id: Column | N
     numeric = [column for column in free if column.kind == "number"]
     numeric.sort(key=lambda each: not (_TIME_NAME.fullmatch(each.heading) or _TIME_WORD.search(each.heading)))
     if found := next((column for column in numeric if _counts_time(column, free, rows, series=series)), None):
+        if series and _BACKWARDS.search(found.heading):
+            advice = "Put the oldest row first, and give --time none."
+            found.refuse(found.fields.is_not_null(), f"seems to count back in time. {advice}")
         return {"number": found}
     for column in free if series else []:
         _refuse_unread(column, rows)
@@ -198,7 +203,7 @@ def _refuse_unread(column: Column, rows: Flags | None) -> None:
     if column.kind != "text" and not (column.kind == "number" and known_numbers(column).size):
         return
     own = np.arange(len(column.fields)) if rows is None else np.flatnonzero(rows)
-    if _looks_like_time(column, own) or (_falls_evenly(column, own[:_GLANCE]) and _falls_evenly(column, own)):
+    if _looks_like_time(column, own) or (_runs_back(column, own[:_GLANCE]) and _runs_back(column, own)):
         advice = "Give its --time-format; or --time with its name, or none to take the rows as they come."
         column.refuse(column.fields.is_not_null(), f"seems to be a time, but is not understood. {advice}")
 
@@ -219,8 +224,23 @@ def _looks_like_time(column: Column, rows: Ints) -> bool:
     return 2 * fields.n_unique() > len(fields) > 2
 
 
+def _runs_back(column: Column, rows: Ints) -> bool:
+    """As a log's time, a part of it, or a serial number does, newest first, under any name."""
+    is_serial = ID_NAME.fullmatch(column.heading) or (column.heading and ROW_NAME.fullmatch(column.heading))
+    return _falls_evenly(column, rows) or (
+        bool(column.kind == "text" or is_serial) and _digits_fall(column, rows)
+    )
+
+
+def _digits_fall(column: Column, rows: Ints) -> bool:
+    """Whether the numbers within its fields, such as log_2024_31.csv, are always below those before."""
+    fields = column.fields[rows].cast(str).drop_nulls().rle().struct.field("value")
+    found = fields.str.extract_all(r"[0-9]+(\.[0-9]+)?").list.eval(pl.element().cast(pl.Float64))
+    numbers = found.filter(found.list.len() > 0)
+    return len(numbers) > max(10, len(fields) / 2) and (numbers.rank("dense").cast(pl.Int64).diff() < 0).all()
+
+
 def _falls_evenly(column: Column, rows: Ints) -> bool:
-    """As a log's time or a part of it does, newest first, under any name."""
     values = part_values(column, rows, any_cycle=True)
     steps = np.diff(values[~np.isnan(values)])
     if column.kind == "text":

@@ -227,6 +227,8 @@ def _is_ascii(text: pl.Series) -> bool:
 
 
 def _bare(text: pl.Series) -> pl.Series:
-    for pattern, replacement in NUMBER_TRIMMINGS if text.str.contains(r"[−–$€£¥%(]|-$").any() else ():
+    for pattern, replacement in (
+        NUMBER_TRIMMINGS if text.str.contains(r"^[^-+0-9]|^[-+]\D|\D$|[−–]").any() else ()
+    ):
         text = text.str.replace_all(pattern, replacement.replace(r"\1", "${1}"))
     return text

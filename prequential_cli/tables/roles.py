@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from prequential_cli.core.inputs import MAX_LEVELS
-from prequential_cli.tables.clocks import ROW_NAME
+from prequential_cli.tables.clocks import ID_NAME, ROW_NAME
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.parts import UNITS, Clock, known_numbers
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.spelling import MISSING_LABEL
 
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](ID|Id)")
+_WITH_UNIT = r"^\s*[-+]?[0-9][0-9.,]* ?([^0-9]{1,10})$"
 
 
 def default_inputs(
@@ -32,8 +32,12 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
     if table.has_header and not column.heading and 2 * column.fields.count() < len(table):
         return "notes beside the table"
     if column.kind == "text":
-        return "text" if series else "names or free text" if _is_free_text(column) else None
-    if _ID_NAME.fullmatch(column.heading):
+        if not (series or _is_free_text(column)):
+            return None
+        units = column.sample.drop_nulls().cast(str).str.extract(_WITH_UNIT)
+        has_one_unit = units.n_unique() == 1 and not units.has_nulls()
+        return "numbers with units" if has_one_unit else "text" if series else "names or free text"
+    if ID_NAME.fullmatch(column.heading):
         return "an ID"
     if not series and column.fields.dtype.is_float() and (column.fields.head(50) % 1 > 0).sum() > 1:
         return None  # measurements: a long column need not be gone through

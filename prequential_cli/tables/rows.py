@@ -67,7 +67,7 @@ def only_rows(grid: Grid, form: Form, *, keep_totals: bool) -> Grid:
             raise InputError(f"line {grid.lines[row]} has {size}: column {fault}.")
     dropped = {row: kind for row, kind in kinds.items() if kind not in ("row", "title")}
     rows = _without(grid, dropped, form.width)
-    summaries = [] if keep_totals else summary_rows(rows.fields, form.shape.valued)
+    summaries = [] if keep_totals else summary_rows(rows.fields, form)
     skipped = [counted(count, kind) for kind, count in Counter(dropped.values()).items()]
     if totals := form.totals + len(summaries):
         skipped.append(f"{counted(totals, 'summary row')} (or give --keep-totals)")

@@ -12,15 +12,20 @@ MISSING = rf"(?i:{MISSING_LABEL}|NA|None|missing|n\.a\.|-nan|-|--|–|—|\.|\*+
 INVISIBLE = "[\u200b\u200e\u200f\u202a-\u202e\ufeff]"
 
 _EXPONENT = r"(?:[eEdD][-+]?[0-9]+)?"
+_GROUPED = r"[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # or as in India
 NUMBER: dict[Decimal, str] = {
-    "point": rf"[-+]?(?:(?:[1-9][0-9]{{0,2}}(?:[, '’][0-9]{{3}})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
+    "point": rf"[-+]?(?:(?:{_GROUPED}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
     "comma": rf"[-+]?(?:(?:[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+|[0-9]+)(?:,[0-9]+)?|,[0-9]+){_EXPONENT}",
 }
-# Applied in turn, these bring a number's sign to the front and take off a currency or per cent sign.
+CURRENCIES = r"(?:US|[ACR])?\$|[€£¥₠-⃀฿]|CHF|EUR|USD|GBP|kr\.?|zł|Kč"
+# Applied in turn, these take off what keeps a spreadsheet's cell as text, bring the sign to the front,
+# and take off a currency or per cent sign.
 NUMBER_TRIMMINGS = (
+    ("^'", ""),
+    ('^="(.*)"$', r"\1"),
     ("[−–]", "-"),
-    (r"^([-+(]?)[$€£¥] ?", r"\1"),
-    (r" ?[$€£¥%](\)?)$", r"\1"),
+    (rf"^([-+(]?)(?:{CURRENCIES}) ?", r"\1"),
+    (rf" ?(?:{CURRENCIES}|%)(\)?)$", r"\1"),
     (r"^\((.+)\)$", r"-\1"),
     (r"^([0-9.,' ]+)-$", r"-\1"),
 )

@@ -20,6 +20,7 @@ from prequential_cli.tables.rows import MAX_LINES_ABOVE, Grid, check_size, only_
 from prequential_cli.tables.shape import ONE_COLUMN, Shape
 from prequential_cli.tables.spelling import folded, is_value, tidy
 
+_Place = tuple[int, int]  # a row and a column
 MAX_SHEET_CELLS = 50_000_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FRAMES = (b"PAR1\x15", b"ARROW1\0", b"MATLAB 5.0 MAT")
@@ -88,8 +89,10 @@ def _read_sheet(data: bytes, options: TableOptions) -> tuple[list[list[Any]], st
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
+        is_ods = False  # for which calamine gives no merged cells
         if data.startswith(b"PK"):
-            _check_span(zipfile.ZipFile(io.BytesIO(data)))
+            _check_span(archive := zipfile.ZipFile(io.BytesIO(data)))
+            is_ods = "content.xml" in archive.namelist()
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets]
@@ -102,8 +105,10 @@ def _read_sheet(data: bytes, options: TableOptions) -> tuple[list[list[Any]], st
         found: tuple[list[list[Any]], str] = [], ""
         best = _Promise.NOTHING
         for name in tried:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
             rows: list[Any] = list(sheet.iter_rows(preserve_errors=True)) if sheet.start else []
+            if sheet.start and not is_ods:
+                _fill_merged(rows, sheet.merged_cell_ranges, sheet.start[1])
             if (promise := _promise(rows, wanted_names(options))) > best:
                 found = rows, f"sheet '{name}'" * (len(names) > 1)
                 best = promise
@@ -112,6 +117,15 @@ def _read_sheet(data: bytes, options: TableOptions) -> tuple[list[list[Any]], st
         return found
     except (CalamineError, zipfile.BadZipFile, EOFError, RuntimeError):
         raise InputError("it cannot be read as a workbook: it is damaged, or locked by a password.") from None
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[tuple[_Place, _Place]], first_column: int) -> None:
+    """A cell that is merged down several rows, as a group's label is, holds its value in each."""
+    for (top, left), (bottom, _) in ranges:
+        column = left - first_column
+        for row in rows[top + 1 : bottom + 1] if 0 <= column < len(rows[0]) else []:
+            if any(cell != "" for cell in row):
+                row[column] = rows[top][column]
 
 
 class _Promise(IntEnum):

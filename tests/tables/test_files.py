@@ -340,3 +340,35 @@ def test_matlab_matrices_and_structs(read):
     np.testing.assert_array_equal(np.column_stack([record.x, record.y]), VALUES)
     with pytest.raises(InputError, match="MATLAB"):
         read(file.getvalue()[:300])
+
+
+@pytest.mark.parametrize("corner", [0, 2])
+def test_a_label_merged_down_its_group_holds_for_each_row(read, corner):
+    index = pd.MultiIndex.from_product([["north", "south"], [1, 2, 3]], names=["site", "plot"])
+    frame = pd.DataFrame({"y": np.arange(6) + 0.5}, index)
+    frame.to_excel(file := io.BytesIO(), startrow=corner, startcol=corner)
+    record = read(file.getvalue(), inputs="site")
+    assert (record.levels, record.x[:, 0].tolist()) == ({"site": ("north", "south")}, [0, 0, 0, 1, 1, 1])
+
+
+@pytest.mark.parametrize("second", [[None, "(kg)", "(m)"], [None, "x", "y"]])
+def test_a_name_merged_down_a_header_of_two_rows(read, second):
+    first = ["site", "Inputs", "Output"] if "y" in second else ["site", "x", "y"]
+    book = openpyxl.load_workbook(io.BytesIO(workbook([first, second, *[["a", 1.5, 2], ["b", 3, 4.5]] * 4])))
+    book.active.merge_cells("A1:A2")
+    book.save(file := io.BytesIO())
+    record = read(file.getvalue())
+    assert (record.inputs, record.y.tolist()) == (("site", "x"), [2, 4.5] * 4)
+
+
+@pytest.mark.parametrize("form", ["'{}", '="{}"', "₹{}", "R$ {}", "CHF {}", "{} kr", "{} EUR"])
+def test_numbers_as_spreadsheets_and_banks_write_them(read, form):
+    rows = "".join(f"{form.format(value)};{form.format(-value)}\n" for value in SMALL)
+    record = read("x;y\n" + rows)
+    assert (record.x[:, 0].tolist(), (-record.y).tolist()) == (SMALL, SMALL)
+
+
+def test_lakhs_are_read_and_units_are_named(read):
+    record = read("x;y\n" + "".join(f"{n}.5 kg;{n},23,456\n" for n in range(1, 20)))
+    assert record.y[[0, -1]].tolist() == [123_456, 1_923_456]
+    assert "x (numbers with units)" in record.account[1]

@@ -534,3 +534,27 @@ def test_names_that_run_backwards_stop_a_series(read, names, rows_each):
     assert read(log(labels), series=True).rows.tolist() == list(range(len(labels)))
     with pytest.raises(InputError, match="--time"):
         read(log(labels[::-1]), series=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("file", "log_{:%Y%m%d_%H%M}.csv"),
+        ("w", "{:%Y年%m月%d日 %H時}"),
+        ("id", "{:%j%H}"),
+        ("at", "{:%j%H} h"),
+    ],
+)
+def test_any_numbers_that_always_fall_stop_a_series(read, name, form):
+    labels = [form.format(hour) for hour in np.delete(HOURS, np.s_[::3])]
+    assert read(log(labels, name), series=True).rows.tolist() == list(range(40))
+    with pytest.raises(InputError, match="--time"):
+        read(log(labels[::-1], name), series=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("days_ago", "{}"), ("Age (yr BP)", "{}00"), ("when", "{} days ago")]
+)
+def test_a_time_that_counts_back_stops_a_series(read, name, form):
+    with pytest.raises(InputError, match="--time"):
+        read(log(map(form.format, range(1, 30)), name), series=True)
