@@ -113,6 +113,8 @@ class Column:
         typed, spelled = self._cells(lambda dtype: dtype.is_numeric())
         parsed = [*typed, *map(self._parse_numbers, spelled)]
         values = (parsed[0].fill_null(parsed[1]) if parsed[1:] else parsed[0]).cast(pl.Float64)
+        if spelled and self.fields.dtype == pl.String:
+            self._refuse_shares_among_per_cents(values)
         if not math.isfinite(values.sum()):
             self.refuse(values.is_infinite(), "is not a finite number. Correct it, or leave it empty.")
             values = values.fill_nan(None)
@@ -167,6 +169,14 @@ class Column:
             place = f"{self.source.path}, line {self.source.grid.lines[row]}, {column}"
             field = self.written[row]
             raise InputError(f"{place}: '{'' if field is None else str(field).strip()[:60]}' {fault}")
+
+    def _refuse_shares_among_per_cents(self, values: pl.Series) -> None:
+        is_per_cent = self.fields.str.contains("%", literal=True).fill_null(False)
+        bare = values.abs().set(is_per_cent, None)
+        if is_per_cent.any() and (bare < 1).all():
+            self.refuse(
+                bare > 0, "has no per cent sign, as others have. Is it a share of 1? Write them alike."
+            )
 
     def _read_times(self, text: pl.Series, order: DateOrder | None) -> Times:
         form = self._time_format

@@ -1,6 +1,7 @@
 """Rows that sum up others, at either end of a table or beside each group, and are known by their values."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,7 @@ _GLANCE = 10_000
 
 @np.errstate(all="ignore")
 def summary_rows(fields: pl.DataFrame, form: Form) -> list[int]:
-    """Subtotals; a first or last row of totals, under any label; and last rows such as Mean and SD."""
+    """Subtotals; a first or last row of totals, under any label; and rows there such as Mean and SD."""
     if fields.height <= _FEWEST or not form.shape.valued:
         return []
     subtotals = _subtotals(fields, form) if _subtotals(fields.head(_GLANCE), form) else []
@@ -81,15 +82,14 @@ def _closing(values: Floats, rows: Ints, *, or_means: bool) -> Ints:
 
 def _at_ends(fields: pl.DataFrame, form: Form) -> list[int]:
     last = fields.height - 1
-    first = fields.height
-    while first > max(last - _SAMPLE, 0) and _names_statistic(fields.row(first - 1)):
-        first -= 1
     values = fields[:, form.shape.valued]
-    if _FEWEST <= first <= last:
-        above = _numbers(values[:first], form)
-        block = _numbers(values[first:], form)
-        if (2 * _is_mean(block, above).sum(axis=1) > np.isfinite(block).sum(axis=1)).any():
-            return list(range(first, last + 1))
+    for inwards in (range(last, -1, -1), range(last + 1)):
+        rows = list(takewhile(lambda row: _names_statistic(fields.row(row)), inwards[:_SAMPLE]))
+        if rows and fields.height - len(rows) >= _FEWEST:
+            numbers = _numbers(values, form)
+            are_means = _is_mean(numbers[rows], np.delete(numbers, rows, axis=0))
+            if (2 * are_means.sum(axis=1) > np.isfinite(numbers[rows]).sum(axis=1)).any():
+                return rows
     ends = {last: values[:last], 0: values[1:]}
     return [row for row, others in ends.items() if _is_total(values[row], others, form)]
 

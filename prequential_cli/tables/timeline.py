@@ -9,11 +9,12 @@ import polars as pl
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.tables.clocks import likely_id
 from prequential_cli.tables.column import Column
+from prequential_cli.tables.leaps import refuse_clock_digits, refuse_leaps
 from prequential_cli.tables.options import Habits
 from prequential_cli.tables.parts import Clock, compose, periods_of
 from prequential_cli.tables.reader import Table
 from prequential_cli.tables.steps import usual_step, working_week
-from prequential_cli.tables.times import DAY, HOUR, omits_year, runs_one_way
+from prequential_cli.tables.times import DAY, HOUR, runs_one_way
 from prequential_cli.words import counted
 
 GAP = 1.5  # a step more than this many times the usual one is a gap
@@ -69,11 +70,9 @@ def find_timeline(
     repeating = np.unique(ids[order][1:][(np.diff(times[order]) == 0) & ~is_new])
     if not repeats or 2 * len(repeating) > 1 + is_new.sum():
         _refuse_repeats(table, first, times, order, is_new)
-    if not dated and not table.options.time:
-        advice = f"Give --time {quote(first.name)} to sort by it"
-        _refuse_restarts(first, times, grouped, is_new, advice)
-    elif dated and omits_year(table.options.time_format or ""):
-        _refuse_restarts(first, times, grouped, is_new, "Add the year to the dates")
+    refuse_leaps(first, times, grouped, is_new, dated=dated)
+    if "number" in clock:
+        refuse_clock_digits(first, times[order][ids[order] == 0])
     steps = np.where(is_new, np.nan, _steps_between(times[order], dated=dated))
     frame = pl.DataFrame({"step": steps, "id": ids[order][1:]}, nan_to_null=True)
     usual = (
@@ -136,15 +135,6 @@ def _refuse_repeats(table: Table, time: Column, times: Floats, order: Ints, is_n
     line = time.source.grid.lines[first]
     fault = f"repeats the time on line {line} ({counted(repeats.size, 'repeat')} in all)."
     time.refuse(np.arange(len(times)) == second, f"{fault} {advice}")
-
-
-def _refuse_restarts(time: Column, times: Floats, grouped: Ints, is_new: Flags, advice: str) -> None:
-    """A time that mostly runs one way but leaps back may be a counter that wraps, and must not be sorted."""
-    steps = np.where(is_new, 0, np.nan_to_num(np.diff(times[grouped])))
-    steps *= np.sign(np.sign(steps).sum())
-    if np.sum(steps < 0) < 0.1 * np.sum(steps > 0):
-        leaps = np.append(False, steps < (np.nanmin(times) - np.nanmax(times)) / 2)[np.argsort(grouped)]
-        time.refuse(leaps, f"leaps back in time. {advice}, or give --time none to keep the rows' order.")
 
 
 def _steps_between(times: Floats, *, dated: bool) -> Floats:

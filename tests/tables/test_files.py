@@ -372,3 +372,10 @@ def test_lakhs_are_read_and_units_are_named(read):
     record = read("x;y\n" + "".join(f"{n}.5 kg;{n},23,456\n" for n in range(1, 20)))
     assert record.y[[0, -1]].tolist() == [123_456, 1_923_456]
     assert "x (numbers with units)" in record.account[1]
+
+
+def test_shares_among_per_cents_are_not_guessed(read):
+    assert read("x,y\n1,45%\n2,0\n3,12\n4,0.5\n").y.tolist() == [45, 0, 12, 0.5]
+    for content in ("x,y\n1,45%\n2,0.38\n3,12%\n", workbook([["x", "y"], [1, "45%"], [2, 0.38], [3, 0.12]])):
+        with pytest.raises(InputError, match=r"line 3.*per cent"):
+            read(content)

@@ -483,6 +483,7 @@ def summary(label, statistic):
         shops(below=[["Total", 20.5, 30.5]]),
         shops(below=[["All 40 shops", round(SALES[:, 0].mean(), 1), round(SALES[:, 1].sum())]]),
         shops(above=[summary("World", np.sum)]),
+        shops(above=[summary("Average", np.mean), summary("SD", np.std)]),
         shops(below=[summary("Mean", np.mean), summary("Std Dev", np.std), summary("Max", np.max)]),
         shops(below=[["", "", ""], summary("Average", np.mean)]),
     ],
