@@ -27,12 +27,28 @@ class Curve(NamedTuple):
     interacting: float  # the SD of what `linear` leaves over
 
 
+class _Spans(NamedTuple):
+    """The values between which each row's slope is taken; NaN for a gap."""
+
+    below: Floats
+    above: Floats
+
+    @classmethod
+    def about(cls, grid: Grid, values: Floats, weights: Floats) -> "_Spans | None":
+        if grid.categorical or len(grid.points) < 2:
+            return None
+        present = ~np.isnan(values)
+        reach = SETTINGS.slope_reach * weighted_sd(values[present], weights[present])
+        below = np.maximum(np.nextafter(values - reach, -np.inf), grid.points[0])
+        return cls(below, np.minimum(np.nextafter(values + reach, np.inf), grid.points[-1]))
+
+
 def regressed(sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Floats | None) -> Curve:
     """`means` are the predictions after the moves, and `draws` are posterior draws of their changes."""
     link = sample.link
     values = sample.x[:, moves.column]
     design = grid.basis(moves.values) - grid.basis(values[moves.rows])
-    shares = grid.totals(values, sample.weights)
+    shares = grid.shares(sample, moves.column)
     # Interactions disturb a long move more than a short one, so it counts for less.
     disturbances = 1 + _lengths(sample, grid, moves) ** 2
     weights = moves.weights / disturbances
@@ -49,7 +65,8 @@ def regressed(sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Fl
     moved_scales = scales[moves.rows]
     if link.name != "identity":
         operator = _least_squares(design, weights * moved_scales, shares)
-    operator = np.vstack([operator, _slope_weights(grid, values, sample.weights, scales) @ operator])
+    spans = _Spans.about(grid, values, sample.weights)
+    operator = np.vstack([operator, _slope_weights(grid, spans, sample.weights, scales) @ operator])
     changes = means - sample.mean[moves.rows]
     estimates = operator @ (changes / moved_scales)
     fitted = design @ estimates[:-1]
@@ -65,14 +82,16 @@ def regressed(sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Fl
         expected = disturbances / moved_scales
         typical = moves.weights @ (squares / expected) / max(moves.weights @ (1 - leverages), 1e-9)
         posterior = np.var((draws / moved_scales) @ operator.T, axis=0, ddof=1)
-        sds = np.sqrt(posterior + operator**2 @ (squares + leverages * typical * expected))
+        moving = operator**2 @ (squares + leverages * typical * expected)
+        sampling = _sampling_variances(sample, grid, moves.column, estimates[:-1], scales)
+        sds = np.sqrt(posterior + moving + sampling)
     return Curve(estimates, sds, linear, float(importance), float(interacting))
 
 
 def averaged(sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Floats | None) -> Curve:
     """For a label with too many levels to regress on, whose moves take each of a few rows to every level."""
     link = sample.link
-    shares = grid.totals(sample.x[:, moves.column], sample.weights)
+    shares = grid.shares(sample, moves.column)
 
     def centred(values: Floats) -> Floats:
         by_row = values.reshape(*values.shape[:-1], -1, grid.size)
@@ -115,15 +134,21 @@ def _least_squares(design: Floats, weights: Floats, shares: Floats) -> Floats:
     return operator - shares @ operator
 
 
-def _slope_weights(grid: Grid, values: Floats, weights: Floats, scales: Floats) -> Floats:
+def _slope_weights(grid: Grid, spans: _Spans | None, weights: Floats, scales: Floats) -> Floats:
     """The weights of the curve's points in the average of the rows' slopes."""
-    if grid.categorical or len(grid.points) < 2:
+    if not spans:
         return np.zeros(grid.size)
-    present = ~np.isnan(values)
-    values = values[present]
-    weights = weights[present]
-    reach = SETTINGS.slope_reach * weighted_sd(values, weights)
-    above = np.minimum(np.nextafter(values + reach, np.inf), grid.points[-1])
-    below = np.maximum(np.nextafter(values - reach, -np.inf), grid.points[0])
-    rates = weights * scales[present] / (weights.sum() * (above - below))
-    return grid.totals(above, rates) - grid.totals(below, rates)
+    widths = spans.above - spans.below
+    rates = np.nan_to_num(weights * scales / (weights[~np.isnan(widths)].sum() * widths))
+    return grid.totals(spans.above, rates) - grid.totals(spans.below, rates)
+
+
+def _sampling_variances(sample: Sample, grid: Grid, column: int, curve: Floats, scales: Floats) -> Floats:
+    """Of the curve's points and then the slope. The sampled rows give the averages that these rest on."""
+    values = sample.x[:, column]
+    centring = 0 if grid.categorical else sample.sampling_variance(grid.interpolated(curve, values))
+    of_slope = 0.0
+    if spans := _Spans.about(grid, values, sample.weights):
+        rises = grid.interpolated(curve, spans.above) - grid.interpolated(curve, spans.below)
+        of_slope = sample.sampling_variance(scales * rises / (spans.above - spans.below))
+    return np.append(centring + curve**2 * sample.sampling_variance(scales), of_slope)

@@ -14,6 +14,7 @@ from prequential_cli.explanation.settings import SETTINGS
 REACH = float(ndtri((1 + SETTINGS.level) / 2))
 """Of an interval, in SDs."""
 _QUANTILES = 25
+_ROUNDING = 1e-14  # as a share of the predictions: a smaller change is no effect
 
 
 class Estimate(NamedTuple):
@@ -91,11 +92,14 @@ def find_effects(sample: Sample) -> list[Finding]:
     means: Floats = np.empty(0)
     draws = None
     if len(rows):
+        rounding = _ROUNDING * np.abs(sample.mean).max()
         means = sample.predictor.mean(moved)
+        means = np.where(np.abs(means - sample.mean[rows]) > rounding, means, sample.mean[rows])
         bases, places = np.unique(rows, return_inverse=True)
         draws = sample.predictor.draws(np.concatenate([sample.x[bases], moved]), SETTINGS.draws)
         if draws is not None:
             draws = draws[:, len(bases) :] - draws[:, places]
+            draws[np.abs(draws) <= rounding] = 0.0
     inclusion = sample.predictor.inclusion()
     findings = []
     ends = np.cumsum([len(moves.rows) for moves in plans])
@@ -150,7 +154,7 @@ def _effect(sample: Sample, column: int, grid: Grid, curve: Curve, inclusion: fl
     points = grid.points.tolist()
     if known.categorical:
         points = [known.levels[int(code)] for code in points]
-        spread = grid.totals(sample.x[:, column], sample.weights)[:count]
+        spread = grid.shares(sample, column)[:count]
     else:
         spread = sample.quantiles(column, _QUANTILES)
     return Effect(

@@ -65,6 +65,13 @@ class Grid:
         above = np.bincount(lower + 1, weights * fractions, self.size + 1)
         return np.add(below, above, dtype=float)[:-1]
 
+    def shares(self, sample: Sample, column: int) -> Floats:
+        """Of the rows at each point. Those of levels are exact, and not the sample's."""
+        if not self.categorical:
+            return self.totals(sample.x[:, column], sample.weights)
+        shares = sample.levels[column][np.append(self.points, [-1] * self.has_gaps).astype(int)]
+        return shares / shares.sum()
+
 
 class Moves(NamedTuple):
     """In the sample's `rows`, the input takes `values`. `weights` are shares of all pairs of like rows."""

@@ -18,13 +18,16 @@ from prequential_cli.explanation.settings import SETTINGS
 class Sample:
     """Rows that stand for all `rows` learned, with the model's mean and predictive variance at each.
 
-    The weights add up to 1. Rare values are over-represented, and weigh less to make up for it.
+    The weights add up to 1. Rare values have higher `chances` to be taken, and weigh less to make up for it.
+    `levels` has, for each column of labels, the share of each code among all the rows, and last of the gaps.
     """
 
     predictor: Predictor
     inputs: list[Input]
     x: Floats
     weights: Floats
+    chances: Floats
+    levels: dict[int, Floats]
     mean: Floats
     variance: Floats
     rows: int
@@ -36,11 +39,15 @@ class Sample:
         weights = np.ones(len(x)) if weights is None else weights
         chances = _chances(x, inputs, weights)
         chosen = random.random(len(x)) < chances
-        shares = weights[chosen] / chances[chosen]
-        forecast = predictor.predict(x[chosen])
+        levels = {n: _level_shares(x[:, n], weights) for n, known in enumerate(inputs) if known.categorical}
+        x = x[chosen]
+        chances = chances[chosen]
+        shares = weights[chosen] / chances
+        shares /= shares.sum()
+        forecast = predictor.predict(x)
         variance = np.where(np.isfinite(forecast.sd), forecast.sd, 0.0) ** 2
         rows = int(np.count_nonzero(weights))
-        return cls(predictor, inputs, x[chosen], shares / shares.sum(), forecast.mean, variance, rows, random)
+        return cls(predictor, inputs, x, shares, chances, levels, forecast.mean, variance, rows, random)
 
     @cached_property
     def link(self) -> Link:
@@ -59,6 +66,13 @@ class Sample:
     def spread(self) -> float:
         """The SD of the predictions."""
         return weighted_sd(self.mean, self.weights)
+
+    def sampling_variance(self, values: Floats) -> float:
+        """Of the mean of `values`, gaps aside, about that over all the rows (Horvitz and Thompson, 1952)."""
+        weights = self.weights * ~np.isnan(values)
+        weights /= weights.sum() or 1
+        values = np.nan_to_num(values)
+        return float((1 - self.chances) @ (weights * (values - weights @ values)) ** 2)
 
     def present(self, column: int) -> tuple[Floats, Floats]:
         """An input's values but its gaps, in rising order, and their weights."""
@@ -140,6 +154,12 @@ def evenly(weights: Floats, count: int) -> Ints:
     """A systematic sample: `count` positions at equal steps of the cumulative weight."""
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
+
+
+def _level_shares(codes: Floats, weights: Floats) -> Floats:
+    gaps = np.isnan(codes)
+    totals = np.bincount(codes[~gaps].astype(int), weights[~gaps])
+    return np.append(totals, weights[gaps].sum()) / weights.sum()
 
 
 def _chances(x: Floats, inputs: list[Input], weights: Floats) -> Floats:

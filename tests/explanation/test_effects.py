@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from prequential_cli.core.inputs import Input
 from prequential_cli.explanation.explain import Explanation, explain
-from tests.explanation.known import LeastSquares, by_input, correlated, explained, numbers
+from tests.explanation.known import Known, LeastSquares, by_input, correlated, explained, numbers
 
 
 @pytest.fixture
@@ -123,6 +123,24 @@ def test_intervals_are_those_of_the_posterior(rng):
     assert [effect.slope.value for effect in found.effects] == approx(model.coefficients[1:])
     assert [effect.slope.upper - effect.slope.value for effect in found.effects] == approx(reaches, rel=0.2)
     assert [term.upper - term.coefficient for term in found.formula.terms[1:]] == approx(reaches, rel=0.2)
+
+
+class Certain(Known):
+    def draws(self, x, count):
+        return np.tile(self.mean(x), (count, 1))
+
+
+def test_intervals_cover_the_effects_over_all_the_rows_of_a_sampled_table(rng):
+    inputs = [Input("a"), Input("b", categorical=True, levels=["p", "q", "r"])]
+    scores = []
+    for _ in range(30):
+        x = np.column_stack([rng.uniform(-1, 1, 15_000), rng.integers(3, size=15_000)])
+        found = by_input(explain(Certain(lambda a, b: a**2 + b), inputs, x, terms=1))
+        assert found["b"].curve[0].value == approx(-x[:, 1].mean())
+        lowest = found["a"].points[0] ** 2 - np.mean(x[:, 0] ** 2)
+        pairs = (found["a"].slope, 2 * x[:, 0].mean()), (found["a"].curve[0], lowest)
+        scores.append([1.96 * (own.value - true) / (own.upper - own.value) for own, true in pairs])
+    assert np.sqrt(np.mean(np.square(scores), axis=0)) == approx([1, 1], abs=0.35)
 
 
 def test_without_draws_or_inclusion_none_is_made_up(rng):
