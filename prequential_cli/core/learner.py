@@ -117,6 +117,10 @@ class Learner(Predictor):
         """Take more rows. If any is refused, none is learned."""
         self._store.append(self.checked(x, y, weights))
 
+    def reserve(self, rows: Rows) -> None:
+        """Make room for all these rows, so that learning them batch by batch copies each only once."""
+        self._store.reserve(len(rows.y), rows)
+
     def conclude(self) -> Predictor:
         """The best predictor from all the rows so far. It may search, but changes no later prediction."""
         return self

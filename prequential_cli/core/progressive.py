@@ -94,6 +94,7 @@ def progressive(
     array([12.,  0.,  2.])
     """
     rows = learner.checked(x, y, weights)
+    learner.reserve(rows)
     total = len(rows.y)
     start = len(earlier.prediction) if earlier else 0
     track = np.full((len(Track._fields), total), np.nan)

@@ -76,7 +76,8 @@ def _wild_target(y: Floats, predicted: Floats, old: Ints, new: Ints) -> int | No
 
 
 def _wild_input(values: Floats, old: Ints, new: Ints) -> int | None:
-    before = values[old][~np.isnan(values[old])]
+    before = values[old]
+    before = before[~np.isnan(before)]
     steps = np.diff(before)
     if len(before) < SCREEN.fewest_scored or (steps >= 0).all() or (steps <= 0).all():
         return None  # a counter, a date or a constant may go anywhere

@@ -25,9 +25,7 @@ def in_order(both: Comparison) -> Overlap:
     starts = np.arange(len(both.old))
     done = 0
     while done < len(both.new) and len(starts):
-        likely = _likely_starts(both, done, starts, edges).tolist()
-        stretches = {start: _stretch(both, start, done, edges) for start in likely}
-        start, is_equal = max(stretches.items(), key=lambda item: np.where(item[1], 1, -1).sum())
+        start, is_equal = _best_stretch(both, done, starts, edges)
         if not len(is_equal):
             break
         overlap.partners[done : done + len(is_equal)] = start + np.arange(len(is_equal))
@@ -35,6 +33,16 @@ def in_order(both: Comparison) -> Overlap:
         done += len(is_equal)
         starts = edges[:-1][edges[:-1] > start + len(is_equal)]  # the log may go on in a later file
     return overlap
+
+
+def _best_stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[int, Flags]:
+    earliest = int(starts[0])
+    stretches = {earliest: _stretch(both, earliest, first, edges)}
+    # A log that has only grown repeats every old row, which no other start can better.
+    if np.count_nonzero(stretches[earliest]) < len(both.old) - earliest:
+        others = np.setdiff1d(_likely_starts(both, first, starts, edges), earliest).tolist()
+        stretches |= {start: _stretch(both, start, first, edges) for start in others}
+    return max(stretches.items(), key=lambda item: np.where(item[1], 1, -1).sum())
 
 
 def _stretch(both: Comparison, start: int, first: int, edges: Ints) -> Flags:
@@ -84,7 +92,7 @@ def _in_any_order(both: Comparison, ordered: Overlap) -> Overlap:
     """`ordered`, with those of the other rows that equal old ones, if far more do than chance would give."""
     free = np.flatnonzero(both.is_free(ordered.partners))
     rest = np.flatnonzero(ordered.partners < 0)
-    if both.recurrence == 1 or not len(free) or not len(rest):
+    if not len(free) or not len(rest) or both.recurrence == 1:
         return ordered
     found = both.partners(free, rest)
     paired = int(np.count_nonzero(found >= 0))

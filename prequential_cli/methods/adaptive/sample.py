@@ -30,7 +30,8 @@ def sample_of(rows: Rows) -> Sample:
         numbers, weights = _with_ties_settled(rows, numbers)
     weights = weights / (largest := weights.max())
     unit = weights.sum() / (weights @ weights)
-    return Sample(Rows(rows.x[numbers], rows.y[numbers], unit * weights), numbers, unit / largest)
+    x = rows.x.take(numbers, axis=0)  # several times faster than indexing
+    return Sample(Rows(x, rows.y[numbers], unit * weights), numbers, unit / largest)
 
 
 def _with_ties_settled(rows: Rows, numbers: Ints) -> tuple[Ints, Floats]:
