@@ -14,7 +14,11 @@ from prequential_cli.tables.spelling import MISSING, MISSING_LABEL, plain
 from prequential_cli.words import counted, listed
 
 Levels = tuple[str, ...]
-_NEGATIVE = re.compile(r"(n|no|not|non|none|nein|nee|nej|false|negative|control|normal|healthy|ok)(\b|_)")
+_TRUTHS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), 1.0)
+_TRUTHS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), 0.0)
+_NEGATIVE = re.compile(
+    r"(n|no|not|non|none|nein|nee|nej|false|falsch|faux|falso|onwaar|negative|control|normal|healthy|ok)(\b|_)"
+)
 
 
 def level_codes(column: Column, rows: Ints | slice, known: Sequence[str]) -> tuple[pl.Series, Levels]:
@@ -32,7 +36,7 @@ def level_codes(column: Column, rows: Ints | slice, known: Sequence[str]) -> tup
         labels = labels.replace("NA", None)
     levels = list(known)
     codes = {_identity(level): code for code, level in enumerate(levels)}
-    # A spreadsheet saves the code 007 as 7: either stands for the other, unless the file has both.
+    # A spreadsheet saves 007 as 7, or TRUE as 1: either stands for the other, unless the file has both.
     by_value = {_value(level): codes[_identity(level)] for level in set(known) - set(labels)}
     for label, written in zip(labels, distinct, strict=True):
         if label is None:
@@ -77,6 +81,8 @@ def _in_class_order(labels: Sequence[str]) -> Levels:
 
 
 def _value(label: str) -> float | str:
+    if (truth := _TRUTHS.get(label.casefold())) is not None:
+        return truth
     return float(label) if re.fullmatch(r"-?[0-9]+\.?[0-9]*", label) else label
 
 

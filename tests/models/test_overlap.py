@@ -245,3 +245,29 @@ def test_sales_that_happen_not_to_share_a_day_and_a_shop_are_no_panel():
     another = whole[np.array([39])]
     another.y[0] += 1
     assert find_overlap(whole, another, [True], series=False).partners.tolist() == [-1]
+
+
+def test_a_column_that_rounding_has_made_all_zero():
+    rows = SMOOTH * [1, 0.001]
+    assert fresh(rows[:200], rows.round(1)) == list(range(200, 400))
+
+
+@pytest.mark.parametrize("second", [0, 150])
+def test_two_exports_with_no_times_joined_into_one_file(second):
+    found = overlap(SMOOTH[:200], np.vstack([SMOOTH[:200], SMOOTH[second:]]))
+    assert (found.repeats, found.corrections) == (400 - second, 0)
+
+
+@pytest.mark.parametrize("first", [0, 150])
+@pytest.mark.parametrize("targets", [SMOOTH[:, 0], COINS[:, 0]], ids=["numbers", "yes or no"])
+def test_a_log_with_an_input_in_other_units_gets_a_question(first, targets):
+    rows = np.column_stack([targets, SMOOTH[:, 1]])
+    found = overlap(rows[:200], rows[first:] * [1, 1.8])
+    assert found.is_doubtful and found.corrections == 200 - first
+
+
+def test_batches_in_which_a_rare_event_never_comes_are_new():
+    rows = SMOOTH * [0, 1]
+    rows[7, 0] = 1
+    found = overlap(rows[:100], rows[100:120], rows[120:140])
+    assert (found.partners < 0).all()

@@ -379,3 +379,11 @@ def test_shares_among_per_cents_are_not_guessed(read):
     for content in ("x,y\n1,45%\n2,0.38\n3,12%\n", workbook([["x", "y"], [1, "45%"], [2, 0.38], [3, 0.12]])):
         with pytest.raises(InputError, match=r"line 3.*per cent"):
             read(content)
+
+
+@pytest.mark.parametrize(("no", "yes"), [("FALSCH", "WAHR"), ("0", "1"), ("FAUX", "VRAI")])
+def test_true_and_false_are_the_same_labels_however_a_later_file_spells_them(tmp_path, no, yes):
+    (first := tmp_path / "first").write_text("wet,y\n" + "True,1.5\nFalse,2.5\n" * 3)
+    (second := tmp_path / "second").write_text(f"wet,y\n{no},3.5\n{yes},4.5\n")
+    record = later(first, second, "y")
+    assert (record.levels, record.x[:, 0].tolist()) == ({"wet": ("True", "False")}, [1, 0])

@@ -32,7 +32,16 @@ def in_order(both: Comparison) -> Overlap:
         overlap.corrected[done : done + len(is_equal)] = ~is_equal
         done += len(is_equal)
         starts = edges[:-1][edges[:-1] > start + len(is_equal)]  # the log may go on in a later file
+        starts = np.union1d(starts, _copied_starts(both, done))
     return overlap
+
+
+def _copied_starts(both: Comparison, row: int) -> Ints:
+    """Where the file may go back among the old rows, as it does if two exports were joined."""
+    if row == len(both.new):
+        return np.empty(0, int)
+    equal = np.flatnonzero(both.equal(np.arange(len(both.old)), np.full(len(both.old), row)))
+    return equal if len(equal) and both.recurrence <= RULE.misfits else equal[:0]
 
 
 def _best_stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[int, Flags]:

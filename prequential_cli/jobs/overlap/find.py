@@ -20,6 +20,8 @@ def find_overlap(old: StoredRows, new: StoredRows, labelled: list[bool], *, seri
     overlap = by_time(both, series=series) if is_timed else by_values(both)
     if old.times is not None and new.times is not None and 2 * overlap.repeats < min(len(old), len(new)):
         overlap = _at_other_times(Comparison(replace(old, times=None), new, labelled), overlap)
+    if not is_timed and not (overlap.partners >= 0).any():
+        overlap = _with_other_inputs(old, new) or overlap
     if old.digests is not None:
         # These rows' inputs are known only by digests, which all differ if the file was saved otherwise.
         rows = np.flatnonzero((overlap.partners >= 0) & ~old.is_held[overlap.partners])
@@ -34,3 +36,14 @@ def _at_other_times(untimed: Comparison, timed: Overlap) -> Overlap:
     found = in_order(untimed)
     is_shifted = found.repeats >= max(RULE.few, 2 * timed.repeats) and untimed.recurrence <= RULE.recurring
     return found._replace(is_shifted=True) if is_shifted else timed
+
+
+def _with_other_inputs(old: StoredRows, new: StoredRows) -> Overlap | None:
+    """Old targets, in their order, show a log of which some input was since recoded or converted."""
+    old, new = (replace(rows, x=rows.x[:, :0], weights=None, digests=None) for rows in (old, new))
+    targets = Comparison(old, new, [])
+    found = in_order(targets)
+    # The inputs speak against it, so it takes twice the evidence.
+    if found.repeats < RULE.few or len(old) * targets.coincidence**found.repeats > RULE.chance**2:
+        return None
+    return Overlap(found.partners, found.partners >= 0, is_doubtful=True)

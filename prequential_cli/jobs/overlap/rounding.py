@@ -62,7 +62,9 @@ class Digits(NamedTuple):
 
         significant = np.minimum(most(1 + _decimals(values / _power_of_ten(values))), 14)
         is_single = most((values != np.clip(values, -1e38, 1e38).astype(np.float32)).astype(int)) == 0
-        return cls(most(_decimals(values)), np.where(is_single & (significant > 9), 6, significant))
+        is_erased = np.bincount(files.numbers[rows], minlength=files.total) == 0  # all rounded to 0, perhaps
+        decimals = np.where(is_erased, 0, most(_decimals(values)))
+        return cls(decimals, np.where(is_single & (significant > 9), 6, significant))
 
     def unit(self, values: Floats, files: Ints | int) -> Floats:
         """The worth of the last digit of each value."""
