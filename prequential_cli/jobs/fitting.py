@@ -17,6 +17,7 @@ from prequential_cli.jobs.model import Description, Model
 from prequential_cli.jobs.overlap.find import find_overlap
 from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
+from prequential_cli.jobs.same_clock import refuse_other_clock
 from prequential_cli.jobs.screening import refuse_wild
 from prequential_cli.jobs.settings import FitSettings
 from prequential_cli.progress import Progress, silent
@@ -105,9 +106,12 @@ def _read_files(job: FitJob) -> tuple[FitSettings, Columns, StoredRows, list[str
     for number, path in enumerate(job.files[1:], 1):
         record = later_record(path, columns, Naming(), job.reading, series=settings.is_series)
         account += record.account
+        habits = columns.habits, record.habits
         columns = columns.with_levels(record)
         file = rows.like(record, number)
         overlap = Overlap.none(len(file)) if job.all_new else overlap_with(rows, file, columns, settings)
+        if settings.is_series and not job.force:
+            refuse_other_clock(rows, file, overlap, str(path), habits)
         if overlap.is_doubtful:
             overlap = Overlap.none(len(file))
             account.append(f"{path} has other values in many rows that came before. Both sets are learned.")

@@ -13,6 +13,7 @@ from prequential_cli.jobs.merging import Merged, follows_on, merged
 from prequential_cli.jobs.model import Model
 from prequential_cli.jobs.overlap.rule import Overlap
 from prequential_cli.jobs.rows import StoredRows
+from prequential_cli.jobs.same_clock import refuse_other_clock
 from prequential_cli.jobs.screening import refuse_wild
 from prequential_cli.progress import Progress, silent
 from prequential_cli.storage import model_folder
@@ -67,10 +68,13 @@ def _with_file(model: Model, job: UpdateJob) -> tuple[Merged, Overlap]:
     record = later_record(job.file, model.columns, job.naming, job.reading, series=model.engine.series)
     if np.isnan(record.ys).all():
         raise InputError(f"{job.file} has no row with a value of {record.target}, so there is none to learn.")
+    habits = model.columns.habits, record.habits
     model.columns = model.columns.with_levels(record)
     old = model.rows
     file = old.like(record, len(files))
     overlap = Overlap.none(len(file)) if job.all_new else overlap_with(old, file, model.columns, settings)
+    if model.engine.series and not job.force:
+        refuse_other_clock(old, file, overlap, str(job.file), habits)
     account = record.account + _check_corrections(model, file, overlap, job)
     rows, start, is_new, notes = merged(old, file, overlap, str(job.file), series=model.engine.series)
 

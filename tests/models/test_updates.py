@@ -199,3 +199,29 @@ def test_a_row_of_several_series_is_known_by_its_id_and_time(jobs):
     shops.loc[(shops.index == 19) & (shops.shop == "b"), "y"] += 1
     outcome = jobs.update(pd.concat([LOG[:30].assign(shop="new", y=1e4 * (9 + LOG.y)), shops[::-1]]))
     assert (outcome.skipped_rows, outcome.corrected_rows, outcome.new_rows) == (39, 1, 50)
+
+
+def walk(times):
+    return pd.DataFrame({"date": times, "y": np.random.default_rng(len(times)).normal(size=len(times))})
+
+
+@pytest.mark.parametrize(("step", "spelling"), [("h", "%F %R"), ("W", "%F"), ("D", "%m/%d/%Y")])
+def test_a_series_refuses_a_later_file_at_another_rate(jobs, step, spelling):
+    first = jobs.write(walk(pd.date_range("2023-01-02", "2023-05-01")), "first.csv", date_format="%d/%m/%Y")
+    jobs.fit(first, lags="auto")
+    before = contents(jobs.directory / "model")
+    later = jobs.write(walk(pd.date_range("2023-05-02", periods=8, freq=step)), date_format=spelling)
+    with pytest.raises(InputError, match="of the model's steps"):
+        jobs.update(later)
+    assert contents(jobs.directory / "model") == before
+    with pytest.raises(InputError, match="of the model's steps"):
+        fit(FitJob([first, later], FitSettings("y", lags="auto"), out=jobs.directory / "both"))
+    assert jobs.update(later, force=True).new_rows
+
+
+def test_a_series_in_local_time_refuses_a_later_file_in_utc_unless_that_is_its_zone(jobs):
+    hours = pd.date_range("2023-06-01", periods=100, freq="h")
+    jobs.fit(walk(hours[:80]), lags="auto")
+    with pytest.raises(InputError, match="zone"):
+        jobs.update(walk(hours[80:].tz_localize("Europe/Berlin").tz_convert("UTC")))
+    assert jobs.update(walk(hours[80:].tz_localize("UTC"))).new_rows == 20
