@@ -73,7 +73,8 @@ def _closing(values: Floats, rows: Ints, *, or_means: bool) -> Ints:
     )
     is_sum = np.abs(sums - own) <= tolerance
     is_mean = np.abs(means - own) < 0.02 * sds
-    agrees = 2 * (is_sum | is_mean).sum(axis=1) > np.isfinite(own).sum(axis=1)
+    can_tell = np.isfinite(own) & (is_sum | (per_group(np.isnan(values)) == 0))  # a term may have been erased
+    agrees = 2 * (is_sum | is_mean).sum(axis=1) > can_tell.sum(axis=1)
     is_telling = (per_group(np.abs(values) > 0) > 1) & (is_sum | (is_mean & or_means))
     if agrees.mean() <= 0.8 or 2 * np.mean(agrees & is_telling.any(axis=1)) <= 1:
         return rows[:0]
@@ -120,5 +121,6 @@ def _is_mean(row: Floats, others: Floats) -> Flags:
 def _numbers(fields: pl.DataFrame, form: Form) -> Floats:
     """NaN for all that is no number, but for a currency and the marks of thousands."""
     thousands = "." if form.decimal == "comma" else ","
-    text = pl.col(pl.String).str.replace_all(rf"[{thousands}'’\s]|{CURRENCIES}", "").str.replace(",", ".")
+    text = pl.col(pl.String).str.normalize("NFKC")
+    text = text.str.replace_all(rf"[{thousands}'’\s]|{CURRENCIES}", "").str.replace(",", ".")
     return fields.with_columns(text).select(pl.all().cast(pl.Float64, strict=False)).to_numpy()

@@ -48,6 +48,12 @@ def test_subtotals_are_skipped_unless_they_are_asked_for(read, rows, save):
     assert len(read(save(rows), inputs="x", keep_totals=True).y) == len(rows) - 1
 
 
+def test_subtotals_are_skipped_though_a_value_was_erased(read):
+    rows = pivoted("{} Total")
+    rows[1][1] = ""
+    assert read(saved(rows)).y.tolist() == TRUE[:, 1].tolist()
+
+
 def test_a_total_with_its_own_year_is_a_series(read):
     rows = [["year", "sex", "x", "y"]]
     for year, parts in enumerate(TRUE.reshape(-1, 2, 2), 2000):
