@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prequential_cli.arrays import Flags, Floats, Ints
-from prequential_cli.dynamics.dated import index_seconds
+from prequential_cli.arrays import Flags, Floats, Ints, gappy_floats
+from prequential_cli.core.dates import index_seconds, refuse_falling_index
 from prequential_cli.errors import InputError
 
 MAX_LAG = 100
@@ -155,8 +155,8 @@ class Series(NamedTuple):
     def of(cls, y: ArrayLike, u: ArrayLike | None = None) -> Self:
         """One recording, from users' arrays."""
         try:
-            outputs = np.atleast_1d(np.asarray(y, dtype=float))
-            inputs = np.empty((len(outputs), 0)) if u is None else np.asarray(u, dtype=float)
+            outputs = np.atleast_1d(gappy_floats(y))
+            inputs = np.empty((len(outputs), 0)) if u is None else gappy_floats(u)
         except (TypeError, ValueError) as error:
             raise InputError(f"y and u must hold numbers: {error}") from None
         rows = len(outputs)
@@ -170,7 +170,9 @@ class Series(NamedTuple):
         signals = np.column_stack([outputs, inputs])
         if np.isinf(signals).any():
             raise InputError("y and u must be finite. Mark a missing value with NaN.")
-        for name, dates in {"y": index_seconds(y), "u": index_seconds(u)}.items():
+        for name, given in {"y": y, "u": u}.items():
+            refuse_falling_index(given, name)
+            dates = index_seconds(given)
             # A clock goes back now and then, but a log that is newest first, or shuffled, does so often.
             if dates is not None and 4 * np.count_nonzero(np.diff(dates) < 0) > rows:
                 raise InputError(f"The rows of {name} are not in the order of their dates. Sort them.")

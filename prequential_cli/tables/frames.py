@@ -1,15 +1,24 @@
 """Data frames of pandas or polars as the matrices that learners take. Neither library is imported here."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 
-from prequential_cli.arrays import Flags, Floats
+from prequential_cli.arrays import Flags, Floats, gappy_floats
+from prequential_cli.core.dates import in_seconds
 from prequential_cli.core.inputs import Input
+from prequential_cli.core.rows import evenly_spread
 from prequential_cli.errors import InputError
+from prequential_cli.tables.spelling import is_missing
 from prequential_cli.words import listed
+
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
+_MEASURED = re.compile(rf"\s*-?\d*\.\d+([eE][-+]?\d+)?\s*|{_ISO_DATE}([T ].*)?")
+_SAMPLE = 200
+_FEWEST_MEASURED = 20  # different values: fewer may be codes, such as 1.1 and 1.2
 
 
 def is_frame(table: object) -> bool:
@@ -18,7 +27,7 @@ def is_frame(table: object) -> bool:
 
 
 def inputs_of(frame: Any) -> list[Input]:
-    """An input for each column. One of text, or of a categorical type, is categorical."""
+    """An input for each column. A categorical type is categorical, and so is text but for measurements."""
     return [Input(name, categorical=_holds_labels(column)) for name, column in _columns(frame)]
 
 
@@ -77,19 +86,14 @@ def numbers_of(column: Any, name: str) -> Floats:
 
 
 def without_dates(array: Any) -> Any:
-    """An array with any dates in it as `numbers_of` gives them. Anything else is returned as it is."""
+    """An array with any dates as `numbers_of` gives them, and NaN where masked. Anything else is kept."""
+    if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biuf":
+        return gappy_floats(array)
     values = np.asarray(array) if isinstance(array, list) else array
     kind = values.dtype.kind if isinstance(values, np.ndarray) else ""
     if kind == "O" and any(isinstance(value, date | np.datetime64) for value in values.flat):
         return np.vectorize(_number, otypes=[float])(values)
     return in_seconds(values) if kind in ("M", "m") else array
-
-
-def in_seconds(times: np.ndarray) -> Floats:
-    """NumPy's dates as seconds since 1970, or its durations as seconds; NaN for NaT."""
-    whole = times.astype(f"{times.dtype.kind}8[s]")
-    # In two parts, so that the result is the same to the last digit whatever the unit.
-    return whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s")
 
 
 def _columns(frame: Any) -> list[tuple[str, Any]]:
@@ -123,12 +127,22 @@ def _is_missing(column: Any) -> Flags:
 def _holds_labels(column: Any) -> bool:
     if str(column.dtype).lower().startswith(("categor", "enum", "dictionary")):
         return True
-    return column.to_numpy().dtype.kind in "OU" and any(isinstance(value, str) for value in column)
+    values = column.to_numpy()
+    if values.dtype.kind not in "OU" or not any(isinstance(value, str) for value in values):
+        return False
+    # One stray word, or a reader told nothing, leaves measurements or dates as text.
+    distinct = set(map(str, values[evenly_spread(len(values), _SAMPLE)]))
+    measured = sum(_MEASURED.fullmatch(text) is not None for text in distinct)
+    return measured < max(_FEWEST_MEASURED, len(distinct) / 2, min(len(values), _SAMPLE) / 4)
 
 
 def _number(value: Any) -> float:
     if value is None or value != value:  # NaT, like NaN, is unequal to itself
         return np.nan
+    if isinstance(value, str) and is_missing(value):
+        return np.nan
+    if isinstance(value, str) and re.match(_ISO_DATE, value):
+        value = datetime.fromisoformat(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(in_seconds(np.array(value)))
     if isinstance(value, timedelta):

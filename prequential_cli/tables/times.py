@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from prequential_cli.arrays import Floats
+from prequential_cli.core.dates import in_seconds
 from prequential_cli.tables.cycles import month_number
-from prequential_cli.tables.frames import in_seconds
 from prequential_cli.tables.options import DateOrder
 
 HOUR = 3600.0

@@ -84,3 +84,34 @@ def test_an_average_of_models_matches_columns_by_name(make):
     np.testing.assert_allclose(average.predict(make({"b": b, "note": ["x"] * 50, "a": a})), expected)
     with pytest.raises(InputError, match="no column 'b'"):
         average.predict(make({"a": a, "c": b}))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_measurements_and_dates_left_as_text_are_numbers(library):
+    sizes = np.random.default_rng(0).normal(size=40).round(3)
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = library.DataFrame(
+        {
+            "size": [*map(str, sizes[:-1]), "?"],
+            "day": days.strftime("%F").tolist(),
+            "zip": [f"0{2100 + n}" for n in range(40)],
+            "version": [f"1.{n % 5}" for n in range(40)],
+        }
+    )
+    inputs = inputs_of(frame)
+    assert [own.categorical for own in inputs] == [False, False, True, True]
+    x = to_matrix(frame, inputs, learn=True)
+    np.testing.assert_array_equal(x[:, 0], [*sizes[:-1], np.nan])
+    assert x[:, 1].tolist() == [day.timestamp() for day in days]
+
+
+def test_a_stray_word_among_measurements_is_named():
+    frame = pd.DataFrame({"size": [*(np.arange(40) + 0.5), "broken"]})
+    with pytest.raises(InputError, match=r"size.*broken"):
+        to_matrix(frame, inputs_of(frame))
+
+
+def test_a_masked_input_is_missing():
+    x = np.ma.masked_equal(np.where(np.arange(40) % 8, np.arange(40), -999)[:, None], -999)
+    learned = PrequentialRegressor().fit(x, np.arange(40.0)).learner_.learned.x
+    assert np.isnan(learned).tolist() == x.mask.tolist()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prequential_cli.arrays import gappy_floats
+from prequential_cli.core.dates import index_seconds, refuse_falling_index
 from prequential_cli.core.forecast import Forecast
-from prequential_cli.dynamics.dated import index_seconds
 from prequential_cli.dynamics.forecasts import checked_horizon
 from prequential_cli.errors import InputError
 from prequential_cli.jobs.series.batch import MAX_HORIZON, Request, forecast_batch
@@ -50,8 +51,8 @@ def forecast(
     """
     horizon = checked_horizon(horizon, MAX_HORIZON)
     try:
-        values = np.asarray(y, dtype=float)
-        x = np.empty((values.size + horizon, 0)) if inputs is None else np.asarray(inputs, dtype=float)
+        values = gappy_floats(y)
+        x = np.empty((values.size + horizon, 0)) if inputs is None else gappy_floats(inputs)
     except (TypeError, ValueError) as error:
         raise InputError(f"y and the inputs must be numbers: {error}.") from None
     if values.ndim != 1:
@@ -64,6 +65,7 @@ def forecast(
     dates = index_seconds(y)
     if dates is not None and not (np.diff(dates) > 0).all():
         raise InputError("the dates of y must rise from each row to the next. Sort them, and remove repeats.")
+    refuse_falling_index(y, "y")
     unknown = np.full(horizon, np.nan)
     times = None if dates is None else np.append(dates, unknown)
     rows = SeriesRows(np.append(values, unknown), x.reshape(len(x), -1), times, dated=dates is not None)
