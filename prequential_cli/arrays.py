@@ -14,5 +14,5 @@ Flags = NDArray[np.bool_]
 def gappy_floats(values: ArrayLike) -> Floats:
     """With NaN where a masked array is masked."""
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(float).filled(np.nan)
+        return np.ma.filled(values.astype(float), np.nan)
     return np.asarray(values, dtype=float)
