@@ -174,9 +174,7 @@ class Column:
         is_per_cent = self.fields.str.contains("%", literal=True).fill_null(False)
         bare = values.abs().set(is_per_cent, None)
         if is_per_cent.any() and (bare < 1).all():
-            self.refuse(
-                bare > 0, "has no per cent sign, as others have. Is it a share of 1? Write them alike."
-            )
+            self.refuse(bare > 0, "lacks the per cent sign of the others. Is it a share? Write them alike.")
 
     def _read_times(self, text: pl.Series, order: DateOrder | None) -> Times:
         form = self._time_format
@@ -237,8 +235,8 @@ def _is_ascii(text: pl.Series) -> bool:
 
 
 def _bare(text: pl.Series) -> pl.Series:
-    for pattern, replacement in (
-        NUMBER_TRIMMINGS if text.str.contains(r"^[^-+0-9]|^[-+]\D|\D$|[−–]").any() else ()
-    ):
+    if not text.str.contains(r"^[^-+0-9]|^[-+]\D|\D$|[−–]").any():
+        return text
+    for pattern, replacement in NUMBER_TRIMMINGS:
         text = text.str.replace_all(pattern, replacement.replace(r"\1", "${1}"))
     return text

@@ -1,6 +1,7 @@
 """Rows that sum up others, at either end of a table or beside each group, and are known by their values."""
 
 import re
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -66,11 +67,11 @@ def _closing(values: Floats, rows: Ints, *, or_means: bool) -> Ints:
         return np.add.reduceat(np.nan_to_num(terms.astype(float)), bounds)[::2]
 
     sums = per_group(values)
-    means = sums / per_group(np.isfinite(values))
-    sds = np.sqrt(per_group(values**2) / per_group(np.isfinite(values)) - means**2)
-    tolerance = np.minimum(
-        3e-3 * per_group(np.abs(values)), 0.05 * np.ma.masked_invalid(values).std(axis=0).data
-    )
+    counts = per_group(np.isfinite(values))
+    means = sums / counts
+    sds = np.sqrt(per_group(values**2) / counts - means**2)
+    spreads = np.ma.masked_invalid(values).std(axis=0).data
+    tolerance = np.minimum(3e-3 * per_group(np.abs(values)), 0.05 * spreads)  # the terms may be rounded
     is_sum = np.abs(sums - own) <= tolerance
     is_mean = np.abs(means - own) < 0.02 * sds
     can_tell = np.isfinite(own) & (is_sum | (per_group(np.isnan(values)) == 0))  # a term may have been erased
@@ -85,7 +86,7 @@ def _at_ends(fields: pl.DataFrame, form: Form) -> list[int]:
     last = fields.height - 1
     values = fields[:, form.shape.valued]
     for inwards in (range(last, -1, -1), range(last + 1)):
-        rows = list(takewhile(lambda row: _names_statistic(fields.row(row)), inwards[:_SAMPLE]))
+        rows = list(takewhile(partial(_names_statistic, fields), inwards[:_SAMPLE]))
         if rows and fields.height - len(rows) >= _FEWEST:
             numbers = _numbers(values, form)
             are_means = _is_mean(numbers[rows], np.delete(numbers, rows, axis=0))
@@ -95,8 +96,11 @@ def _at_ends(fields: pl.DataFrame, form: Form) -> list[int]:
     return [row for row, others in ends.items() if _is_total(values[row], others, form)]
 
 
-def _names_statistic(cells: tuple[object, ...]) -> bool:
-    return any(isinstance(cell, str) and _STATISTIC.fullmatch(cell) for cell in cells)
+def _names_statistic(fields: pl.DataFrame, row: int) -> bool:
+    """By a label that no other row has: Average may be a rating."""
+    cells = enumerate(fields.row(row))
+    named = ((n, cell) for n, cell in cells if isinstance(cell, str) and _STATISTIC.fullmatch(cell))
+    return any((fields[:, n] == cell).sum() == 1 for n, cell in named)
 
 
 def _is_total(row: pl.DataFrame, others: pl.DataFrame, form: Form) -> bool:

@@ -271,3 +271,8 @@ def test_batches_in_which_a_rare_event_never_comes_are_new():
     rows[7, 0] = 1
     found = overlap(rows[:100], rows[100:120], rows[120:140])
     assert (found.partners < 0).all()
+
+
+def test_a_short_pattern_that_goes_on_repeating_is_no_copy():
+    weeks = np.tile(SMOOTH[:7], (8, 1))
+    assert fresh(weeks[:7], weeks) == list(range(7, 56))

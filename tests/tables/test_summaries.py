@@ -54,6 +54,11 @@ def test_subtotals_are_skipped_though_a_value_was_erased(read):
     assert read(saved(rows)).y.tolist() == TRUE[:, 1].tolist()
 
 
+def test_a_rating_of_average_is_a_label_even_beside_the_mean(read):
+    rows = [["rating", "y"], ["Average", 5.0], *[["Poor", 2.0], ["Good", 8.0]] * 5, ["Average", 5.0]]
+    assert len(read(saved(rows)).y) == 12
+
+
 def test_a_total_with_its_own_year_is_a_series(read):
     rows = [["year", "sex", "x", "y"]]
     for year, parts in enumerate(TRUE.reshape(-1, 2, 2), 2000):

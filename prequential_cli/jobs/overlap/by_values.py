@@ -41,7 +41,8 @@ def _copied_starts(both: Comparison, row: int) -> Ints:
     if row == len(both.new):
         return np.empty(0, int)
     equal = np.flatnonzero(both.equal(np.arange(len(both.old)), np.full(len(both.old), row)))
-    return equal if len(equal) and both.recurrence <= RULE.misfits else equal[:0]
+    is_telling = len(equal) and both.coincidence < RULE.chance and both.recurrence <= RULE.misfits
+    return equal if is_telling else equal[:0]
 
 
 def _best_stretch(both: Comparison, first: int, starts: Ints, edges: Ints) -> tuple[int, Flags]:

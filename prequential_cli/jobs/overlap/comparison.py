@@ -148,11 +148,9 @@ def _column_agreement(column: Paired) -> float:
     values = column.rounded(slice(-_RECENT, None))
     counted, has_ties = _agreement(row_digests([values]))
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
-    return (
-        counted
-        if has_ties or not (gaps.size and column.widest)
-        else counted * min(2 * column.widest / gaps.min(), 1)
-    )
+    if has_ties or not (gaps.size and column.widest):
+        return counted
+    return counted * min(2 * column.widest / gaps.min(), 1)
 
 
 def row_digests(columns: list[Floats]) -> NDArray[np.uint64]:
