@@ -35,6 +35,13 @@ class _Rows(NamedTuple):
     weights: Floats
     link: Link
 
+    def joined(self, more: "_Rows") -> "_Rows":
+        x, mean, weights = map(np.concatenate, zip(self[:3], more[:3], strict=True))
+        return _Rows(x, mean, weights / weights.sum(), self.link)
+
+    def squared_error(self, formula: Formula) -> float:
+        return float(self.weights @ (formula.predict(self.x) - self.mean) ** 2)
+
     def linearised(self, linear: Floats) -> tuple[Floats, Floats]:
         """The working target and weights of iteratively reweighted least squares, about `linear`."""
         if self.link.name == "identity":
@@ -65,7 +72,35 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
     mean = np.concatenate([sample.mean, sample.predictor.mean(synthetic)])
     weights = np.append(sample.weights, np.full(SETTINGS.synthetic_rows, 1 / SETTINGS.synthetic_rows)) / 2
     rows = _Rows(x[:fitted], mean[:fitted], weights, sample.link)
+    for _ in range(SETTINGS.attempts):
+        formula = _fitted_formula(sample, findings, rows, limit, thorough=thorough)
+        strays = _strays(formula, sample)
+        formula = _scored(formula, sample, x[fitted:], mean[fitted:], strays)
+        is_astray = strays.squared_error(formula) > SETTINGS.stray_share * rows.squared_error(formula)
+        if not is_astray or formula.added_error < SETTINGS.least_price:
+            break
+        rows = rows.joined(strays)
+    return formula
 
+
+def _strays(formula: Formula, sample: Sample) -> _Rows:
+    """The rows outside the sample at which some term is beyond all that it was fitted to."""
+    x = sample.others
+    is_stray = np.zeros(len(x), bool)
+    for term in formula.terms[1:] if len(x) else []:
+        seen = expression.evaluate(term.tree, sample.x)
+        values = expression.evaluate(term.tree, x)
+        beyond = np.maximum(values - seen.max(), seen.min() - values)
+        farthest = np.argsort(beyond)[-SETTINGS.strays_per_term :]
+        is_stray[farthest[beyond[farthest] > 0]] = True
+    x = x[is_stray]
+    mean = sample.predictor.mean(x) if len(x) else np.empty(0)
+    return _Rows(x, mean, np.full(len(x), 1 / (len(sample.x) + len(sample.others))), sample.link)
+
+
+def _fitted_formula(
+    sample: Sample, findings: list[Finding], rows: _Rows, limit: int, *, thorough: bool
+) -> Formula:
     vocabulary = Vocabulary(sample, findings, rows.x, limit)
     noise, signal = _variances(sample)
     price = 1e-10 * signal
@@ -77,8 +112,7 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
     terms = _select(vocabulary, rows, limit - 1, price)
     tolerance = SETTINGS.rounding * math.sqrt(min(noise, signal))
     tolerance += 1e-9 * math.sqrt(signal) + 1e-13 * np.abs(sample.linear).max() + 1e-300  # for exact data
-    formula = Formula(sample.inputs, sample.link.name, _fitted(sample, vocabulary, rows, terms, tolerance))
-    return _scored(formula, sample, x[fitted:], mean[fitted:])
+    return Formula(sample.inputs, sample.link.name, _fitted(sample, vocabulary, rows, terms, tolerance))
 
 
 def _synthetic_rows(sample: Sample, sources: Ints) -> Floats:
@@ -198,11 +232,12 @@ def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats
     return projected.std(axis=1, ddof=1)
 
 
-def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats) -> Formula:
+def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats, strays: _Rows) -> Formula:
     """With how near it comes to the model at the rows `x`, to which it was not fitted."""
     unseen = float(np.mean((formula.predict(x) - mean) ** 2))
     # Synthetic rows seldom hold the rare values, at which the learned rows show what the formula misses.
-    squares = max(unseen, float(sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2))
+    learned = float(sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2)
+    squares = max(unseen, learned + strays.squared_error(formula))
     rounding = 1e-20 * float(sample.weights @ sample.mean**2) + 1e-300
     error = math.sqrt(sample.weights @ sample.variance + rounding)
     return formula._replace(

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.core.inputs import Input
 from prequential_cli.core.learner import Predictor
-from prequential_cli.core.rows import row_sampler
+from prequential_cli.core.rows import evenly_spread, row_sampler
 from prequential_cli.explanation.links import LINKS, Link
 from prequential_cli.explanation.settings import SETTINGS
 
@@ -20,6 +20,7 @@ class Sample:
 
     The weights add up to 1. Rare values have higher `chances` to be taken, and weigh less to make up for it.
     `levels` has, for each column of labels, the share of each code among all the rows, and last of the gaps.
+    `others` are some of the rows that were not taken.
     """
 
     predictor: Predictor
@@ -27,6 +28,7 @@ class Sample:
     x: Floats
     weights: Floats
     chances: Floats
+    others: Floats
     levels: dict[int, Floats]
     mean: Floats
     variance: Floats
@@ -40,6 +42,8 @@ class Sample:
         chances = _chances(x, inputs, weights)
         chosen = random.random(len(x)) < chances
         levels = {n: _level_shares(x[:, n], weights) for n, known in enumerate(inputs) if known.categorical}
+        left = np.flatnonzero(~chosen & (weights > 0))
+        others = x.take(left[evenly_spread(len(left), SETTINGS.other_rows)], axis=0)
         x = x[chosen]
         chances = chances[chosen]
         shares = weights[chosen] / chances
@@ -47,7 +51,9 @@ class Sample:
         forecast = predictor.predict(x)
         variance = np.where(np.isfinite(forecast.sd), forecast.sd, 0.0) ** 2
         rows = int(np.count_nonzero(weights))
-        return cls(predictor, inputs, x, shares, chances, levels, forecast.mean, variance, rows, random)
+        return cls(
+            predictor, inputs, x, shares, chances, others, levels, forecast.mean, variance, rows, random
+        )
 
     @cached_property
     def link(self) -> Link:

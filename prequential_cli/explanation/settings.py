@@ -43,6 +43,13 @@ class ExplanationSettings:
     """Rows near the data that the formula is fitted to as well, and that keep it true between the rows."""
     check_rows: int = 400
     """More such rows, on which the formula is only scored."""
+    other_rows: int = 30_000
+    """Of the rows outside the sample, so many are searched for those at which a term goes beyond it."""
+    strays_per_term: int = 3
+    stray_share: float = 0.2
+    """If those rows add a greater share to the formula's squared error, it is made again with them, in at most"""
+    attempts: int = 3
+    """so many attempts in all."""
     neighbour_tries: int = 12
     """A synthetic row lies between a row and the nearest of this many others."""
     synthetic_steps: tuple[float, float] = (-0.2, 0.8)

@@ -174,3 +174,16 @@ def test_a_models_term_is_the_same_function_in_the_inputs_own_units(rng, shape, 
     assert isinstance(own, Shape)
     values = expression.evaluate(expression.of_shape(own, 0.0), x)
     assert abs(np.corrcoef(values, shapes.evaluate(term, scaling.apply(x))[0])[0, 1]) == approx(1, abs=1e-6)
+
+
+def test_a_product_stays_true_at_rare_rows_that_the_sample_left_out():
+    def truth(*counts):
+        pairs = np.minimum(np.multiply(counts[0:6:2], counts[1:6:2]), 1)
+        return 20 + sum(counts) + [6, 5, 4] @ pairs
+
+    errors = []
+    for seed in range(8):
+        x = np.random.default_rng(seed).poisson(0.1, (5000, 8)).astype(float)
+        formula = explained(truth, x, noise=1, link="log").formula
+        errors.append(np.abs(formula.predict(x) - truth(*x.T)).max())
+    assert np.median(errors) < 3
