@@ -47,7 +47,7 @@ class ExplanationSettings:
     """Of the rows outside the sample, so many are searched for those at which a term goes beyond it."""
     strays_per_term: int = 3
     stray_share: float = 0.2
-    """If those rows add a greater share to the formula's squared error, it is made again with them, in at most"""
+    """If they add a greater share to the formula's squared error, it is made again with them, in at most"""
     attempts: int = 3
     """so many attempts in all."""
     neighbour_tries: int = 12

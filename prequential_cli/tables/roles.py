@@ -32,11 +32,7 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
     if table.has_header and not column.heading and 2 * column.fields.count() < len(table):
         return "notes beside the table"
     if column.kind == "text":
-        if not (series or _is_free_text(column)):
-            return None
-        units = column.sample.drop_nulls().cast(str).str.extract(_WITH_UNIT)
-        has_one_unit = units.n_unique() == 1 and not units.has_nulls()
-        return "numbers with units" if has_one_unit else "text" if series else "names or free text"
+        return _kind_of_text(column, series=series) if series or _is_free_text(column) else None
     if ID_NAME.fullmatch(column.heading):
         return "an ID"
     if not series and column.fields.dtype.is_float() and (column.fields.head(50) % 1 > 0).sum() > 1:
@@ -54,6 +50,16 @@ def _objection(column: Column, table: Table, series: bool) -> str | None:
         return "constant"
     is_part = series and column.heading.lower().removesuffix("s") in UNITS and not (values % 1).any()
     return "part of a date" if is_part else None
+
+
+def _kind_of_text(column: Column, *, series: bool) -> str:
+    """Why it is left out, so that the user can mend a column that was meant as an input."""
+    units = column.sample.drop_nulls().cast(str).str.extract(_WITH_UNIT)
+    if units.n_unique() == 1 and not units.has_nulls():
+        return "numbers with units"
+    if column.fields[0] is not None and 2 * column.fields.count() < len(column.fields):
+        return "labels on a few rows: if they head groups, fill them down"
+    return "text" if series else "names or free text"
 
 
 def _is_free_text(column: Column) -> bool:

@@ -387,3 +387,8 @@ def test_true_and_false_are_the_same_labels_however_a_later_file_spells_them(tmp
     (second := tmp_path / "second").write_text(f"wet,y\n{no},3.5\n{yes},4.5\n")
     record = later(first, second, "y")
     assert (record.levels, record.x[:, 0].tolist()) == ({"wet": ("True", "False")}, [1, 0])
+
+
+def test_labels_written_only_where_they_change_are_named(read):
+    rows = "".join(f"{'' if n % 5 else f'site {n}'},{n % 3},{n}.5\n" for n in range(20))
+    assert "site (labels on a few rows: if they head groups" in read("site,x,y\n" + rows).account[1]
