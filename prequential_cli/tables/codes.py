@@ -11,6 +11,8 @@ _CUSTOMARY = re.compile(
     r"-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?|-[67]999|-999\.25|-273\.15"
     r"|-?3276\.?[78]|6553\.?5|-?214748364[78]|-?[\d.]+e\+[23]\d"
 )
+# Each with the others that come beside it, for "refused" and "does not know".
+_SURVEY_CODES = {9: (7, 8, 9), 99: (97, 98, 99), 255: (255,), -1: (-1,), -9: (-7, -8, -9)}
 _GLANCE = 1000
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
 
@@ -25,6 +27,8 @@ def suspect_code(column: pl.Series) -> float | None:
     """
     first = column.head(_GLANCE).drop_nulls().to_numpy()
     for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
+        if code in _SURVEY_CODES and _is_off_the_scale(_SURVEY_CODES[code], column.drop_nulls().to_numpy()):
+            return code
         is_customary = _CUSTOMARY.fullmatch(f"{code:.12g}") is not None
         # Codes come in families, such as -999 and -998, which must not hide each other.
         family = min(0.12 * abs(code), 112) if is_customary and abs(code) > 900 else 0
@@ -46,6 +50,17 @@ def suspect_code(column: pl.Series) -> float | None:
             if len(distinct) >= _MIN_DISTINCT and is_common and not _leads_into(code, distinct):
                 return code
     return None
+
+
+def _is_off_the_scale(codes: tuple[int, ...], values: Floats) -> bool:
+    """Whether the other values fill a run of whole numbers, such as 1 to 5, and many lie past its end."""
+    is_code = np.isin(values, codes)
+    scale = np.unique(values[~is_code])
+    if len(scale) < 2 or (scale % 1).any() or len(scale) < 0.75 * (np.ptp(scale) + 1):
+        return False
+    gap = values[is_code].min() - scale[-1] if codes[0] > 0 else scale[0] - values[is_code].max()
+    # A mere tail would spread its rows over the gap.
+    return bool(gap > 1 and np.count_nonzero(values == codes[-1]) * np.log(gap) > np.log(1000))
 
 
 def _is_apart(code: float, rest: Floats) -> bool:

@@ -156,6 +156,10 @@ LARGE = [round(900 * value) for value in SMALL]
         ([*LARGE, -200, -200], -200),
         ([*SMALL, -999, -998], -999),
         ([1, 2, 3, 4, 5] * 9 + [99], 99),
+        *(([1, 2, 3, 4, 5, code] * 12, code) for code in (9, -1, -9)),
+        ([0, 1, 8, 9] * 12, 9),
+        ([*range(18, 70), 99, 99, 99], 99),
+        ([*range(101), 255, 255], 255),
     ],
 )
 def test_other_codes(read, values, code):
@@ -180,6 +184,9 @@ def test_other_codes(read, values, code):
         [-1, *range(0, 30, 2)] * 5,
         list(range(-10, 100, 10)) * 3,
         [-1, 1] * 20,
+        list(range(1, 10)) * 12,
+        [1, 3, 9] * 20,
+        [0, 1, 2, 3, 4] * 20 + [9, 9],
         np.log([0.5, *range(1, 20)] * 3).tolist(),
     ],
 )
