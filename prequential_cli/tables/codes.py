@@ -12,7 +12,7 @@ _CUSTOMARY = re.compile(
     r"|-?3276\.?[78]|6553\.?5|-?214748364[78]|-?[\d.]+e\+[23]\d"
 )
 # Each with the others that come beside it, for "refused" and "does not know".
-_SURVEY_CODES = {9: (7, 8, 9), 99: (97, 98, 99), 255: (255,), -1: (-1,), -9: (-7, -8, -9)}
+_SURVEY_CODES = {9.0: (8, 9), 99.0: (98, 99), 255.0: (255,), -1.0: (-1,), -9.0: (-8, -9)}
 _GLANCE = 1000
 _MIN_DISTINCT = 8  # among fewer values than this, one that stands apart is just another setting
 
@@ -27,7 +27,7 @@ def suspect_code(column: pl.Series) -> float | None:
     """
     first = column.head(_GLANCE).drop_nulls().to_numpy()
     for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
-        if code in _SURVEY_CODES and _is_off_the_scale(_SURVEY_CODES[code], column.drop_nulls().to_numpy()):
+        if code in _SURVEY_CODES and _is_off_the_scale(_SURVEY_CODES[code], column):
             return code
         is_customary = _CUSTOMARY.fullmatch(f"{code:.12g}") is not None
         # Codes come in families, such as -999 and -998, which must not hide each other.
@@ -52,15 +52,16 @@ def suspect_code(column: pl.Series) -> float | None:
     return None
 
 
-def _is_off_the_scale(codes: tuple[int, ...], values: Floats) -> bool:
+def _is_off_the_scale(codes: tuple[int, ...], column: pl.Series) -> bool:
     """Whether the other values fill a run of whole numbers, such as 1 to 5, and many lie past its end."""
-    is_code = np.isin(values, codes)
-    scale = np.unique(values[~is_code])
+    distinct = np.sort(column.drop_nulls().unique().to_numpy())
+    is_code = np.isin(distinct, codes)
+    scale = distinct[~is_code]
     if len(scale) < 2 or (scale % 1).any() or len(scale) < 0.75 * (np.ptp(scale) + 1):
         return False
-    gap = values[is_code].min() - scale[-1] if codes[0] > 0 else scale[0] - values[is_code].max()
+    gap = distinct[is_code].min() - scale[-1] if codes[0] > 0 else scale[0] - distinct[is_code].max()
     # A mere tail would spread its rows over the gap.
-    return bool(gap > 1 and np.count_nonzero(values == codes[-1]) * np.log(gap) > np.log(1000))
+    return bool(gap > 1 and (column == codes[-1]).sum() * np.log(gap) > np.log(1000))
 
 
 def _is_apart(code: float, rest: Floats) -> bool:
