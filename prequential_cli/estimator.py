@@ -120,7 +120,7 @@ class _AdaptiveEstimator(BaseEstimator):
     def _table(self, X: Any, *, reset: bool) -> Any:
         """An array of numbers, or a data frame as it is, with its columns checked against those fitted."""
         is_frame = frames.is_frame(X)
-        X = frames.without_dates(X)
+        X = frames.as_numbers(X)
         return validate_data(
             self, X, reset=reset, skip_check_array=is_frame, dtype=np.float64, ensure_all_finite="allow-nan"
         )

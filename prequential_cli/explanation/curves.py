@@ -83,7 +83,7 @@ def regressed(sample: Sample, grid: Grid, moves: Moves, means: Floats, draws: Fl
         typical = moves.weights @ (squares / expected) / max(moves.weights @ (1 - leverages), 1e-9)
         posterior = np.var((draws / moved_scales) @ operator.T, axis=0, ddof=1)
         moving = operator**2 @ (squares + leverages * typical * expected)
-        sampling = _sampling_variances(sample, grid, moves.column, estimates[:-1], scales)
+        sampling = _sampling_variances(sample, grid, values, spans, estimates[:-1], scales)
         sds = np.sqrt(posterior + moving + sampling)
     return Curve(estimates, sds, linear, float(importance), float(interacting))
 
@@ -143,12 +143,13 @@ def _slope_weights(grid: Grid, spans: _Spans | None, weights: Floats, scales: Fl
     return grid.totals(spans.above, rates) - grid.totals(spans.below, rates)
 
 
-def _sampling_variances(sample: Sample, grid: Grid, column: int, curve: Floats, scales: Floats) -> Floats:
+def _sampling_variances(
+    sample: Sample, grid: Grid, values: Floats, spans: _Spans | None, curve: Floats, scales: Floats
+) -> Floats:
     """Of the curve's points and then the slope. The sampled rows give the averages that these rest on."""
-    values = sample.x[:, column]
     centring = 0 if grid.categorical else sample.sampling_variance(grid.interpolated(curve, values))
     of_slope = 0.0
-    if spans := _Spans.about(grid, values, sample.weights):
+    if spans:
         rises = grid.interpolated(curve, spans.above) - grid.interpolated(curve, spans.below)
         of_slope = sample.sampling_variance(scales * rises / (spans.above - spans.below))
     return np.append(centring + curve**2 * sample.sampling_variance(scales), of_slope)

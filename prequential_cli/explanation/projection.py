@@ -75,8 +75,9 @@ def project(sample: Sample, findings: list[Finding], limit: int, *, thorough: bo
     for _ in range(SETTINGS.attempts):
         formula = _fitted_formula(sample, findings, rows, limit, thorough=thorough)
         strays = _strays(formula, sample)
-        formula = _scored(formula, sample, x[fitted:], mean[fitted:], strays)
-        is_astray = strays.squared_error(formula) > SETTINGS.stray_share * rows.squared_error(formula)
+        stray_error = strays.squared_error(formula)
+        formula = _scored(formula, sample, x[fitted:], mean[fitted:], stray_error)
+        is_astray = stray_error > SETTINGS.stray_share * rows.squared_error(formula)
         if not is_astray or formula.added_error < SETTINGS.least_price:
             break
         rows = rows.joined(strays)
@@ -232,12 +233,12 @@ def _coefficient_sds(sample: Sample, rows: _Rows, design: Floats, linear: Floats
     return projected.std(axis=1, ddof=1)
 
 
-def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats, strays: _Rows) -> Formula:
+def _scored(formula: Formula, sample: Sample, x: Floats, mean: Floats, stray_error: float) -> Formula:
     """With how near it comes to the model at the rows `x`, to which it was not fitted."""
     unseen = float(np.mean((formula.predict(x) - mean) ** 2))
     # Synthetic rows seldom hold the rare values, at which the learned rows show what the formula misses.
     learned = float(sample.weights @ (formula.predict(sample.x) - sample.mean) ** 2)
-    squares = max(unseen, learned + strays.squared_error(formula))
+    squares = max(unseen, learned + stray_error)
     rounding = 1e-20 * float(sample.weights @ sample.mean**2) + 1e-300
     error = math.sqrt(sample.weights @ sample.variance + rounding)
     return formula._replace(

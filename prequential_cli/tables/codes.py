@@ -27,7 +27,8 @@ def suspect_code(column: pl.Series) -> float | None:
     """
     first = column.head(_GLANCE).drop_nulls().to_numpy()
     for code in map(float, filter(None, (column.min(), column.max()))):  # type: ignore[arg-type]
-        if code in _SURVEY_CODES and _is_off_the_scale(_SURVEY_CODES[code], column):
+        # Measurements scaled to run from -1 are no scale, and a long column of them need not be sorted.
+        if code in _SURVEY_CODES and not (first % 1).any() and _is_off_the_scale(_SURVEY_CODES[code], column):
             return code
         is_customary = _CUSTOMARY.fullmatch(f"{code:.12g}") is not None
         # Codes come in families, such as -999 and -998, which must not hide each other.

@@ -172,8 +172,10 @@ class Column:
 
     def _refuse_shares_among_per_cents(self, values: pl.Series) -> None:
         is_per_cent = self.fields.str.contains("%", literal=True).fill_null(False)
+        if not is_per_cent.any():
+            return
         bare = values.abs().set(is_per_cent, None)
-        if is_per_cent.any() and (bare < 1).all():
+        if (bare < 1).all():
             self.refuse(bare > 0, "lacks the per cent sign of the others. Is it a share? Write them alike.")
 
     def _read_times(self, text: pl.Series, order: DateOrder | None) -> Times:

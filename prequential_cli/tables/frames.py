@@ -85,7 +85,7 @@ def numbers_of(column: Any, name: str) -> Floats:
     return numbers
 
 
-def without_dates(array: Any) -> Any:
+def as_numbers(array: Any) -> Any:
     """An array with any dates as `numbers_of` gives them, and NaN where masked. Anything else is kept."""
     if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biuf":
         return gappy_floats(array)

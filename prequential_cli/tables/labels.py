@@ -14,11 +14,10 @@ from prequential_cli.tables.spelling import MISSING, MISSING_LABEL, plain
 from prequential_cli.words import counted, listed
 
 Levels = tuple[str, ...]
-_TRUTHS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), 1.0)
-_TRUTHS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), 0.0)
-_NEGATIVE = re.compile(
-    r"(n|no|not|non|none|nein|nee|nej|false|falsch|faux|falso|onwaar|negative|control|normal|healthy|ok)(\b|_)"
-)
+_TRUE = "true|wahr|vrai|verdadero|verdadeiro|vero|waar"
+_FALSE = "false|falsch|faux|falso|onwaar"
+_TRUTHS = dict.fromkeys(_TRUE.split("|"), 1.0) | dict.fromkeys(_FALSE.split("|"), 0.0)
+_NEGATIVE = re.compile(rf"(n|no|not|non|none|nein|nee|nej|{_FALSE}|negative|control|normal|healthy|ok)(\b|_)")
 
 
 def level_codes(column: Column, rows: Ints | slice, known: Sequence[str]) -> tuple[pl.Series, Levels]:

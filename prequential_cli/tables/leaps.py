@@ -7,13 +7,12 @@ import numpy as np
 from prequential_cli.arrays import Flags, Floats, Ints
 from prequential_cli.tables.column import Column
 from prequential_cli.tables.steps import are_usual, usual_step
-from prequential_cli.tables.times import DAY, HOUR, omits_year
+from prequential_cli.tables.times import DAY, HOUR, YEAR, clock_digits, omits_year
 
-_YEAR = 365.25 * DAY
 _CYCLES = {
     12 * HOUR: "twelve hours, as a clock without AM and PM does",
     DAY: "a day, as if the date had not changed at midnight",
-    _YEAR: "a year, as with a fiscal year or a slip in the year",
+    YEAR: "a year, as with a fiscal year or a slip in the year",
 }
 _MOST_LEAPS = 0.3  # for each step onward: with more, the rows are in no order
 
@@ -43,7 +42,7 @@ def refuse_leaps(time: Column, times: Floats, grouped: Ints, is_new: Flags, *, d
         if cycle > 3.5 * usual and 2 * np.count_nonzero(leaps) > back:
             refuse(leaps, f"by {how}")
     hole = np.nanmax(np.diff(np.sort(times)))
-    if hole > max(0.9 * _YEAR, 10 * usual):
+    if hole > max(0.9 * YEAR, 10 * usual):
         refuse(steps < usual - hole, "by years, as after a slip in the year or a clock that was reset")
 
 
@@ -54,8 +53,8 @@ def refuse_clock_digits(time: Column, times: Floats) -> None:
         return
     form = "%H.%M" if times[-1] <= 24 else "%H%M" if times[-1] <= 2400 else "%H%M%S"
     digits = np.round(times * 100) if "." in form else times
-    parts = digits // 10_000, digits // 100 % 100, digits % 100
-    by_clock = are_usual(np.diff(3600 * parts[0] + 60 * parts[1] + parts[2]))
-    if np.max(parts[1:]) < 60 and by_clock.sum() > is_usual.sum() + 1:
+    hours, minutes, seconds = clock_digits(digits)
+    by_clock = are_usual(np.diff(HOUR * hours + 60 * minutes + seconds))
+    if np.max([minutes, seconds]) < 60 and by_clock.sum() > is_usual.sum() + 1:
         advice = f"Give --time-format {form}, or --time {quote(time.name)} to take it as a count."
         time.refuse(time.fields.is_not_null(), f"seems to be a time of day. {advice}")

@@ -9,7 +9,7 @@ from prequential_cli.arrays import Floats, Ints
 from prequential_cli.errors import InputError
 from prequential_cli.tables.column import Column, Kind
 from prequential_cli.tables.cycles import month_number, places_in_cycle
-from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, full_years, runs_one_way
+from prequential_cli.tables.times import DAY, HOUR, calendar_seconds, clock_digits, full_years, runs_one_way
 
 Clock = dict[str, Column]
 """By unit: "date", "clock", a key of `UNITS`, or "number" for a time that is only counted."""
@@ -123,8 +123,8 @@ def _seconds(parts: dict[str, Floats]) -> Floats:
         times += DAY * (parts.get("day", parts.get("yearday", 1)) - 1)
     hours = parts.get("hour", 0 * ones)
     if (hours > 25).any():  # written as 1430 or 143005
-        digits: Floats = hours * (100 if np.nanmax(hours) <= 2400 else 1)
-        hours = np.asarray(digits // 10_000 + digits // 100 % 100 / 60 + digits % 100 / HOUR, np.float64)
+        whole, minutes, rest = clock_digits(hours * (100 if np.nanmax(hours) <= 2400 else 1))
+        hours = np.asarray(whole + minutes / 60 + rest / HOUR, np.float64)
     seconds = 60 * parts.get("minute", 0) + parts.get("second", 0) + parts.get("millisecond", 0) / 1000
     return times + np.round(HOUR * hours) + seconds + parts.get("clock", 0)
 

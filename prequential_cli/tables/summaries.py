@@ -28,7 +28,9 @@ def summary_rows(fields: pl.DataFrame, form: Form) -> list[int]:
     """Subtotals; a first or last row of totals, under any label; and rows there such as Mean and SD."""
     if fields.height <= _FEWEST or not form.shape.valued:
         return []
-    subtotals = _subtotals(fields, form) if _subtotals(fields.head(_GLANCE), form) else []
+    subtotals = _subtotals(fields.head(_GLANCE), form)
+    if subtotals and fields.height > _GLANCE:
+        subtotals = _subtotals(fields, form)
     if not subtotals:
         return _at_ends(fields, form)
     rest = np.delete(np.arange(fields.height), subtotals)

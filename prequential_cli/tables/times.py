@@ -16,6 +16,7 @@ from prequential_cli.tables.options import DateOrder
 
 HOUR = 3600.0
 DAY = 86_400.0
+YEAR = 365.25 * DAY
 LAST_SHORT_YEAR = 2049  # the latest that two digits can mean
 
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de|at?|[年月日]")
@@ -97,6 +98,11 @@ def calendar_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
     months = np.where(is_valid, 12 * (year - 1970) + month - 1, 0).astype(np.int64).astype("datetime64[M]")
     seconds = in_seconds(months) + DAY * (day - 1)
     return np.where(is_valid & (seconds < in_seconds(months + 1)), seconds, np.nan)
+
+
+def clock_digits(digits: Floats) -> tuple[Floats, Floats, Floats]:
+    """The hours, minutes and seconds of times written as 143005."""
+    return digits // 10_000, digits // 100 % 100, digits % 100
 
 
 def runs_one_way(times: Floats) -> bool:

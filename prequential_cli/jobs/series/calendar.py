@@ -6,15 +6,14 @@ import numpy as np
 
 from prequential_cli.arrays import Floats, Ints
 from prequential_cli.tables.steps import are_usual, usual_step, working_week
-from prequential_cli.tables.times import DAY
+from prequential_cli.tables.times import DAY, YEAR
 
 Unit = Literal["month", "working day", "second", "number"]
 
-_YEAR = 365.25 * DAY
 _CYCLES: dict[Unit, dict[str, float]] = {
     "month": {"year": 12},
     "working day": {"week": 1, "year": 365.25 / 7},  # in weeks, which differ in length
-    "second": {"day": DAY, "week": 7 * DAY, "year": _YEAR},
+    "second": {"day": DAY, "week": 7 * DAY, "year": YEAR},
     "number": {},
 }
 _NAMED_STEPS = {
@@ -85,8 +84,7 @@ class Calendar(NamedTuple):
 
 def calendar_of(times: Floats, *, dated: bool) -> tuple[Calendar, Ints] | None:
     """The calendar of rising `times`, and the position of each on it. None if they keep to no step."""
-    unit = _unit(times) if dated else "number"
-    week = working_week(_days(times)) if unit == "working day" else None
+    unit, week = _unit(times) if dated else ("number", None)
     gaps = np.diff(_counts(times, unit, week))
     if not gaps.size:
         return Calendar(unit, last=times[0]), np.zeros(1, int)
@@ -109,16 +107,18 @@ def _keep_to(gaps: Floats, step: float) -> bool:
     return bool(np.mean(np.abs(steps - np.rint(steps)) < 0.1) >= _REGULAR_SHARE)
 
 
-def _unit(times: Floats) -> Unit:
+def _unit(times: Floats) -> tuple[Unit, str | None]:
+    """With the mask of the week, for working days."""
     days = _days(times)
     gaps = np.diff(days).astype(int)
     if not gaps.size or gaps.min() < 1:
-        return "second"
+        return "second", None
     if gaps.min() >= 26 and (np.diff(days.astype("datetime64[M]")).astype(int) > 0).all():
         is_fixed_span = np.ptp(gaps) == 0 or not (gaps % 7).any()
         if not is_fixed_span or np.ptp(_day_of_month(days)) == 0 or not _day_of_month(days + 1).any():
-            return "month"
-    return "working day" if working_week(days) else "second"
+            return "month", None
+    week = working_week(days)
+    return ("working day" if week else "second"), week
 
 
 def _counts(times: Floats, unit: Unit, week: str | None) -> Floats:
